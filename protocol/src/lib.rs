@@ -16,6 +16,9 @@ pub mod mcp;
 #[cfg(unix)]
 #[doc(hidden)]
 pub mod pipe;
+#[cfg(feature = "socket")]
+#[doc(hidden)]
+pub mod socket;
 #[doc(hidden)]
 pub mod stderr;
 

@@ -14,7 +14,8 @@ use super::error::Error;
 use super::rights::GrantOptions;
 use super::spawn::{self, SpawnTemplate};
 use super::status::ClientInfo;
-use crate::net::listener::{self, Listener};
+use crate::net::listener::Listener;
+use crate::net::port::Port;
 use crate::net::relay::RelaySettings;
 use crate::registry::Registry;
 use crate::registry::clients::Chooser;
@@ -205,7 +206,8 @@ impl Builder {
             publisher.register(Launch::new(program, args, workspaces.clone()))?;
         }
         publisher.mark_per_client(self.chooser.is_some())?;
-        let (socket, port) = listener::bind().map_err(Error::Listen)?;
+        let socket = Port::open().map_err(Error::Listen)?;
+        let port = socket.number();
         let child_binary = self.child_binary.unwrap_or_else(|| spawn::find_child_binary(&home));
         let spawn = SpawnTemplate::new(&child_binary, port, &title, self.max_message);
         let external = ExternalSettings {
@@ -224,7 +226,7 @@ impl Builder {
             approver: self.approver,
             approval_timeout: self.approval_timeout,
         };
-        let listener = Listener::start(socket, port, registry.clone(), relay);
+        let listener = Listener::start(socket, registry.clone(), relay);
         let bridge = Bridge::new(registry.clone(), listener, spawn);
         if self.external_access {
             registry.external().start_on()?;

@@ -348,6 +348,13 @@ impl Gate {
         self.settle(now);
     }
 
+    /// Says the grant's goodbye, if it has one.
+    pub(crate) fn close_if_grant_ended(&mut self, now: Instant) {
+        if let Some(goodbye) = self.grant.goodbye() {
+            self.close(goodbye, now);
+        }
+    }
+
     /// The socket has ended.
     pub(crate) fn on_link_end(&mut self, now: Instant) {
         self.judge.refuse_all("the client disconnected", Withdrawal::Disconnected);
@@ -367,9 +374,7 @@ impl Gate {
     /// Returns whether the link is closing. The app may have ended the grant or stopped its calls on
     /// another thread since the driver last looked, so this comes before anything is let through.
     fn close_if_revoked(&mut self, now: Instant) -> bool {
-        if let Some(goodbye) = self.grant.goodbye() {
-            self.close(goodbye, now);
-        }
+        self.close_if_grant_ended(now);
         let before = self.grant.stopped_before();
         if self.closing.is_none() && self.stopped.advance(before) {
             self.stop_calls(before, now);

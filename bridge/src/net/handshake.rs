@@ -7,8 +7,8 @@ use bytes::Bytes;
 use gangway_protocol::frame::{Frame, Framer};
 use gangway_protocol::handshake::{Hello, Nonce};
 use gangway_protocol::limits::{HANDSHAKE_BYTES, HANDSHAKE_DEADLINE};
+use gangway_protocol::socket::Stream;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::socket::read_now;
@@ -17,20 +17,20 @@ use crate::registry::grants::Grants;
 
 /// A child that has proved its token.
 pub(super) struct Admitted {
-    pub(super) socket: TcpStream,
+    pub(super) socket: Stream,
     /// It holds whatever was read after the handshake.
     pub(super) framer: Framer,
     pub(super) grant: Arc<GrantState>,
 }
 
 pub(super) struct Handshake {
-    socket: TcpStream,
+    socket: Stream,
     framer: Framer,
     received: usize,
 }
 
 impl Handshake {
-    pub(super) fn new(socket: TcpStream) -> Self {
+    pub(super) fn new(socket: Stream) -> Self {
         Self { socket, framer: Framer::new(HANDSHAKE_BYTES), received: 0 }
     }
 
@@ -42,7 +42,6 @@ impl Handshake {
         slots: Arc<Semaphore>,
         evicted: impl Future,
     ) -> io::Result<(Admitted, OwnedSemaphorePermit)> {
-        self.socket.set_nodelay(true)?;
         let hello = Hello::read(&self.line(evicted).await?).map_err(io::Error::other)?;
         let grant = grants.find(&hello.key).filter(|grant| grant.kind() == hello.role);
         let grant = grant.ok_or_else(|| io::Error::other("its token is unknown"))?;

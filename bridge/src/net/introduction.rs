@@ -13,8 +13,8 @@ use gangway_protocol::goodbye::{Goodbye, Reason};
 use gangway_protocol::limits::HIGH_WATER;
 use gangway_protocol::mcp::method::{CALL_TOOL, PING};
 use gangway_protocol::message::{self, Delivery, code};
+use gangway_protocol::socket::Stream;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 
 use super::socket;
 use crate::api::status::ClientInfo;
@@ -29,7 +29,7 @@ const MAX_EARLY: usize = 64;
 
 /// A connection under the external grant, whose client has not been named yet.
 pub(super) struct Introduction<'a> {
-    socket: &'a mut TcpStream,
+    socket: &'a mut Stream,
     framer: &'a mut Framer,
     /// What has been read, up to the first request.
     frames: Vec<Frame>,
@@ -43,7 +43,7 @@ pub(super) struct Introduced {
 }
 
 impl<'a> Introduction<'a> {
-    pub(super) fn new(socket: &'a mut TcpStream, framer: &'a mut Framer) -> Self {
+    pub(super) fn new(socket: &'a mut Stream, framer: &'a mut Framer) -> Self {
         Self { socket, framer, frames: Vec::new() }
     }
 

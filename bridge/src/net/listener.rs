@@ -1,17 +1,16 @@
 //! Accepts sockets, and hands the app a connection for each that passes the handshake.
 
 use std::collections::VecDeque;
-use std::io;
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use gangway_protocol::socket::Stream;
 use tokio::sync::{Mutex, Semaphore, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::handshake::Handshake;
+use super::port::Port;
 use super::relay::{self, RelaySettings};
 use crate::api::connection::Connection;
 use crate::registry::Registry;
@@ -24,15 +23,6 @@ const MAX_CONNECTIONS: usize = 4096;
 /// macOS gives an app 256 descriptors.
 const MAX_UNIDENTIFIED: usize = 64;
 
-/// Opens a free loopback port.
-pub(crate) fn bind() -> io::Result<(TcpListener, u16)> {
-    let socket = TcpSocket::new_v4()?;
-    socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
-    let listener = socket.listen(MAX_CONNECTIONS as u32)?;
-    let port = listener.local_addr()?.port();
-    Ok((listener, port))
-}
-
 /// The handle on the task that accepts sockets, and on the tasks that serve them.
 pub(crate) struct Listener {
     port: u16,
@@ -42,18 +32,14 @@ pub(crate) struct Listener {
 }
 
 impl Listener {
-    pub(crate) fn start(
-        socket: TcpListener,
-        port: u16,
-        registry: Arc<Registry>,
-        settings: RelaySettings,
-    ) -> Self {
+    pub(crate) fn start(listener: Port, registry: Arc<Registry>, settings: RelaySettings) -> Self {
+        let port = listener.number();
         let (accepted, incoming) = mpsc::channel(MAX_CONNECTIONS);
         let (stopped, tasks) = (CancellationToken::new(), TaskTracker::new());
         let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         let acceptor =
             Acceptor { port, registry, settings, slots, accepted, stopped: stopped.clone() };
-        tasks.spawn(Arc::new(acceptor).run(socket, tasks.clone()));
+        tasks.spawn(Arc::new(acceptor).run(listener, tasks.clone()));
         Self { port, incoming: Mutex::new(incoming), stopped, tasks }
     }
 
@@ -93,13 +79,13 @@ struct Acceptor {
 }
 
 impl Acceptor {
-    async fn run(self: Arc<Self>, listener: TcpListener, tasks: TaskTracker) {
+    async fn run(self: Arc<Self>, listener: Port, tasks: TaskTracker) {
         // Dropping a sender evicts its socket.
         let mut unidentified = VecDeque::<oneshot::Sender<()>>::new();
         while let Some(accepted) = self.stopped.run_until_cancelled(listener.accept()).await {
             unidentified.retain(|evict| !evict.is_closed());
             match accepted {
-                Ok((socket, _)) => {
+                Ok(socket) => {
                     let (evict, evicted) = oneshot::channel();
                     unidentified.push_back(evict);
                     tasks.spawn(self.clone().serve(socket, evicted));
@@ -118,7 +104,7 @@ impl Acceptor {
         }
     }
 
-    async fn serve(self: Arc<Self>, socket: TcpStream, evicted: oneshot::Receiver<()>) {
+    async fn serve(self: Arc<Self>, socket: Stream, evicted: oneshot::Receiver<()>) {
         let (grants, slots) = (self.registry.grants(), self.slots.clone());
         // The box frees the handshake's memory before the relay begins.
         let handshake = Box::pin(Handshake::new(socket).run(self.port, grants, slots, evicted));

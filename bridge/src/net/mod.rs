@@ -3,6 +3,7 @@
 mod handshake;
 mod introduction;
 pub(crate) mod listener;
+pub(crate) mod port;
 mod prompts;
 pub(crate) mod relay;
 mod socket;

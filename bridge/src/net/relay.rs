@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use gangway_protocol::frame::Framer;
 use gangway_protocol::goodbye::{Goodbye, Reason};
 use gangway_protocol::handshake::Nonce;
+use gangway_protocol::socket::Stream;
 use tokio::io::{AsyncWrite, DuplexStream};
-use tokio::net::TcpStream;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Sleep, sleep};
 use tokio_util::io::poll_read_buf;
@@ -102,9 +102,7 @@ pub(super) async fn run(
     relay.pass_frames();
     let mut timer = pin!(sleep(Duration::ZERO));
     let serve = poll_fn(|cx| {
-        if let Some(goodbye) = grant.goodbye() {
-            relay.pipeline.gate_mut().close(goodbye, Instant::now());
-        }
+        relay.pipeline.gate_mut().close_if_grant_ended(Instant::now());
         relay.poll(cx, timer.as_mut())
     });
     let outcome = serve.await;
@@ -127,7 +125,7 @@ async fn wake_at_changes(
 }
 
 struct Relay<'a> {
-    socket: TcpStream,
+    socket: Stream,
     app: DuplexStream,
     app_ended: bool,
     from_child: Framer,
@@ -228,15 +226,11 @@ impl Relay<'_> {
     }
 
     fn write_child(&mut self, cx: &mut Context<'_>) -> io::Result<bool> {
-        let (outbox, socket) = (self.pipeline.gate_mut().child_queue(), Pin::new(&mut self.socket));
+        let outbox = self.pipeline.gate_mut().child_queue();
         if outbox.is_empty() {
             return Ok(false);
         }
-        // The system's plain write is cheaper.
-        let written = outbox.with_batch(|batch| match batch {
-            [line] => socket.poll_write(cx, line),
-            lines => socket.poll_write_vectored(cx, lines),
-        })?;
+        let written = self.socket.poll_write_batch(cx, outbox)?;
         Ok(written.map(|count| outbox.advance(count)).is_ready())
     }
 

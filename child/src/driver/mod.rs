@@ -16,7 +16,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::panic;
 use std::path::PathBuf;
-use std::pin::pin;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
@@ -124,10 +124,10 @@ async fn serve(
     };
 
     // In a task of their own, the signals are not polled with each message.
-    let mut signalled = pin!(tokio::spawn(poll_fn(move |cx| signals.poll(cx))));
+    let mut signalled = tokio::spawn(poll_fn(move |cx| signals.poll(cx)));
     let ended = poll_fn(|cx| match driver.poll(cx) {
         Poll::Pending => {
-            signalled.as_mut().poll(cx).map(|_| Err(io::ErrorKind::Interrupted.into()))
+            Pin::new(&mut signalled).poll(cx).map(|_| Err(io::ErrorKind::Interrupted.into()))
         }
         ready => ready,
     });

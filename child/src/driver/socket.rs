@@ -1,14 +1,12 @@
 //! The socket to the bridge.
 
-use std::io::{self, Read};
+use std::io::{self};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Instant;
 
 use gangway_protocol::frame::Framer;
-use socket2::SockRef;
-use tokio::io::AsyncWrite;
-use tokio::net::TcpStream;
+use gangway_protocol::socket::Stream;
 use tokio_util::io::poll_read_buf;
 
 use super::recorder::Recorder;
@@ -22,7 +20,7 @@ const READ_AHEAD: usize = 16 * 1024;
 const MAX_CATCH_UP: usize = 16 * 1024 * 1024;
 
 pub(super) struct AppSocket {
-    stream: TcpStream,
+    stream: Stream,
     framer: Framer,
     scratch: Box<[u8]>,
     /// Whether lines that came with the welcome have been passed on.
@@ -72,13 +70,7 @@ impl AppSocket {
             progressed = true;
         }
         if let Some(queue) = machine.app_queue().filter(|queue| !queue.is_empty()) {
-            let stream = Pin::new(&mut self.stream);
-            // The system's plain write is cheaper.
-            let written = queue.with_batch(|batch| match batch {
-                [line] => stream.poll_write(cx, line),
-                lines => stream.poll_write_vectored(cx, lines),
-            });
-            match written {
+            match self.stream.poll_write_batch(cx, queue) {
                 Poll::Ready(Ok(count)) => {
                     recorder.write(Direction::ToApp, queue, |it| it.advance(count))
                 }
@@ -98,14 +90,12 @@ impl AppSocket {
         }
     }
 
-    /// Reads what the system holds, if there is room for it. Tokio's readiness is cached, and is
-    /// stale after this process was stopped, so this takes a real non-blocking read. Returns
-    /// whether it found anything.
+    /// Reads what the system holds, if there is room for it. Returns whether it found anything.
     fn read_now(&mut self, machine: &mut Machine, recorder: &mut Recorder) -> bool {
         if !machine.can_read_ahead() {
             return false;
         }
-        let read = (&*SockRef::from(&self.stream)).read(&mut self.scratch);
+        let read = self.stream.read_now(&mut self.scratch);
         match &read {
             Ok(count) => self.framer.buffer().extend_from_slice(&self.scratch[..*count]),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return false,

@@ -183,3 +183,25 @@ fn an_endless_line_is_reported_once_and_never_held() {
     assert!(matches!(&found[..], [Frame::Oversized(skim)] if skim.id == Some(Id::Int(5))));
     assert_eq!(framer.finish(), None);
 }
+
+#[test]
+fn a_long_line_keeps_its_bytes_and_its_neighbours_whatever_memory_holds_it() {
+    const MIB: usize = 1 << 20;
+    let short = r#"{"id":1}"#;
+    for length in [MIB / 8 - 1, MIB / 8, MIB / 4, MIB, 2 * MIB - 1, 2 * MIB, 5 * MIB] {
+        let text = "0123456789ABC".repeat(length / 13);
+        let long = format!(r#"{{"x":"{}","id":7}}"#, &text[..length - 15]);
+        let input = format!("{short}\n{long}\n\u{feff}{long}\r\n{short}\n{long}");
+        let line = |text: &str| Frame::Line(format!("{text}\n").into());
+        for chunk in [4099, MIB / 16, 3 * MIB] {
+            let found = frames(input.as_bytes(), length, chunk);
+            assert!(found == [short, &long, &long, short].map(line), "{length} by {chunk}");
+
+            let lost = || Frame::Oversized(Skim::of(long.as_bytes()));
+            for limit in [length - 1, length - 5000] {
+                let found = frames(format!("{input}\n").as_bytes(), limit, chunk);
+                assert!(found == [line(short), lost(), lost(), line(short), lost()], "{limit}");
+            }
+        }
+    }
+}

@@ -2,14 +2,10 @@
 
 use bytes::{Buf, Bytes, BytesMut};
 
+use super::input::Input;
 use super::skim::{Skim, Skimmer};
 
 const BOM: &[u8] = b"\xEF\xBB\xBF";
-
-/// The room offered to a read on a quiet stream. It is small because a bridge may hold a
-/// thousand idle links.
-const SMALL_READ: usize = 4 * 1024;
-const LARGE_READ: usize = 256 * 1024;
 
 /// One line of input.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,15 +19,11 @@ pub enum Frame {
 /// Takes bytes in through [`Framer::buffer`] and gives [`Frame`]s out.
 #[derive(Debug)]
 pub struct Framer {
-    buffer: BytesMut,
-    /// How much of the buffer is known to hold no LF.
+    input: Input,
+    /// How much of the input is known to hold no LF.
     searched: usize,
     max_message: usize,
     mode: Mode,
-    /// The length of the buffer when it was last lent out.
-    lent_at: usize,
-    /// How much the last read brought.
-    last_read: usize,
 }
 
 #[derive(Debug)]
@@ -44,14 +36,7 @@ enum Mode {
 impl Framer {
     /// A framer for lines of at most `max_message` bytes, not counting a BOM or the line ending.
     pub fn new(max_message: usize) -> Self {
-        Self {
-            buffer: BytesMut::new(),
-            searched: 0,
-            max_message,
-            mode: Mode::Collecting,
-            lent_at: 0,
-            last_read: 0,
-        }
+        Self { input: Input::default(), searched: 0, max_message, mode: Mode::Collecting }
     }
 
     /// Changes the limit, as both ends do when the handshake completes.
@@ -63,32 +48,22 @@ impl Framer {
     ///
     /// Call [`Self::next_frame`] until it returns `None` between reads; that keeps memory bounded.
     pub fn buffer(&mut self) -> &mut BytesMut {
-        let room = self.last_read.saturating_mul(4).clamp(SMALL_READ, LARGE_READ);
-        if self.buffer.is_empty() && self.buffer.capacity() > 16 * room {
-            self.buffer = BytesMut::new();
-        }
-        if self.buffer.capacity() - self.buffer.len() < room / 2 {
-            self.buffer.reserve(room);
-        }
-        self.lent_at = self.buffer.len();
-        &mut self.buffer
+        self.input.begin_read()
     }
 
     /// The next frame, if a whole one has arrived.
     pub fn next_frame(&mut self) -> Option<Frame> {
-        if self.buffer.len() > self.lent_at {
-            self.last_read = self.buffer.len() - self.lent_at;
-        }
-        self.lent_at = usize::MAX;
-        while !self.buffer.is_empty() {
-            let newline = memchr::memchr(b'\n', &self.buffer[self.searched..]);
+        self.input.end_read();
+        while !self.input.is_empty() {
+            let newline = memchr::memchr(b'\n', &self.input.bytes()[self.searched..]);
             let end = newline.map(|at| self.searched + at + 1);
             self.searched = 0;
             let longest = self.max_message.saturating_add(BOM.len() + 1);
             let frame = match (&self.mode, end) {
                 (Mode::Collecting, Some(end)) => self.take_line(end),
-                (Mode::Collecting, None) if self.buffer.len() <= longest => {
-                    self.searched = self.buffer.len();
+                (Mode::Collecting, None) if self.input.bytes().len() <= longest => {
+                    self.searched = self.input.bytes().len();
+                    self.input.expect_more();
                     return None;
                 }
                 _ => self.discard(end),
@@ -103,74 +78,71 @@ impl Framer {
     /// The line that has begun, if it is over the limit and [`Self::next_frame`] has not yet
     /// reported it. It may lack its end.
     #[doc(hidden)]
-    pub fn overlong_line(&self) -> Option<&[u8]> {
-        if self.buffer.len() <= self.max_message || !matches!(self.mode, Mode::Collecting) {
+    pub fn overlong_line(&mut self) -> Option<&[u8]> {
+        self.input.end_read();
+        let bytes = self.input.bytes();
+        if bytes.len() <= self.max_message || !matches!(self.mode, Mode::Collecting) {
             return None;
         }
-        let newline = memchr::memchr(b'\n', &self.buffer[self.searched..]);
-        let line = &self.buffer[..newline.map_or(self.buffer.len(), |at| self.searched + at)];
+        let newline = memchr::memchr(b'\n', &bytes[self.searched..]);
+        let line = &bytes[..newline.map_or(bytes.len(), |at| self.searched + at)];
         (line.len() > self.max_message).then_some(line)
     }
 
     /// What has come of a line that has not ended, once [`Self::next_frame`] has returned `None`.
     #[doc(hidden)]
     pub fn unfinished_line(&self) -> &[u8] {
-        &self.buffer
+        self.input.bytes()
     }
 
     /// Takes the first bytes off the line that has begun.
     #[doc(hidden)]
     pub fn take_start(&mut self, length: usize) -> Bytes {
-        let start = self.buffer.split_to(length).freeze();
         self.searched = self.searched.saturating_sub(length);
-        self.release_after(length);
-        start
+        self.input.take(length)
     }
 
     /// Whether a line has begun and not ended.
     pub fn is_mid_line(&self) -> bool {
-        !self.buffer.is_empty()
+        !self.input.is_empty()
     }
 
     /// Treats the end of input as a line ending. A dropped link must not call this: its last line
     /// is cut off.
     pub fn finish(&mut self) -> Option<Frame> {
-        self.buffer.extend_from_slice(b"\n");
+        self.buffer().extend_from_slice(b"\n");
         self.next_frame()
     }
 
     fn take_line(&mut self, end: usize) -> Option<Frame> {
-        let mut line = self.buffer.split_to(end);
-        self.release_after(end);
+        let has_cr = self.input.bytes()[..end].ends_with(b"\r\n");
+        if has_cr {
+            self.input.bytes_mut()[end - 2] = b'\n';
+        }
+        let mut line = self.input.take(end);
+        line.truncate(end - usize::from(has_cr));
         if line.starts_with(BOM) {
             line.advance(BOM.len());
-        }
-        if line.ends_with(b"\r\n") {
-            let length = line.len() - 1;
-            line[length - 1] = b'\n';
-            line.truncate(length);
         }
         if line.len() - 1 > self.max_message {
             Some(Frame::Oversized(Skim::of(&line)))
         } else if line.iter().all(u8::is_ascii_whitespace) {
             None
         } else {
-            Some(Frame::Line(line.freeze()))
+            Some(Frame::Line(line))
         }
     }
 
     fn discard(&mut self, end: Option<usize>) -> Option<Frame> {
-        let length = end.unwrap_or(self.buffer.len());
+        let bytes = self.input.take(end.unwrap_or(self.input.bytes().len()));
         let mut skimmer = match std::mem::replace(&mut self.mode, Mode::Discarding) {
             Mode::Collecting => Some(Box::default()),
             Mode::Skimming(skimmer) => Some(skimmer),
             Mode::Discarding => None,
         };
         if let Some(skimmer) = &mut skimmer {
-            skimmer.feed(&self.buffer[..length]);
+            skimmer.feed(&bytes);
         }
-        self.buffer.advance(length);
-        self.release_after(length);
         if end.is_some() {
             self.mode = Mode::Collecting;
         }
@@ -180,13 +152,5 @@ impl Framer {
             return None;
         }
         Some(Frame::Oversized(skimmer.found))
-    }
-
-    /// Lets go of the allocation that a large line needed. The copy is no longer than that line,
-    /// so time stays linear.
-    fn release_after(&mut self, consumed: usize) {
-        if consumed > 2 * LARGE_READ && self.buffer.len() <= consumed {
-            self.buffer = BytesMut::from(&self.buffer[..]);
-        }
     }
 }

@@ -1,9 +1,11 @@
 //! Lines of JSON-RPC: cutting them out of a stream, reading them, writing them and queueing them.
 
+mod block;
 pub mod code;
 pub mod envelope;
 pub mod frame;
 pub(crate) mod id;
+mod input;
 pub(crate) mod json;
 pub(crate) mod message;
 pub mod outbox;

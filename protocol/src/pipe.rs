@@ -5,6 +5,12 @@ use std::os::fd::AsFd;
 /// What a pipe holds at first. A read or a write of this size shows that the pipe is in the way.
 const NARROW: usize = 64 * 1024;
 
+/// What [`widen_if_filled`] gives a pipe, and the most that Linux does without privileges.
+#[cfg(target_os = "linux")]
+const WIDE: usize = 4 * NARROW;
+#[cfg(target_os = "linux")]
+const WIDEST: usize = 16 * NARROW;
+
 /// Enlarges the pipe if it has just moved `count` bytes and that filled it, so that the processes at
 /// its ends take fewer turns. Only Linux can. It limits the total of a user's pipes, so one that
 /// carries only small messages stays as it is.
@@ -17,12 +23,29 @@ pub fn widen_if_filled(pipe: impl AsFd, count: usize) {
 #[cfg(target_os = "linux")]
 fn widen(pipe: impl AsFd) {
     if rustix::pipe::fcntl_getpipe_size(&pipe) == Ok(NARROW) {
-        let _ = rustix::pipe::fcntl_setpipe_size(&pipe, 4 * NARROW);
+        let _ = rustix::pipe::fcntl_setpipe_size(&pipe, WIDE);
     }
 }
 
 #[cfg(not(target_os = "linux"))]
 fn widen(_pipe: impl AsFd) {}
+
+/// For a writer that has found the pipe full. Returns whether it holds so much that the reader has
+/// work for a millisecond. One that large messages have widened is enlarged to that first.
+#[cfg(target_os = "linux")]
+pub fn holds_plenty(pipe: impl AsFd) -> bool {
+    let size = rustix::pipe::fcntl_getpipe_size(&pipe).unwrap_or(0);
+    if size == WIDE {
+        let _ = rustix::pipe::fcntl_setpipe_size(&pipe, WIDEST);
+    }
+    size >= WIDEST
+}
+
+/// No pipe holds that much.
+#[cfg(not(target_os = "linux"))]
+pub fn holds_plenty(_pipe: impl AsFd) -> bool {
+    false
+}
 
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
@@ -39,6 +62,15 @@ mod tests {
             fcntl_setpipe_size(&pipe, size).unwrap();
             widen_if_filled(&pipe, count);
             assert_eq!(fcntl_getpipe_size(&pipe), Ok(expected));
+        }
+    }
+
+    #[test]
+    fn only_a_widened_pipe_comes_to_hold_plenty() {
+        for (size, expected) in [(NARROW, [false; 2]), (WIDE, [false, true]), (WIDEST, [true; 2])] {
+            let (pipe, _writer) = std::io::pipe().unwrap();
+            fcntl_setpipe_size(&pipe, size).unwrap();
+            assert_eq!([holds_plenty(&pipe), holds_plenty(&pipe)], expected);
         }
     }
 }

@@ -7,12 +7,16 @@ use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::Notify;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::io::poll_read_buf;
 
 use super::pipes;
 
 const CHUNK: usize = 64 * 1024;
+
+/// How long a server reads from a full pipe before it is topped up. Most servers take 8 KiB at a
+/// time, and waking this process for each slows them by a sixth.
+const REFILL_PAUSE: Duration = Duration::from_millis(1);
 
 /// Once the server is gone, how long in all to wait for output that is still on its way, and how
 /// much of it to take. A leftover helper may hold stdout open, and write to it for ever.
@@ -77,7 +81,12 @@ async fn write_all(pipe: &pipes::Writer, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match pipe.try_write(bytes) {
             Ok(count) => bytes = &bytes[count..],
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => pipe.writable().await?,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                if pipes::holds_plenty(pipe) {
+                    sleep(REFILL_PAUSE).await;
+                }
+                pipe.writable().await?;
+            }
             Err(error) => return Err(error),
         }
     }

@@ -16,6 +16,11 @@ pub(crate) type Writer = NamedPipeServer;
 /// A named pipe keeps the size that it was made with.
 pub(crate) fn widen_if_filled(_pipe: &NamedPipeServer, _count: usize) {}
 
+/// That size is small.
+pub(crate) fn holds_plenty(_pipe: &NamedPipeServer) -> bool {
+    false
+}
+
 /// Returns the tree with its stdin, stdout and stderr.
 pub(crate) async fn spawn(mut command: Command) -> io::Result<(Tree, Writer, Reader, Reader)> {
     let (stdin, stdout, stderr) = (pipe().await?, pipe().await?, pipe().await?);

@@ -4,12 +4,13 @@ use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use gangway_tests::{App, Process, binary, eventually};
+use gangway_tests::{App, Process, TCP_ONLY, binary, eventually};
 
 use crate::pair::{Bridges, Pair, script};
 
 pub const SOCAT: &str = "socat, Rust app";
 pub const GANGWAY: &str = "Gangway, Rust app";
+pub const GANGWAY_TCP: &str = "Gangway over TCP, Rust app";
 pub const OBSERVE: &str = "Gangway in observe mode, Rust app";
 pub const CLOSED: &str = "Gangway, app closed";
 pub const TWO_SOCATS: &str = "two socats, subprocess";
@@ -62,6 +63,7 @@ impl Field {
             SOCAT,
             WIDE_SOCAT,
             GANGWAY,
+            GANGWAY_TCP,
             OBSERVE,
             GANGWAY_JOBS,
             CLOSED,
@@ -166,6 +168,11 @@ impl Field {
             WIDE_SOCAT_NODE => socat(WIDE_BUFFER, tcp),
             WIDE_TWO_SOCATS => socat(WIDE_BUFFER, wide_relay),
             GANGWAY => gangway("rust"),
+            GANGWAY_TCP => {
+                let mut command = gangway("rust");
+                command.env(TCP_ONLY, "1");
+                command
+            }
             GANGWAY_NODE => gangway("node"),
             GANGWAY_URL => pair.scratch.gangway(&["connect", "web", "--url", &url]),
             GANGWAY_JOBS => pair.scratch.gangway(&["connect", "rust", "--detach-after", "45"]),

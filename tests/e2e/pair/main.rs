@@ -11,6 +11,8 @@ mod launch;
 mod limits;
 #[cfg(target_os = "linux")]
 mod loads;
+#[cfg(target_os = "linux")]
+mod local;
 #[cfg(unix)]
 mod race;
 mod requests;

@@ -1,7 +1,7 @@
 //! What both ends of a Gangway link agree on.
 //!
 //! Apps use `gangway-bridge` and clients start `gangway`; this crate is the part that the two
-//! share. It opens no socket and starts no process. `docs/protocol.md` in the repository describes
+//! share. Its API opens no socket and starts no process. `docs/protocol.md` in the repository describes
 //! the same formats for other languages.
 
 #[doc(hidden)]

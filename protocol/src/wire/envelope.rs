@@ -103,7 +103,8 @@ pub enum Unreadable {
 impl<'a> Envelope<'a> {
     /// Validates one line and finds its fields.
     pub fn read(line: &'a [u8]) -> Result<Self, Unreadable> {
-        let text = str::from_utf8(line).map_err(|error| JsonError::Utf8(error.valid_up_to()))?;
+        let text = simdutf8::compat::from_utf8(line)
+            .map_err(|error| JsonError::Utf8(error.valid_up_to()))?;
         let mut scanner = Scanner::new(text);
         let mut fields = Fields::default();
         let value = scanner.members(&mut |scanner, key| fields.top(scanner, key))?;

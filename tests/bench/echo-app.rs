@@ -43,7 +43,13 @@ impl Echo {
 #[tool_handler(router = self.0)]
 impl ServerHandler for Echo {}
 
-async fn serve(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> anyhow::Result<()> {
+trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+/// The box gives every contender the same machine code. With a copy for each kind of stream, where
+/// the linker puts rmcp's loop over the bytes decides a tenth of a large call's time.
+async fn serve(stream: Box<dyn Stream>) -> anyhow::Result<()> {
     let (reader, writer) = tokio::io::split(stream);
     let transport = AsyncRwTransport::new_server(reader, writer).with_max_line_length(MAX_MESSAGE);
     Echo(Echo::tool_router()).serve(transport).await?.waiting().await?;
@@ -54,7 +60,7 @@ async fn serve(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> 
 async fn main() -> anyhow::Result<()> {
     let argument = std::env::args().nth(1).context("expected a port or --stdio")?;
     if argument == "--stdio" {
-        return serve(tokio::io::join(tokio::io::stdin(), tokio::io::stdout())).await;
+        return serve(Box::new(tokio::io::join(tokio::io::stdin(), tokio::io::stdout()))).await;
     }
     let plain = TcpListener::bind((Ipv4Addr::LOCALHOST, argument.parse()?)).await?;
     let bridge = Bridge::builder("rust").max_message(MAX_MESSAGE).bind().await?;
@@ -63,10 +69,10 @@ async fn main() -> anyhow::Result<()> {
     let mut commands = BufReader::new(tokio::io::stdin()).lines();
     loop {
         tokio::select! {
-            Some(connection) = bridge.accept() => drop(tokio::spawn(serve(connection))),
+            Some(connection) = bridge.accept() => drop(tokio::spawn(serve(Box::new(connection)))),
             Ok((socket, _)) = plain.accept() => {
                 socket.set_nodelay(true)?;
-                tokio::spawn(serve(socket));
+                tokio::spawn(serve(Box::new(socket)));
             }
             command = commands.next_line() => {
                 bridge.set_external_access(command?.context("stdin ended")? == "on")?;

@@ -119,9 +119,13 @@ pub fn large(field: &Field, report: &mut Report) {
         (client, milliseconds(time))
     };
     let all = [WIDE_SOCAT, GANGWAY, WIDE_TWO_SOCATS, HOSTED, WIDE_SOCAT_NODE, GANGWAY_NODE];
+    let all: Vec<_> = among(field, &all).collect();
     for (measure, size, times) in [(ECHO_1, 1, 9), (ECHO_8, 8, 3)] {
-        for _ in 0..times {
-            among(field, &all).for_each(|name| report.add(measure, name, echo(name, size).1));
+        for turn in 0..times {
+            for name in shuffled(all.len(), report.round, turn).into_iter().map(|index| all[index])
+            {
+                report.add(measure, name, echo(name, size).1);
+            }
         }
     }
     for name in among(field, &[WIDE_SOCAT, GANGWAY]) {

@@ -125,6 +125,9 @@ async fn serve(
 
     // In a task of their own, the signals are not polled with each message.
     let mut signalled = tokio::spawn(poll_fn(move |cx| signals.poll(cx)));
+    // This lets the runtime see the client's first request, so that with the app closed the answer
+    // goes out before the log is written and the watcher started.
+    tokio::task::yield_now().await;
     let ended = poll_fn(|cx| match driver.poll(cx) {
         Poll::Pending => {
             Pin::new(&mut signalled).poll(cx).map(|_| Err(io::ErrorKind::Interrupted.into()))

@@ -30,10 +30,10 @@ fn widen(pipe: impl AsFd) {
 #[cfg(not(target_os = "linux"))]
 fn widen(_pipe: impl AsFd) {}
 
-/// For a writer that has found the pipe full. Returns whether it holds so much that the reader has
-/// work for a millisecond. One that large messages have widened is enlarged to that first.
+/// Gives a full pipe the most room, if large messages have widened it already. Returns whether it
+/// had that room before, so that its reader now has a mebibyte to work through.
 #[cfg(target_os = "linux")]
-pub fn holds_plenty(pipe: impl AsFd) -> bool {
+pub fn widen_to_most(pipe: impl AsFd) -> bool {
     let size = rustix::pipe::fcntl_getpipe_size(&pipe).unwrap_or(0);
     if size == WIDE {
         let _ = rustix::pipe::fcntl_setpipe_size(&pipe, WIDEST);
@@ -41,9 +41,9 @@ pub fn holds_plenty(pipe: impl AsFd) -> bool {
     size >= WIDEST
 }
 
-/// No pipe holds that much.
+/// No pipe has that much room.
 #[cfg(not(target_os = "linux"))]
-pub fn holds_plenty(_pipe: impl AsFd) -> bool {
+pub fn widen_to_most(_pipe: impl AsFd) -> bool {
     false
 }
 
@@ -66,11 +66,11 @@ mod tests {
     }
 
     #[test]
-    fn only_a_widened_pipe_comes_to_hold_plenty() {
+    fn only_a_widened_pipe_gets_the_most_room() {
         for (size, expected) in [(NARROW, [false; 2]), (WIDE, [false, true]), (WIDEST, [true; 2])] {
             let (pipe, _writer) = std::io::pipe().unwrap();
             fcntl_setpipe_size(&pipe, size).unwrap();
-            assert_eq!([holds_plenty(&pipe), holds_plenty(&pipe)], expected);
+            assert_eq!([widen_to_most(&pipe), widen_to_most(&pipe)], expected);
         }
     }
 }

@@ -11,7 +11,7 @@ fn resident_kib() -> usize {
 }
 
 #[test]
-fn long_lines_that_are_kept_take_at_most_twice_their_size() {
+fn long_lines_that_are_kept_do_not_take_a_huge_page_each() {
     let line = [&[b'x'; 200 * 1024][..], b"\n"].concat();
     let (mut framer, mut kept) = (Framer::new(line.len()), Vec::new());
     let before = resident_kib();

@@ -82,7 +82,7 @@ async fn write_all(pipe: &pipes::Writer, mut bytes: &[u8]) -> io::Result<()> {
         match pipe.try_write(bytes) {
             Ok(count) => bytes = &bytes[count..],
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                if pipes::holds_plenty(pipe) {
+                if pipes::widen_to_most(pipe) {
                     sleep(REFILL_PAUSE).await;
                 }
                 pipe.writable().await?;

@@ -1,6 +1,6 @@
 //! A read that sees all that has arrived, and a close that loses nothing.
 
-use std::io::{self};
+use std::io;
 use std::time::Duration;
 
 use gangway_protocol::frame::Framer;

@@ -1,6 +1,6 @@
 //! The socket to the bridge.
 
-use std::io::{self};
+use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Instant;

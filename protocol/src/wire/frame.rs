@@ -98,6 +98,7 @@ impl Framer {
     /// Takes the first bytes off the line that has begun.
     #[doc(hidden)]
     pub fn take_start(&mut self, length: usize) -> Bytes {
+        self.input.end_read();
         self.searched = self.searched.saturating_sub(length);
         self.input.take(length)
     }

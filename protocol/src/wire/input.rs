@@ -1,5 +1,7 @@
 //! Holds the bytes that have been read and not yet cut into lines, and chooses their memory.
 
+use std::sync::Arc;
+
 use bytes::{Bytes, BytesMut};
 
 use super::block::Block;
@@ -22,10 +24,24 @@ pub(super) struct Input {
     /// Where reads go. Without a block it holds everything.
     heap: BytesMut,
     block: Option<Block>,
+    /// Shared with the line that has taken the last block, for as long as that lives.
+    lease: Arc<()>,
     /// The length of the heap's part when it was lent out, until [`Self::end_read`].
     lent_at: Option<usize>,
     /// How much the last read brought.
     last_read: usize,
+}
+
+/// A block that has left with its line.
+struct Taken {
+    block: Block,
+    _lease: Arc<()>,
+}
+
+impl AsRef<[u8]> for Taken {
+    fn as_ref(&self) -> &[u8] {
+        self.block.bytes()
+    }
 }
 
 impl Input {
@@ -58,8 +74,12 @@ impl Input {
     }
 
     /// Says that all that is held is one line, of which more is to come.
+    ///
+    /// A block keeps its last huge page whole, since splitting that costs more than it saved. So a
+    /// stream has one block at a time, and a queue of its lines takes at most that page more than it counts.
     pub(super) fn expect_more(&mut self) {
         if self.heap.len() >= LONG_LINE
+            && Arc::strong_count(&self.lease) == 1
             && let Ok(block) = Block::new(&self.heap)
         {
             self.block = Some(block);
@@ -83,7 +103,7 @@ impl Input {
     pub(super) fn take(&mut self, length: usize) -> Bytes {
         if let Some(block) = self.block.take() {
             self.heap = block.bytes()[length..].into();
-            return block.freeze(length);
+            return Bytes::from_owner(Taken { block, _lease: self.lease.clone() }).slice(..length);
         }
         let taken = self.heap.split_to(length).freeze();
         // The copy is no longer than the line, so time stays linear.

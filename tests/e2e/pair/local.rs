@@ -45,6 +45,17 @@ fn both_kinds_of_child_take_it_unless_told_to_use_the_port() {
 }
 
 #[test]
+fn a_child_that_cannot_see_the_apps_process_takes_it() {
+    let scratch = Scratch::new();
+    let bridge = TestBridge::new(&scratch);
+    let mut command = scratch.command("unshare");
+    command.args(["--map-root-user", "--pid", "--kill-child"]);
+    command.arg(binary("gangway")).args(["connect", "lab"]);
+    let _link = (start(command), bridge.connection());
+    assert_eq!(links(bridge.port()), 1);
+}
+
+#[test]
 fn it_carries_more_than_it_holds_in_both_directions_at_once() {
     let scratch = Scratch::new();
     let _app = scratch.lab(&[]);

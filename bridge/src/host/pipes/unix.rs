@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::AsFd;
 use std::process::{Command, ExitStatus, Stdio};
 
-pub(crate) use gangway_protocol::pipe::{holds_plenty, widen_if_filled};
+pub(crate) use gangway_protocol::pipe::{widen_if_filled, widen_to_most};
 use tokio::io::Interest;
 pub(crate) use tokio::net::unix::pipe::{Receiver as Reader, Sender as Writer};
 

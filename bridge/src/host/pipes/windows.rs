@@ -16,8 +16,8 @@ pub(crate) type Writer = NamedPipeServer;
 /// A named pipe keeps the size that it was made with.
 pub(crate) fn widen_if_filled(_pipe: &NamedPipeServer, _count: usize) {}
 
-/// That size is small.
-pub(crate) fn holds_plenty(_pipe: &NamedPipeServer) -> bool {
+/// That size is too small for a pause.
+pub(crate) fn widen_to_most(_pipe: &NamedPipeServer) -> bool {
     false
 }
 

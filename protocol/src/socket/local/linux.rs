@@ -6,11 +6,11 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use rustix::net::SendFlags;
-use rustix::net::sockopt::socket_peercred;
 use rustix::process::geteuid;
 use socket2::{Domain, SockAddr, Socket, Type};
 use tokio::io::unix::AsyncFd;
 use tokio::io::{AsyncRead, AsyncWrite, Interest, ReadBuf};
+use tokio::net::UnixStream;
 
 /// The number that a user namespace gives to every user whom it does not know.
 const UNKNOWN_USER: u32 = 65534;
@@ -57,11 +57,13 @@ impl Stream {
     pub fn connect(port: SocketAddr) -> io::Result<Self> {
         let socket = open()?;
         socket.connect(&name(port)?)?;
-        let owner = socket_peercred(&socket)?.uid;
-        if owner != geteuid() || owner.as_raw() == UNKNOWN_USER {
+        // Unlike rustix, tokio allows for a peer whose process id is hidden, as from a container.
+        let stream = UnixStream::from_std(socket.into())?;
+        let owner = stream.peer_cred()?.uid();
+        if owner != geteuid().as_raw() || owner == UNKNOWN_USER {
             return Err(io::Error::other("it may be another user's"));
         }
-        Self::new(socket)
+        Self::new(stream.into_std()?.into())
     }
 
     fn new(socket: Socket) -> io::Result<Self> {

@@ -2,7 +2,6 @@
 
 use std::io;
 
-use bytes::Bytes;
 use memmap2::{Advice, MmapMut, RemapOptions};
 
 /// Linux 6.7 and later align a mapping to huge pages if its length is a multiple of theirs.
@@ -41,15 +40,6 @@ impl Block {
 
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         &mut self.memory[..self.length]
-    }
-
-    /// The first `length` bytes. They keep at most twice their size in memory, so that a queue's
-    /// bound means what it says.
-    pub(crate) fn freeze(mut self, length: usize) -> Bytes {
-        if 2 * length < self.memory.len() {
-            let _ = self.resize(length);
-        }
-        Bytes::from_owner(self.memory).slice(..length)
     }
 
     #[allow(unsafe_code)]

@@ -2,8 +2,6 @@
 
 use std::io;
 
-use bytes::Bytes;
-
 #[derive(Debug)]
 pub(crate) enum Block {}
 
@@ -22,9 +20,5 @@ impl Block {
 
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         match *self {}
-    }
-
-    pub(crate) fn freeze(self, _: usize) -> Bytes {
-        match self {}
     }
 }

@@ -5,6 +5,7 @@ use std::io;
 use std::pin::{Pin, pin};
 use std::time::Duration;
 
+use bytes::BufMut;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
@@ -13,6 +14,10 @@ use tokio_util::io::poll_read_buf;
 use super::pipes;
 
 const CHUNK: usize = 64 * 1024;
+
+/// Room that a chunk does not use. The connection's buffer tends to lie right behind it, and AMD
+/// processors copy six times slower if the distance is just over a whole number of pages.
+const PADDING: usize = 512;
 
 /// How long a server reads from a full pipe before it is topped up. Most servers take 8 KiB at a
 /// time, and waking this process for each slows them by a sixth.
@@ -26,9 +31,9 @@ const LAST_BYTES: usize = 16 * 1024 * 1024;
 /// The next bytes, or `None` at the end or on an error. It is cancel-safe.
 pub(super) async fn read(from: &mut (impl AsyncRead + Unpin)) -> Option<Vec<u8>> {
     poll_fn(|cx| {
-        let mut chunk = Vec::with_capacity(CHUNK);
+        let mut chunk = Vec::with_capacity(CHUNK + PADDING).limit(CHUNK);
         let read = poll_read_buf(Pin::new(&mut *from), cx, &mut chunk);
-        read.map(|read| matches!(read, Ok(1..)).then_some(chunk))
+        read.map(|read| matches!(read, Ok(1..)).then_some(chunk.into_inner()))
     })
     .await
 }

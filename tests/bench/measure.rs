@@ -120,7 +120,7 @@ pub fn large(field: &Field, report: &mut Report) {
     };
     let all = [WIDE_SOCAT, GANGWAY, WIDE_TWO_SOCATS, HOSTED, WIDE_SOCAT_NODE, GANGWAY_NODE];
     let all: Vec<_> = among(field, &all).collect();
-    for (measure, size, times) in [(ECHO_1, 1, 9), (ECHO_8, 8, 3)] {
+    for (measure, size, times) in [(ECHO_1, 1, 25), (ECHO_8, 8, 9)] {
         for turn in 0..times {
             for name in shuffled(all.len(), report.round, turn).into_iter().map(|index| all[index])
             {

@@ -36,9 +36,9 @@ pub use lock::locked;
 pub use name::{Name, NameError};
 pub use wire::id::Id;
 pub use wire::json::{Hazard, JsonError};
-pub use wire::{envelope, frame, outbox, skim};
 #[doc(hidden)]
-pub use wire::{size::TreeSize, text};
+pub use wire::{block::keep_spare_block, size::TreeSize, text};
+pub use wire::{envelope, frame, outbox, skim};
 
 /// Writes the messages that Gangway itself originates. Each is one line, ending in LF.
 ///

@@ -1,25 +1,70 @@
-//! What lines cost in memory. The one test has its process to itself.
+//! What lines cost in memory, in a process that keeps a spare block.
 
 #![cfg(target_os = "linux")]
 
-use gangway_protocol::frame::Framer;
+use std::sync::{Mutex, MutexGuard};
 
-fn resident_kib() -> usize {
+use bytes::Bytes;
+use gangway_protocol::frame::{Frame, Framer};
+use gangway_protocol::{keep_spare_block, locked};
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+/// Gives a test the process to itself, with a spare block of the smallest size.
+fn alone() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let turn = locked(&TURN);
+    keep_spare_block();
+    read(&mut Framer::new(MIB), b'-', MIB);
+    turn
+}
+
+fn resident() -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     let size = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
-    size.trim().trim_end_matches(" kB").parse().unwrap()
+    size.trim().trim_end_matches(" kB").parse::<usize>().unwrap() * KIB
+}
+
+/// Passes a line of `length` times `filler` through the framer, in pieces.
+fn read(framer: &mut Framer, filler: u8, length: usize) -> Bytes {
+    let piece = [filler; 8 * KIB];
+    for _ in 0..length / piece.len() {
+        framer.buffer().extend_from_slice(&piece);
+        assert_eq!(framer.next_frame(), None);
+    }
+    let Some(Frame::Line(line)) = framer.finish() else { panic!("no line") };
+    assert_eq!(line.len(), length + 1);
+    assert!(line[..length].chunks(piece.len()).all(|chunk| chunk == piece));
+    line
 }
 
 #[test]
 fn long_lines_that_are_kept_do_not_take_a_huge_page_each() {
-    let line = [&[b'x'; 200 * 1024][..], b"\n"].concat();
-    let (mut framer, mut kept) = (Framer::new(line.len()), Vec::new());
-    let before = resident_kib();
-    for piece in std::iter::repeat_n(&line, 100).flat_map(|line| line.chunks(16 * 1024)) {
-        framer.buffer().extend_from_slice(piece);
-        kept.extend(std::iter::from_fn(|| framer.next_frame()));
-    }
-    let growth = resident_kib() - before;
-    assert_eq!(kept.len(), 100);
-    assert!(growth < 2 * 100 * 200, "{growth} KiB");
+    let _alone = alone();
+    let (mut framer, before) = (Framer::new(MIB), resident());
+    let _kept: Vec<_> = (0..100).map(|_| read(&mut framer, b'x', 200 * KIB)).collect();
+    let growth = resident().saturating_sub(before);
+    assert!(growth < 2 * 100 * 200 * KIB, "{growth} bytes");
+}
+
+#[test]
+fn a_line_takes_the_last_ones_memory_and_gives_back_what_it_does_not_need() {
+    let _alone = alone();
+    let mut framer = Framer::new(64 * MIB);
+    read(&mut framer, b'a', 12 * MIB);
+    let with_spare = resident();
+    let line = read(&mut framer, b'b', 12 * MIB);
+    assert!(resident() < with_spare + 4 * MIB);
+    drop(line);
+    let _short = read(&mut framer, b'c', 200 * KIB);
+    assert!(resident() + 8 * MIB < with_spare);
+}
+
+#[test]
+fn the_memory_of_a_very_long_line_is_not_kept() {
+    let _alone = alone();
+    let before = resident();
+    read(&mut Framer::new(64 * MIB), b'x', 16 * MIB);
+    assert!(resident() < before + 4 * MIB);
 }

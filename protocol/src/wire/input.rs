@@ -34,13 +34,22 @@ pub(super) struct Input {
 
 /// A block that has left with its line.
 struct Taken {
-    block: Block,
+    /// `None` only while this is dropped.
+    block: Option<Block>,
     _lease: Arc<()>,
 }
 
 impl AsRef<[u8]> for Taken {
     fn as_ref(&self) -> &[u8] {
-        self.block.bytes()
+        self.block.as_ref().map_or(&[], Block::bytes)
+    }
+}
+
+impl Drop for Taken {
+    fn drop(&mut self) {
+        if let Some(block) = self.block.take() {
+            block.recycle();
+        }
     }
 }
 
@@ -77,6 +86,7 @@ impl Input {
     ///
     /// A block keeps its last huge page whole, since splitting that costs more than it saved. So a
     /// stream has one block at a time, and a queue of its lines takes at most that page more than it counts.
+    /// Until its line ends, a block may have the size of the spare one.
     pub(super) fn expect_more(&mut self) {
         if self.heap.len() >= LONG_LINE
             && Arc::strong_count(&self.lease) == 1
@@ -101,9 +111,11 @@ impl Input {
 
     /// Takes the first bytes off.
     pub(super) fn take(&mut self, length: usize) -> Bytes {
-        if let Some(block) = self.block.take() {
+        if let Some(mut block) = self.block.take() {
+            block.trim();
             self.heap = block.bytes()[length..].into();
-            return Bytes::from_owner(Taken { block, _lease: self.lease.clone() }).slice(..length);
+            let taken = Taken { block: Some(block), _lease: self.lease.clone() };
+            return Bytes::from_owner(taken).slice(..length);
         }
         let taken = self.heap.split_to(length).freeze();
         // The copy is no longer than the line, so time stays linear.

@@ -1,6 +1,6 @@
 //! Lines of JSON-RPC: cutting them out of a stream, reading them, writing them and queueing them.
 
-mod block;
+pub(crate) mod block;
 pub mod code;
 pub mod envelope;
 pub mod frame;

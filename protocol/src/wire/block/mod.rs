@@ -10,5 +10,9 @@ mod other;
 
 #[cfg(target_os = "linux")]
 pub(super) use self::linux::Block;
+#[cfg(target_os = "linux")]
+pub use self::linux::keep_spare_block;
 #[cfg(not(target_os = "linux"))]
 pub(super) use self::other::Block;
+#[cfg(not(target_os = "linux"))]
+pub use self::other::keep_spare_block;

@@ -2,6 +2,9 @@
 
 use std::io;
 
+/// Does nothing.
+pub fn keep_spare_block() {}
+
 #[derive(Debug)]
 pub(crate) enum Block {}
 
@@ -12,6 +15,14 @@ impl Block {
 
     pub(crate) fn append(&mut self, _: &[u8]) -> io::Result<()> {
         match *self {}
+    }
+
+    pub(crate) fn trim(&mut self) {
+        match *self {}
+    }
+
+    pub(crate) fn recycle(self) {
+        match self {}
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {

@@ -116,5 +116,7 @@ fn another_user_who_has_taken_its_name_hears_nothing_and_keeps_no_child_out() {
         app.send(reply(&asked, content("fine")));
         assert_eq!(text(&child.reply_to(1)), "fine");
         assert_eq!(stranger.accept().unwrap().0.read(&mut [0]).unwrap(), 0);
+        // A child that outlived its link would dial again, and be taken for the next one.
+        drop(child);
     }
 }

@@ -19,6 +19,7 @@ use std::sync::{Mutex, MutexGuard, Once};
 use std::{fs, ptr};
 
 use gangway_protocol::locked;
+use gangway_protocol::socket::local;
 
 /// How many descriptors other threads may open between the count and the fork.
 const SPARE: RawFd = 256;
@@ -35,9 +36,16 @@ thread_local! {
 /// What one open bridge holds.
 struct Held {
     port: u16,
+    local_name: String,
     lock: CString,
     /// The value of `FORKS` in the process that it belongs to.
     forks: u64,
+}
+
+impl Held {
+    fn has_socket(&self, descriptor: RawFd) -> bool {
+        loopback_port(descriptor) == Some(self.port) || has_name(descriptor, &self.local_name)
+    }
 }
 
 /// While it lives, a forked process gets none of one bridge's lock and sockets.
@@ -48,7 +56,8 @@ pub(crate) struct CloseOnFork {
 impl CloseOnFork {
     pub(crate) fn new(port: u16, lock: &Path) -> Self {
         let lock = CString::new(lock.as_os_str().as_bytes()).unwrap_or_default();
-        let held = Held { port, lock, forks: forks() };
+        let local_name = local::name((Ipv4Addr::LOCALHOST, port).into());
+        let held = Held { port, local_name, lock, forks: forks() };
         locked(&OPEN).push(held);
         Self { port }
     }
@@ -90,7 +99,7 @@ extern "C" fn in_child() {
         for descriptor in 0..=highest + SPARE {
             // SAFETY: The pointer is valid, and a number that is not open gives an error.
             let file = identity(|status| unsafe { libc::fstat(descriptor, status) });
-            if file.is_some() && (file == lock || loopback_port(descriptor) == Some(held.port)) {
+            if file.is_some() && (file == lock || held.has_socket(descriptor)) {
                 replace_with_null(descriptor);
             }
         }
@@ -125,6 +134,20 @@ fn loopback_port(descriptor: RawFd) -> Option<u16> {
     let is_loopback = i32::from(address.sin_family) == libc::AF_INET
         && Ipv4Addr::from(u32::from_be(address.sin_addr.s_addr)) == Ipv4Addr::LOCALHOST;
     (is_loopback && kind == libc::SOCK_STREAM).then(|| u16::from_be(address.sin_port))
+}
+
+/// Whether it is a Unix socket of this name. A listener shares that too.
+fn has_name(descriptor: RawFd, name: &str) -> bool {
+    let mut size = size_of::<libc::sockaddr_un>() as libc::socklen_t;
+    // SAFETY: Zeros are a valid address, and the call gets the size of what it may write.
+    let address = unsafe {
+        let mut address: libc::sockaddr_un = mem::zeroed();
+        libc::getsockname(descriptor, (&raw mut address).cast(), &mut size);
+        address
+    };
+    let length = (size as usize).saturating_sub(mem::offset_of!(libc::sockaddr_un, sun_path));
+    let own_name = address.sun_path.iter().take(length).map(|byte| byte.to_ne_bytes()[0]);
+    i32::from(address.sun_family) == libc::AF_UNIX && own_name.eq(name.bytes())
 }
 
 /// Closes a descriptor and keeps its number taken, since the copied memory still names it.

@@ -12,6 +12,8 @@ use tokio::io::unix::AsyncFd;
 use tokio::io::{AsyncRead, AsyncWrite, Interest, ReadBuf};
 use tokio::net::UnixStream;
 
+use super::name::name;
+
 /// The number that a user namespace gives to every user whom it does not know.
 const UNKNOWN_USER: u32 = 65534;
 
@@ -28,7 +30,7 @@ impl Listener {
     /// Takes the name for `port`, which the caller has to hold for as long as this.
     pub fn bind(port: SocketAddr, backlog: i32) -> io::Result<Self> {
         let socket = open()?;
-        socket.bind(&name(port)?)?;
+        socket.bind(&SockAddr::unix(name(port))?)?;
         socket.listen(backlog)?;
         register(socket, Interest::READABLE).map(Self)
     }
@@ -56,7 +58,7 @@ impl Stream {
     /// and could pass the handshake on to the port, so this fails unless the listener is this user's.
     pub fn connect(port: SocketAddr) -> io::Result<Self> {
         let socket = open()?;
-        socket.connect(&name(port)?)?;
+        socket.connect(&SockAddr::unix(name(port))?)?;
         // Unlike rustix, tokio allows for a peer whose process id is hidden, as from a container.
         let stream = UnixStream::from_std(socket.into())?;
         let owner = stream.peer_cred()?.uid();
@@ -179,10 +181,6 @@ impl AsyncWrite for Stream {
     fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
         Poll::Ready(self.socket()?.get_ref().shutdown(Shutdown::Write))
     }
-}
-
-fn name(port: SocketAddr) -> io::Result<SockAddr> {
-    SockAddr::unix(format!("\0gangway/{port}"))
 }
 
 fn open() -> io::Result<Socket> {

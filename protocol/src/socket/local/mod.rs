@@ -5,10 +5,12 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+mod name;
 #[cfg(not(target_os = "linux"))]
 mod other;
 
 #[cfg(target_os = "linux")]
 pub use self::linux::{Listener, Stream};
+pub use self::name::name;
 #[cfg(not(target_os = "linux"))]
 pub use self::other::{Listener, Stream};

@@ -14,8 +14,8 @@ pub fn draw(report: &Report) -> String {
     assert!(!names.is_empty(), "the chart needs the parts start and calls");
     let height = 50 + 24 * names.len();
     let mut svg = format!(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 900 {height}\" font-family=\"sans-serif\" \
-             font-size=\"12\">\n<rect width=\"900\" height=\"{height}\" fill=\"#fff\"/>\n"
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"-20 0 920 {height}\" font-family=\"sans-serif\" \
+             font-size=\"12\">\n<rect x=\"-20\" width=\"920\" height=\"{height}\" fill=\"#fff\"/>\n"
     );
     for (row, name) in names.iter().enumerate() {
         let _ =

@@ -49,11 +49,21 @@ export class Host extends World {
     }
     const isPublished = () => {
       assert.equal(started.exitCode, null, this.#output);
-      return fs.existsSync(this.record) && JSON.parse(fs.readFileSync(this.record)).pid === started.pid;
+      return this.#recordedPid() === started.pid;
     };
     await eventually(`${command} has published its record`, isPublished, 90_000).catch((error) => {
       throw new Error(`${error.message}: ${this.#output}`);
     });
+  }
+
+  /** An app that starts removes a crashed one's record, so that may go at any moment. */
+  #recordedPid() {
+    try {
+      return JSON.parse(fs.readFileSync(this.record)).pid;
+    } catch (error) {
+      if (error.code === "ENOENT") return undefined;
+      throw error;
+    }
   }
 
   async crash() {

@@ -10,8 +10,8 @@
 use std::cell::RefCell;
 use std::ffi::CString;
 use std::mem::{self, MaybeUninit};
-use std::net::Ipv4Addr;
-use std::os::fd::RawFd;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::os::fd::{BorrowedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -20,6 +20,7 @@ use std::{fs, ptr};
 
 use gangway_protocol::locked;
 use gangway_protocol::socket::local;
+use socket2::{SockRef, Type};
 
 /// How many descriptors other threads may open between the count and the fork.
 const SPARE: RawFd = 256;
@@ -35,7 +36,7 @@ thread_local! {
 
 /// What one open bridge holds.
 struct Held {
-    port: u16,
+    port: SocketAddr,
     local_name: String,
     lock: CString,
     /// The value of `FORKS` in the process that it belongs to.
@@ -43,21 +44,33 @@ struct Held {
 }
 
 impl Held {
+    /// Whether an open descriptor is one of the bridge's sockets. A listener shares its address with
+    /// the sockets that it accepts.
     fn has_socket(&self, descriptor: RawFd) -> bool {
-        loopback_port(descriptor) == Some(self.port) || has_name(descriptor, &self.local_name)
+        // SAFETY: It is open, and a forked process has no other thread to close it.
+        let descriptor = unsafe { BorrowedFd::borrow_raw(descriptor) };
+        let socket = SockRef::from(&descriptor);
+        let Ok(address) = socket.local_addr() else { return false };
+        match address.as_abstract_namespace() {
+            Some(name) => self.local_name.as_bytes().strip_prefix(b"\0") == Some(name),
+            None => {
+                address.as_socket() == Some(self.port)
+                    && socket.r#type().is_ok_and(|kind| kind == Type::STREAM)
+            }
+        }
     }
 }
 
 /// While it lives, a forked process gets none of one bridge's lock and sockets.
 pub(crate) struct CloseOnFork {
-    port: u16,
+    port: SocketAddr,
 }
 
 impl CloseOnFork {
     pub(crate) fn new(port: u16, lock: &Path) -> Self {
         let lock = CString::new(lock.as_os_str().as_bytes()).unwrap_or_default();
-        let local_name = local::name((Ipv4Addr::LOCALHOST, port).into());
-        let held = Held { port, local_name, lock, forks: forks() };
+        let port = (Ipv4Addr::LOCALHOST, port).into();
+        let held = Held { port, local_name: local::name(port), lock, forks: forks() };
         locked(&OPEN).push(held);
         Self { port }
     }
@@ -117,37 +130,6 @@ fn identity(stat: impl FnOnce(*mut libc::stat) -> i32) -> Option<(libc::dev_t, l
     // SAFETY: A call that succeeds has filled it.
     let status = (stat(status.as_mut_ptr()) == 0).then(|| unsafe { status.assume_init() })?;
     Some((status.st_dev, status.st_ino))
-}
-
-/// The own port of a TCP socket on 127.0.0.1. A listener shares it with the sockets that it accepts.
-fn loopback_port(descriptor: RawFd) -> Option<u16> {
-    // SAFETY: Zeros are a valid address, and each call gets the size of what it may write.
-    let (address, kind) = unsafe {
-        let (mut address, mut kind): (libc::sockaddr_in, i32) = (mem::zeroed(), 0);
-        let mut size = size_of_val(&address) as libc::socklen_t;
-        libc::getsockname(descriptor, (&raw mut address).cast(), &mut size);
-        size = size_of_val(&kind) as libc::socklen_t;
-        let (level, option) = (libc::SOL_SOCKET, libc::SO_TYPE);
-        libc::getsockopt(descriptor, level, option, (&raw mut kind).cast(), &mut size);
-        (address, kind)
-    };
-    let is_loopback = i32::from(address.sin_family) == libc::AF_INET
-        && Ipv4Addr::from(u32::from_be(address.sin_addr.s_addr)) == Ipv4Addr::LOCALHOST;
-    (is_loopback && kind == libc::SOCK_STREAM).then(|| u16::from_be(address.sin_port))
-}
-
-/// Whether it is a Unix socket of this name. A listener shares that too.
-fn has_name(descriptor: RawFd, name: &str) -> bool {
-    let mut size = size_of::<libc::sockaddr_un>() as libc::socklen_t;
-    // SAFETY: Zeros are a valid address, and the call gets the size of what it may write.
-    let address = unsafe {
-        let mut address: libc::sockaddr_un = mem::zeroed();
-        libc::getsockname(descriptor, (&raw mut address).cast(), &mut size);
-        address
-    };
-    let length = (size as usize).saturating_sub(mem::offset_of!(libc::sockaddr_un, sun_path));
-    let own_name = address.sun_path.iter().take(length).map(|byte| byte.to_ne_bytes()[0]);
-    i32::from(address.sun_family) == libc::AF_UNIX && own_name.eq(name.bytes())
 }
 
 /// Closes a descriptor and keeps its number taken, since the copied memory still names it.

@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard};
 use bytes::Bytes;
 use gangway_protocol::frame::{Frame, Framer};
 use gangway_protocol::{keep_spare_block, locked};
+use gangway_tests::usage;
 
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
@@ -21,9 +22,7 @@ fn alone() -> MutexGuard<'static, ()> {
 }
 
 fn resident() -> usize {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let size = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
-    size.trim().trim_end_matches(" kB").parse::<usize>().unwrap() * KIB
+    usage::resident(std::process::id()) as usize * KIB
 }
 
 /// Passes a line of `length` times `filler` through the framer, in pieces.

@@ -13,7 +13,7 @@ use bytes::{Bytes, BytesMut};
 use gangway_protocol::Id;
 use gangway_protocol::envelope::{Envelope, Kind};
 use gangway_protocol::failure::{BadLine, Fault};
-use gangway_protocol::frame::{Frame, Framer};
+use gangway_protocol::frame::{Frame, Framer, Step};
 use gangway_protocol::lenient::{Anonymous, Habit, Repair};
 
 use self::echoes::Echoes;
@@ -54,7 +54,7 @@ impl Sifter {
     pub(crate) fn new(max_message: usize) -> Self {
         Self {
             max_message,
-            framer: Framer::new(max_message),
+            framer: Framer::for_unended_lines(max_message),
             echoes: Echoes::default(),
             fragments: Fragments::default(),
             labelled: Labelled::default(),
@@ -84,13 +84,12 @@ impl Sifter {
     /// Hands each message that has come to `take`, and logs the rest.
     pub(crate) fn sift(&mut self, now: Instant, take: Take<'_>) {
         loop {
-            while let Some(length) = self.framer.overlong_line().and_then(split::separable_start) {
-                let start = self.framer.take_start(length);
-                self.sift_stray(&start, None, now, take);
-                self.is_mid_stray = true;
+            self.shorten_line(now, take);
+            match self.framer.step() {
+                Step::Frame(frame) => self.sift_frame(&frame, now, take),
+                Step::Dropped => {}
+                Step::NeedsInput => break,
             }
-            let Some(frame) = self.framer.next_frame() else { break };
-            self.sift_frame(&frame, now, take);
             self.is_mid_stray = false;
         }
         self.take_announced(take);
@@ -137,6 +136,17 @@ impl Sifter {
             if let Ok(message) = Envelope::read(&line) {
                 take(Sifted::Message(&message, &line));
             }
+        }
+    }
+
+    /// Takes messages and text off the start of a line that is over the limit. It goes on to half of
+    /// that, since a line that stayed near the limit would be moved in memory with each read.
+    fn shorten_line(&mut self, now: Instant, take: Take<'_>) {
+        let Some(line) = self.framer.overlong_line() else { return };
+        for length in split::separable_starts(line, self.max_message / 2) {
+            let start = self.framer.take_start(length);
+            self.sift_stray(&start, None, now, take);
+            self.is_mid_stray = true;
         }
     }
 
@@ -211,8 +221,8 @@ impl Sifter {
         let Ok(message) = Envelope::read(line) else { return };
         if self.echoes.is_echo(&message, has_label) {
             tracing::debug!("the server logs its input");
-        } else if line.len() > self.max_message + 1 {
-            take(Sifted::Lost(BadLine::new(line, Fault::TooLarge(self.max_message))));
+        } else if let Err(bad) = self.check_size(line) {
+            take(Sifted::Lost(bad));
         } else if has_label {
             self.labelled.hold(&message, line, now);
             self.pass_labelled(now, take);
@@ -226,11 +236,12 @@ impl Sifter {
         if self.fragments.has_logged_input() {
             self.labelled.on_log();
         }
+        // A header follows the last message on that one's line.
+        let start = String::from_utf8_lossy(&text[..text.len().min(MAX_LOGGED)]);
+        let length = split::content_length(&start);
+        self.announced = length.or(self.announced);
         if opens_line {
-            let start = String::from_utf8_lossy(&text[..text.len().min(MAX_LOGGED)]);
             tracing::warn!("the server wrote text that is not JSON-RPC: {}", start.escape_debug());
-            let length = split::content_length(&start);
-            self.announced = length.or(self.announced);
             take(Sifted::Habit(length.map_or(Habit::StrayText, |_| Habit::ContentLength)));
         }
     }
@@ -245,7 +256,18 @@ impl Sifter {
             && let Ok(message) = Envelope::read(&line)
         {
             self.framer.take_start(length);
-            self.pass(&message, &line, take);
+            match self.check_size(&line) {
+                Ok(()) => self.pass(&message, &line, take),
+                Err(bad) => take(Sifted::Lost(bad)),
+            }
+        }
+    }
+
+    /// Checks a message that was cut out of a line, where the framer has not.
+    fn check_size(&self, line: &Bytes) -> Result<(), BadLine> {
+        match line.len() > self.max_message + 1 {
+            true => Err(BadLine::new(line, Fault::TooLarge(self.max_message))),
+            false => Ok(()),
         }
     }
 }

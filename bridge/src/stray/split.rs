@@ -81,9 +81,22 @@ pub(super) fn find_start(text: &[u8]) -> Option<usize> {
     })
 }
 
-/// How much can be taken off a line that is too long, without cutting into a message: the text
-/// before the first message, or else that message if it is whole and more follows.
-pub(super) fn separable_start(line: &[u8]) -> Option<usize> {
+/// The lengths of the pieces that can be taken off a line one after another, until at most `keep`
+/// bytes are left.
+pub(super) fn separable_starts(mut line: &[u8], keep: usize) -> Vec<usize> {
+    let mut lengths = Vec::new();
+    while line.len() > keep
+        && let Some(length) = separable_start(line)
+    {
+        lengths.push(length);
+        line = &line[length..];
+    }
+    lengths
+}
+
+/// How much can be taken off a line without cutting into a message: the text before the first
+/// message, or else that message if it is whole and more follows.
+fn separable_start(line: &[u8]) -> Option<usize> {
     let start = find_start(line).unwrap_or(line.len());
     let is_blank = |text: &[u8]| matches!(text.trim_ascii(), b"" | b"\xEF\xBB\xBF");
     if start == line.len() || !is_blank(&line[..start]) {

@@ -16,6 +16,16 @@ pub enum Frame {
     Oversized(Skim),
 }
 
+/// What [`Framer::step`] has done.
+#[derive(Debug)]
+#[doc(hidden)]
+pub enum Step {
+    Frame(Frame),
+    /// It has passed a blank line, or a part of an oversized one.
+    Dropped,
+    NeedsInput,
+}
+
 /// Takes bytes in through [`Framer::buffer`] and gives [`Frame`]s out.
 #[derive(Debug)]
 pub struct Framer {
@@ -23,20 +33,30 @@ pub struct Framer {
     /// How much of the input is known to hold no LF.
     searched: usize,
     max_message: usize,
-    mode: Mode,
+    /// Whether an oversized object ends at its closing brace, and not only with its line.
+    ends_at_brace: bool,
+    /// The oversized line that has begun, if any.
+    skipped: Option<Box<Skipped>>,
 }
 
-#[derive(Debug)]
-enum Mode {
-    Collecting,
-    Skimming(Box<Skimmer>),
-    Discarding,
+#[derive(Debug, Default)]
+struct Skipped {
+    skimmer: Skimmer,
+    is_reported: bool,
 }
 
 impl Framer {
     /// A framer for lines of at most `max_message` bytes, not counting a BOM or the line ending.
     pub fn new(max_message: usize) -> Self {
-        Self { input: Input::default(), searched: 0, max_message, mode: Mode::Collecting }
+        let input = Input::default();
+        Self { input, searched: 0, max_message, ends_at_brace: false, skipped: None }
+    }
+
+    /// A framer for a writer that may leave out line endings. What follows an oversized object is
+    /// not discarded with it, but begins a line.
+    #[doc(hidden)]
+    pub fn for_unended_lines(max_message: usize) -> Self {
+        Self { ends_at_brace: true, ..Self::new(max_message) }
     }
 
     /// Changes the limit, as both ends do when the handshake completes.
@@ -53,35 +73,45 @@ impl Framer {
 
     /// The next frame, if a whole one has arrived.
     pub fn next_frame(&mut self) -> Option<Frame> {
-        self.input.end_read();
-        while !self.input.is_empty() {
-            let newline = memchr::memchr(b'\n', &self.input.bytes()[self.searched..]);
-            let end = newline.map(|at| self.searched + at + 1);
-            self.searched = 0;
-            let longest = self.max_message.saturating_add(BOM.len() + 1);
-            let frame = match (&self.mode, end) {
-                (Mode::Collecting, Some(end)) => self.take_line(end),
-                (Mode::Collecting, None) if self.input.bytes().len() <= longest => {
-                    self.searched = self.input.bytes().len();
-                    self.input.expect_more();
-                    return None;
-                }
-                _ => self.discard(end),
-            };
-            if frame.is_some() {
-                return frame;
+        loop {
+            match self.step() {
+                Step::Frame(frame) => return Some(frame),
+                Step::Dropped => {}
+                Step::NeedsInput => return None,
             }
         }
-        None
     }
 
-    /// The line that has begun, if it is over the limit and [`Self::next_frame`] has not yet
-    /// reported it. It may lack its end.
+    /// Deals with one line, or with what has come of it.
+    #[doc(hidden)]
+    pub fn step(&mut self) -> Step {
+        self.input.end_read();
+        if self.input.is_empty() {
+            return Step::NeedsInput;
+        }
+        let newline = memchr::memchr(b'\n', &self.input.bytes()[self.searched..]);
+        let end = newline.map(|at| self.searched + at + 1);
+        self.searched = 0;
+        let longest = self.max_message.saturating_add(BOM.len() + 1);
+        let frame = match (&self.skipped, end) {
+            (None, Some(end)) => self.take_line(end),
+            (None, None) if self.input.bytes().len() <= longest => {
+                self.searched = self.input.bytes().len();
+                self.input.expect_more();
+                return Step::NeedsInput;
+            }
+            _ => self.discard(end),
+        };
+        frame.map_or(Step::Dropped, Step::Frame)
+    }
+
+    /// The line that has begun, if it is over the limit and [`Self::step`] has not yet
+    /// come to it. It may lack its end.
     #[doc(hidden)]
     pub fn overlong_line(&mut self) -> Option<&[u8]> {
         self.input.end_read();
         let bytes = self.input.bytes();
-        if bytes.len() <= self.max_message || !matches!(self.mode, Mode::Collecting) {
+        if bytes.len() <= self.max_message || self.skipped.is_some() {
             return None;
         }
         let newline = memchr::memchr(b'\n', &bytes[self.searched..]);
@@ -105,7 +135,7 @@ impl Framer {
 
     /// Whether a line has begun and not ended.
     pub fn is_mid_line(&self) -> bool {
-        !self.input.is_empty()
+        !self.input.is_empty() || self.skipped.is_some()
     }
 
     /// Treats the end of input as a line ending. A dropped link must not call this: its last line
@@ -134,24 +164,23 @@ impl Framer {
         }
     }
 
-    fn discard(&mut self, end: Option<usize>) -> Option<Frame> {
-        let bytes = self.input.take(end.unwrap_or(self.input.bytes().len()));
-        let mut skimmer = match std::mem::replace(&mut self.mode, Mode::Discarding) {
-            Mode::Collecting => Some(Box::default()),
-            Mode::Skimming(skimmer) => Some(skimmer),
-            Mode::Discarding => None,
-        };
-        if let Some(skimmer) = &mut skimmer {
-            skimmer.feed(&bytes);
+    /// Drops what has come of an oversized line, which has an LF before `end` if that is given.
+    fn discard(&mut self, mut end: Option<usize>) -> Option<Frame> {
+        let Skipped { skimmer, is_reported } = &mut **self.skipped.get_or_insert_default();
+        let held = self.input.bytes().len();
+        let piece = &self.input.bytes()[..end.unwrap_or(held)];
+        if self.ends_at_brace {
+            end = skimmer.read_object(piece).or(end);
+        } else if !*is_reported {
+            skimmer.feed(piece);
         }
+        self.input.take(end.unwrap_or(held));
+        let is_due = !*is_reported && (end.is_some() || skimmer.is_done());
+        *is_reported |= is_due;
+        let frame = is_due.then(|| Frame::Oversized(skimmer.found.clone()));
         if end.is_some() {
-            self.mode = Mode::Collecting;
+            self.skipped = None;
         }
-        let skimmer = skimmer?;
-        if end.is_none() && !skimmer.is_done() {
-            self.mode = Mode::Skimming(skimmer);
-            return None;
-        }
-        Some(Frame::Oversized(skimmer.found))
+        frame
     }
 }

@@ -70,16 +70,22 @@ impl Skimmer {
     }
 
     /// Reads the next piece.
-    pub fn feed(&mut self, mut bytes: &[u8]) {
-        while !self.finished && !bytes.is_empty() {
-            let used = if self.in_string {
-                self.string(bytes)
+    pub fn feed(&mut self, bytes: &[u8]) {
+        self.read_object(bytes);
+    }
+
+    /// Reads the next piece. If the object ends in it, returns the length up to that end.
+    pub(crate) fn read_object(&mut self, bytes: &[u8]) -> Option<usize> {
+        let mut used = 0;
+        while !self.finished && used < bytes.len() {
+            used += if self.in_string {
+                self.string(&bytes[used..])
             } else {
-                self.structure(bytes[0]);
+                self.structure(bytes[used]);
                 1
             };
-            bytes = &bytes[used..];
         }
+        (self.finished && self.depth == 1 && used > 0).then_some(used)
     }
 
     fn string(&mut self, bytes: &[u8]) -> usize {

@@ -200,7 +200,8 @@ fn advice(request: &Request, report: &Report, shown: &[&Outcome]) -> Vec<String>
     if !dry_run && mode != Mode::Uninstall && report.lacks_catalog() {
         lines.push(format!(
             "The tools of {app} are not known yet. Start it and run this again, or start it \
-                 before the client. If it is running, `gangway doctor {app}` says what is wrong."
+             before the client. If it is running, check its name with `gangway list`, and then run \
+             `gangway doctor {app}`."
         ));
     }
     if !dry_run && shown.iter().any(|outcome| outcome.action != Action::None) {

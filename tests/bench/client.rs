@@ -59,6 +59,8 @@ impl Client {
     pub fn echo(&mut self, text: &str, between: impl FnOnce()) -> Duration {
         let request = echo_request(self.next_id, text);
         self.next_id += 1;
+        // The reply's memory is touched now, so that the driver's page faults are not timed.
+        self.line.resize(request.len(), 0);
         let began = Instant::now();
         self.send(&request);
         between();

@@ -47,6 +47,8 @@ pub struct Field {
     ports: [u16; 5],
     tools: PathBuf,
     current: Pair,
+    /// Today's build in a second home, for apps that serve one client each.
+    single_use: Pair,
     release: Option<Pair>,
 }
 
@@ -82,7 +84,6 @@ impl Field {
             assert!(is_known, "no contender's name holds {word:?}: {all:?}, {PROXIES:?}");
         }
         let is_wanted = |name: &&str| words.is_empty() || words.iter().any(|word| has(name, word));
-        let listeners = [(); 5].map(|()| TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap());
         let with_release = |name| {
             let twin = COMPARED.iter().find(|(current, _)| *current == name && release.is_some());
             std::iter::once(name).chain(twin.map(|(_, release)| *release))
@@ -91,9 +92,10 @@ impl Field {
         let mut field = Self {
             contenders: wanted.flat_map(with_release).collect(),
             apps: None,
-            ports: listeners.map(|listener| listener.local_addr().unwrap().port()),
+            ports: free_ports(),
             tools: tools.canonicalize().unwrap(),
             current: Pair::current(),
+            single_use: Pair::current(),
             release: release.map(Pair::release),
         };
         field.start_apps();
@@ -130,6 +132,17 @@ impl Field {
         });
     }
 
+    /// A new Rust app, and what a client would start to reach it through this contender.
+    pub fn new_app(&self, contender: &str) -> (App, Command) {
+        let [port] = free_ports();
+        let command = match contender {
+            GANGWAY => self.single_use.connect("rust"),
+            WIDE_SOCAT => self.socat(WIDE_BUFFER, port),
+            _ => panic!("{contender} has no app of its own"),
+        };
+        (self.single_use.start_rust(port), command)
+    }
+
     /// What a client would start for this contender.
     pub fn command(&self, contender: &str) -> Command {
         let [rust, tcp, http, relay, wide_relay] = self.ports;
@@ -139,18 +152,7 @@ impl Field {
             command.args(args);
             command
         };
-        // An absolute path spares each contender the search of `PATH`, as it does Gangway.
-        let on_path = |name: &str| {
-            let path = std::env::var_os("PATH").unwrap();
-            std::env::split_paths(&path)
-                .map(|folder| folder.join(name))
-                .find(|path| path.is_file())
-                .unwrap()
-        };
-        let socat = |options: &[&str], port: u16| {
-            let address = format!("TCP:127.0.0.1:{port},nodelay");
-            run(&on_path("socat"), &[options, &["-", &address]].concat())
-        };
+        let socat = |options, port| self.socat(options, port);
         let (contender, pair) = match COMPARED.iter().find(|(_, release)| *release == contender) {
             Some((current, _)) => (*current, self.release.as_ref().unwrap()),
             None => (contender, &self.current),
@@ -196,4 +198,22 @@ impl Field {
             ),
         }
     }
+
+    fn socat(&self, options: &[&str], port: u16) -> Command {
+        let mut command = self.current.scratch.command(on_path("socat"));
+        command.args(options).args(["-", &format!("TCP:127.0.0.1:{port},nodelay")]);
+        command
+    }
+}
+
+fn free_ports<const COUNT: usize>() -> [u16; COUNT] {
+    let listeners = [(); COUNT].map(|()| TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap());
+    listeners.map(|listener| listener.local_addr().unwrap().port())
+}
+
+/// An absolute path spares each contender the search of `PATH`, as it does Gangway.
+fn on_path(name: &str) -> PathBuf {
+    let path = std::env::var_os("PATH").unwrap();
+    let mut candidates = std::env::split_paths(&path).map(|folder| folder.join(name));
+    candidates.find(|path| path.is_file()).unwrap()
 }

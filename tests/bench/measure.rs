@@ -1,5 +1,6 @@
 //! Each measurement. The pauses let a process fall idle; no result depends on their length.
 
+use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -42,22 +43,21 @@ fn shuffled(count: usize, round: usize, turn: usize) -> Vec<usize> {
 /// The time to start, and the memory of a new process after 1,000 calls.
 pub fn start(field: &Field, report: &mut Report) {
     let contenders = || field.contenders.iter().filter(|name| !WIDE.contains(name));
-    let quick: Vec<_> = contenders().filter(|name| !is_slow(name)).collect();
-    for turn in 0..20 {
-        let mut times = vec![Duration::ZERO; quick.len()];
-        for index in shuffled(quick.len(), report.round, turn) {
-            sleep(SETTLE / 3);
-            times[index] = Client::start(field.command(quick[index])).1;
-        }
-        for (name, time) in quick.iter().zip(times) {
-            report.add(START, name, milliseconds(time));
+    let (slow, quick): (Vec<_>, Vec<_>) = contenders().partition(|name| is_slow(name));
+    for (names, turns) in [(quick, 20), (slow, 3)] {
+        for turn in 0..turns {
+            let mut times = vec![Duration::ZERO; names.len()];
+            for index in shuffled(names.len(), report.round, turn) {
+                sleep(SETTLE / 3);
+                times[index] = Client::start(field.command(names[index])).1;
+            }
+            for (name, time) in names.iter().zip(times) {
+                report.add(START, name, milliseconds(time));
+            }
         }
     }
     for name in contenders().filter(|name| ![CLOSED, RELEASE_CLOSED].contains(name)) {
-        let (mut client, start) = Client::start(field.command(name));
-        if is_slow(name) {
-            report.add(START, name, milliseconds(start));
-        }
+        let (mut client, _) = Client::start(field.command(name));
         (0..1000).for_each(|_| _ = client.round_trip());
         report.add(MEMORY, name, mebibytes(usage::resident(client.pid())));
     }
@@ -110,14 +110,17 @@ pub fn calls(
     }
 }
 
+/// Starts a contender and echoes `size` MiB. Returns it with the time of that call, in ms.
+fn echo_once(command: Command, size: usize) -> (Client, f64) {
+    let (mut client, _) = Client::start(command);
+    client.round_trip();
+    let time = client.echo(&"x".repeat(size << 20), || {});
+    (client, milliseconds(time))
+}
+
 /// Large messages. The TypeScript SDK takes none over 10 MiB, so the Node app has only two sizes.
 pub fn large(field: &Field, report: &mut Report) {
-    let echo = |name, size: usize| {
-        let (mut client, _) = Client::start(field.command(name));
-        client.round_trip();
-        let time = client.echo(&"x".repeat(size << 20), || {});
-        (client, milliseconds(time))
-    };
+    let echo = |name, size| echo_once(field.command(name), size);
     let all = [WIDE_SOCAT, GANGWAY, WIDE_TWO_SOCATS, HOSTED, WIDE_SOCAT_NODE, GANGWAY_NODE];
     let all: Vec<_> = among(field, &all).collect();
     for (measure, size, times) in [(ECHO_1, 1, 25), (ECHO_8, 8, 9)] {
@@ -129,10 +132,15 @@ pub fn large(field: &Field, report: &mut Report) {
         }
     }
     for name in among(field, &[WIDE_SOCAT, GANGWAY]) {
-        for (size, time, peak) in [(6, ECHO_6, PEAK[0]), (60, ECHO_60, PEAK[1])] {
-            let (client, elapsed) = echo(name, size);
-            report.add(time, name, elapsed);
-            report.add(peak, name, mebibytes(usage::peak(client.pid())));
+        // Each echo has a new app. One that has run before reuses freed memory at 6 MiB, but glibc
+        // maps fresh pages for every buffer over 32 MiB, so the two sizes would do different work.
+        for _ in 0..3 {
+            for (size, time, peak) in [(6, ECHO_6, PEAK[0]), (60, ECHO_60, PEAK[1])] {
+                let (_app, command) = field.new_app(name);
+                let (client, elapsed) = echo_once(command, size);
+                report.add(time, name, elapsed);
+                report.add(peak, name, mebibytes(usage::peak(client.pid())));
+            }
         }
         // An allocator may keep more once it has seen several sizes.
         let (mut client, _) = echo(name, 8);

@@ -49,12 +49,15 @@ impl Pair {
         let mut node = scratch.command("node");
         node.arg(script("app.mjs")).args(["tcp", &node_port.to_string()]).arg(&self.package);
         Bridges {
-            rust: App::start(
-                scratch.command(scratch.binary("echo-app")).arg(rust_port.to_string()),
-            ),
+            rust: self.start_rust(rust_port),
             host: self.host("hosted"),
             _node: App::start(&mut node),
         }
+    }
+
+    /// Starts the app `rust` alone.
+    pub fn start_rust(&self, port: u16) -> App {
+        App::start(self.scratch.command(self.scratch.binary("echo-app")).arg(port.to_string()))
     }
 
     /// An external child for one of those apps, or for `closed`.

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{Notify, Semaphore, mpsc};
+use tokio_util::either::Either;
 
 use super::backlog::{Backlog, Block, Output};
 use super::json;
@@ -13,6 +14,7 @@ use super::notice::NoticeKind;
 use super::queue::NoticeSender;
 use crate::api::connection::Connection;
 use crate::registry::connection::ConnectionState;
+use crate::shortcut::SharedTask;
 use gangway_protocol::locked;
 
 /// How many batches the app may hold unconsumed. With more than one, the reader does not wait for
@@ -26,6 +28,7 @@ const READ: usize = 32 * 1024;
 pub(super) struct Connections {
     open: Mutex<HashMap<u64, Entry>>,
     notices: Arc<NoticeSender>,
+    has_shortcut: bool,
 }
 
 struct Entry {
@@ -43,8 +46,8 @@ struct Flow {
 }
 
 impl Connections {
-    pub(super) fn new(notices: Arc<NoticeSender>) -> Self {
-        Self { open: Mutex::default(), notices }
+    pub(super) fn new(notices: Arc<NoticeSender>, has_shortcut: bool) -> Self {
+        Self { open: Mutex::default(), notices, has_shortcut }
     }
 
     /// Returns whether a `Written` notice will follow.
@@ -94,7 +97,8 @@ impl Connections {
             Entry { output: sender, flow: flow.clone(), state: connection.state().clone() },
         );
         self.notices.send_paced(NoticeKind::Opened, id, json::write(&connection.info())).await;
-        async move {
+        let has_shortcut = self.has_shortcut;
+        let serve = async move {
             let closed = connection.closed();
             let (reader, writer) = tokio::io::split(&mut connection);
             let why = tokio::select! {
@@ -108,7 +112,8 @@ impl Connections {
             if let Some(why) = why {
                 connection.close(why);
             }
-        }
+        };
+        if has_shortcut { Either::Left(SharedTask::new(serve)) } else { Either::Right(serve) }
     }
 
     async fn copy_input(&self, id: u64, mut reader: impl AsyncRead + Unpin, flow: &Flow) {

@@ -30,6 +30,7 @@ mod rule;
 mod tests;
 mod worker;
 
+pub use crate::shortcut::{Shortcut, take_turn};
 pub use caller::{Caller, Pass};
 pub use embedded::{Embedded, log_to_stderr};
 pub use error::{Error, ErrorCode};

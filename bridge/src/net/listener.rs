@@ -14,6 +14,7 @@ use super::port::Port;
 use super::relay::{self, RelaySettings};
 use crate::api::connection::Connection;
 use crate::registry::Registry;
+use crate::shortcut::SharedTask;
 
 /// How many children that know a token can be connected at once.
 const MAX_CONNECTIONS: usize = 4096;
@@ -88,7 +89,11 @@ impl Acceptor {
                 Ok(socket) => {
                     let (evict, evicted) = oneshot::channel();
                     unidentified.push_back(evict);
-                    tasks.spawn(self.clone().serve(socket, evicted));
+                    let serve = self.clone().serve(socket, evicted);
+                    match self.settings.shortcut {
+                        Some(_) => tasks.spawn(SharedTask::new(serve)),
+                        None => tasks.spawn(serve),
+                    };
                     if unidentified.len() > MAX_UNIDENTIFIED {
                         unidentified.pop_front();
                         tokio::task::yield_now().await;

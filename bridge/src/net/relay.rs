@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Waker, ready};
 use std::time::{Duration, Instant};
 
 use gangway_protocol::frame::Framer;
@@ -32,6 +32,7 @@ use crate::registry::Registry;
 use crate::registry::connection::ConnectionState;
 use crate::registry::grant::GrantState;
 use crate::registry::project::Project;
+use crate::shortcut::{Shortcut, Watch, poll_step};
 
 /// How much may sit unread between the relay and the app, in each direction.
 const PIPE: usize = 64 * 1024;
@@ -43,6 +44,7 @@ pub(crate) struct RelaySettings {
     pub(crate) strict_json: bool,
     pub(crate) approver: Option<Approver>,
     pub(crate) approval_timeout: Duration,
+    pub(crate) shortcut: Option<Arc<Shortcut>>,
 }
 
 /// Serves a child that has passed the handshake, until the link ends.
@@ -83,7 +85,9 @@ pub(super) async fn run(
     let (app, stream) = tokio::io::duplex(PIPE);
     // If the app takes no connections, this one is dropped and so ends like any other.
     let _ = accepted.try_send(Connection::new(stream, state.clone()));
+    let waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
     let mut relay = Relay {
+        watch: settings.shortcut.as_ref().map(|it| it.watch(state.id(), &socket, waker.clone())),
         socket,
         app,
         app_ended: false,
@@ -94,7 +98,6 @@ pub(super) async fn run(
         state,
         registry,
     };
-    let waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
     let waking = wake_at_changes(waker, relay.busy.clone(), grant.clone());
     let _waking = AbortOnDropHandle::new(tokio::spawn(waking));
     relay.pass_changes();
@@ -126,6 +129,8 @@ async fn wake_at_changes(
 
 struct Relay<'a> {
     socket: Stream,
+    /// Present if the app's thread may poll this relay too.
+    watch: Option<Watch>,
     app: DuplexStream,
     app_ended: bool,
     from_child: Framer,
@@ -140,6 +145,7 @@ impl Relay<'_> {
     /// Ready with `Ok` when we close the link, and with an error when the child has.
     fn poll(&mut self, cx: &mut Context<'_>, mut timer: Pin<&mut Sleep>) -> Poll<io::Result<()>> {
         loop {
+            ready!(self.poll_step(cx, Self::is_light));
             let mut progressed = self.read_child(cx)?;
             progressed |= self.read_changes()?;
             progressed |= self.read_answer(cx)?;
@@ -167,14 +173,35 @@ impl Relay<'_> {
         }
     }
 
+    fn poll_step(&self, cx: &Context<'_>, is_light: fn(&Self) -> bool) -> Poll<()> {
+        if self.watch.is_some() { poll_step(cx, || is_light(self)) } else { Poll::Ready(()) }
+    }
+
+    /// Whether the next step ends no large message and needs no catching up.
+    fn is_light(&self) -> bool {
+        let is_mid_line = self.from_child.is_mid_line() || self.pipeline.is_app_mid_line();
+        !is_mid_line && self.prompts.is_empty() && !self.has_changes()
+    }
+
     fn read_child(&mut self, cx: &mut Context<'_>) -> io::Result<bool> {
         if !self.pipeline.gate().wants_child() {
             self.pipeline.gate_mut().on_stall(Instant::now());
             return Ok(false);
         }
+        if self.watch.as_ref().is_some_and(Watch::take_input) && self.read_now()? {
+            return Ok(true);
+        }
         match poll_read_buf(Pin::new(&mut self.socket), cx, self.from_child.buffer())? {
             Poll::Ready(count) => self.received(count).map(|()| true),
             Poll::Pending => Ok(false),
+        }
+    }
+
+    /// Reads once, whatever tokio knows of the socket. Returns whether there was input.
+    fn read_now(&mut self) -> io::Result<bool> {
+        match read_now(&self.socket, &mut self.from_child) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(false),
+            read => self.received(read?).map(|()| true),
         }
     }
 
@@ -238,9 +265,8 @@ impl Relay<'_> {
     /// let a held call go. Returns false if there is no room for that.
     fn catch_up(&mut self) -> io::Result<bool> {
         while self.pipeline.gate().wants_child() {
-            match read_now(&self.socket, &mut self.from_child) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(true),
-                read => self.received(read?)?,
+            if !self.read_now()? {
+                return Ok(true);
             }
             self.perform_actions();
         }
@@ -344,6 +370,8 @@ impl Relay<'_> {
         let reason = goodbye.unwrap_or_else(|| "the client disconnected".into());
         self.registry.connections().remove(&self.state, reason);
         if outcome.is_ok() {
+            // Closing reads for as long as the child writes, so it is not for the app's thread.
+            poll_fn(|cx| poll_step(cx, || false)).await;
             close_after(&mut self.socket, &[]).await;
         }
     }

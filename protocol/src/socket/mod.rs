@@ -40,6 +40,15 @@ impl Stream {
         }
     }
 
+    /// For watching the socket outside tokio too.
+    #[cfg(target_os = "linux")]
+    pub fn descriptor(&self) -> io::Result<std::os::fd::BorrowedFd<'_>> {
+        match self {
+            Self::Tcp(socket) => Ok(std::os::fd::AsFd::as_fd(socket)),
+            Self::Local(socket) => socket.descriptor(),
+        }
+    }
+
     /// Ready when a write is worth trying.
     pub fn poll_write_ready(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         with_socket!(self, |socket| socket.poll_write_ready(cx))

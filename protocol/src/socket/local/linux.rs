@@ -2,6 +2,7 @@
 
 use std::io::{self, IoSlice, Read};
 use std::net::{Shutdown, SocketAddr};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -75,6 +76,10 @@ impl Stream {
 
     pub(in crate::socket) fn read_now(&self, buffer: &mut [u8]) -> io::Result<usize> {
         self.socket()?.get_ref().read(buffer)
+    }
+
+    pub(in crate::socket) fn descriptor(&self) -> io::Result<BorrowedFd<'_>> {
+        self.socket().map(AsFd::as_fd)
     }
 
     pub(in crate::socket) fn poll_write_ready(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

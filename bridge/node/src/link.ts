@@ -102,7 +102,9 @@ export class Link {
   onWritten(): void {
     const write = this.#writes.shift();
     this.#senders -= write?.senders ?? 0;
-    write?.resolve();
+    // Node delivers up to 1,000 notices in a row, so a sender that went on at once could keep the
+    // app's timers and I/O waiting for as long as it sends.
+    if (write !== undefined) setImmediate(write.resolve);
     this.#backlogged = this.#host.isBacklogged(this.#id);
     this.#read();
   }

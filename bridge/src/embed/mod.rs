@@ -7,6 +7,8 @@
 //! The bridge's thread runs none of the app's code. It calls the binding's `wake` function once for
 //! each notice. A binding with an event loop schedules one [`NoticeQueue::pop`] there. A binding
 //! whose app polls signals a handle, and the app pops until the queue is empty.
+//!
+//! With a [`Shortcut`], the app's thread does some of that thread's work, and may call `wake` too.
 
 pub mod schema;
 

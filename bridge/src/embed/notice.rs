@@ -1,4 +1,4 @@
-//! What the bridge's thread tells the app.
+//! What the bridge tells the app.
 
 /// One message to the app. Its kind says what the id and the text are.
 #[derive(Debug)]

@@ -1,4 +1,4 @@
-//! The one way from the bridge's thread to the app.
+//! The one way from the bridge to the app.
 //!
 //! The queue is bounded by its senders. New connections, prompts and batches of events wait for
 //! room. Batches of lines need a credit, and each other notice follows an earlier notice or write.

@@ -135,6 +135,16 @@ impl Gate {
         self.closing.as_ref().is_none_or(Closing::waits_for_app) && self.queues.has_room_for_app()
     }
 
+    /// Whether any call waits for a decision.
+    pub(crate) fn holds_calls(&self) -> bool {
+        !self.judge.held().is_empty()
+    }
+
+    /// Whether the app's next message may be the tool list that lets a held call go.
+    pub(crate) fn awaits_list(&self) -> bool {
+        self.judge.held().any_waits_for_list()
+    }
+
     /// When [`Self::on_time`] is due.
     pub(crate) fn deadline(&self) -> Option<Instant> {
         match &self.closing {
@@ -259,7 +269,7 @@ impl Gate {
             }
             // It may have reported a change of the tools.
             FromApp::Notification => self.judge.doubt_list(),
-            FromApp::Unknown if self.in_flight.is_empty() && self.judge.held().is_empty() => {}
+            FromApp::Unknown if self.in_flight.is_empty() && !self.holds_calls() => {}
             // Nobody can tell which request gets no answer. Closing fails all, so that none hangs.
             FromApp::Unknown => {
                 let why = UnownedReply(bad.fault).to_string();
@@ -594,7 +604,7 @@ impl Gate {
         while let Some(ruling) = self.judge.next_ruling() {
             self.carry_out(ruling, now);
         }
-        let has_work = self.in_flight.has_work() || !self.judge.held().is_empty();
+        let has_work = self.in_flight.has_work() || self.holds_calls();
         if std::mem::replace(&mut self.has_work, has_work) != has_work {
             self.grant.activity().mark(has_work, now);
         }

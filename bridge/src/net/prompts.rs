@@ -33,10 +33,6 @@ impl Prompts {
         Self { approver, open: HashMap::new(), tasks: JoinSet::new(), ready: None }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.open.is_empty()
-    }
-
     pub(super) fn ask(&mut self, call: Id, request: ApprovalRequest) {
         let (approver, withdrawal) = (self.approver.clone(), request.withdrawal.clone());
         let task = self.tasks.spawn(async move { approver.ok_or("there is none")?(request).await });

@@ -32,7 +32,7 @@ use crate::registry::Registry;
 use crate::registry::connection::ConnectionState;
 use crate::registry::grant::GrantState;
 use crate::registry::project::Project;
-use crate::shortcut::{Shortcut, Watch, poll_step};
+use crate::shortcut::{Shortcut, Watch, outside_turns, poll_step};
 
 /// How much may sit unread between the relay and the app, in each direction.
 const PIPE: usize = 64 * 1024;
@@ -145,14 +145,16 @@ impl Relay<'_> {
     /// Ready with `Ok` when we close the link, and with an error when the child has.
     fn poll(&mut self, cx: &mut Context<'_>, mut timer: Pin<&mut Sleep>) -> Poll<io::Result<()>> {
         loop {
-            ready!(self.poll_step(cx, Self::is_light));
+            if self.watch.is_some() {
+                ready!(poll_step(cx, || self.is_light()));
+            }
             let mut progressed = self.read_child(cx)?;
             progressed |= self.read_changes()?;
             progressed |= self.read_answer(cx)?;
             // The status shows a call before the app gets it, and no longer once the child has its end.
             self.perform_actions();
             progressed |= self.write_app(cx);
-            progressed |= self.read_app(cx);
+            progressed |= self.read_app(cx)?;
             self.perform_actions();
             progressed |= self.write_child(cx)?;
             if let Some(deadline) = self.pipeline.deadline() {
@@ -173,14 +175,10 @@ impl Relay<'_> {
         }
     }
 
-    fn poll_step(&self, cx: &Context<'_>, is_light: fn(&Self) -> bool) -> Poll<()> {
-        if self.watch.is_some() { poll_step(cx, || is_light(self)) } else { Poll::Ready(()) }
-    }
-
     /// Whether the next step ends no large message and needs no catching up.
     fn is_light(&self) -> bool {
         let is_mid_line = self.from_child.is_mid_line() || self.pipeline.is_app_mid_line();
-        !is_mid_line && self.prompts.is_empty() && !self.has_changes()
+        !is_mid_line && !self.pipeline.gate().holds_calls() && !self.has_changes()
     }
 
     fn read_child(&mut self, cx: &mut Context<'_>) -> io::Result<bool> {
@@ -221,12 +219,16 @@ impl Relay<'_> {
         }
     }
 
-    fn read_app(&mut self, cx: &mut Context<'_>) -> bool {
+    fn read_app(&mut self, cx: &mut Context<'_>) -> io::Result<bool> {
         if self.app_ended || !self.pipeline.gate().wants_app() {
-            return false;
+            return Ok(false);
         }
         let read = poll_read_buf(Pin::new(&mut self.app), cx, self.pipeline.app_buffer());
-        let Poll::Ready(read) = read else { return false };
+        let Poll::Ready(read) = read else { return Ok(false) };
+        // The list cannot wait for room to catch up, since the app's replies are what makes room.
+        if self.pipeline.gate().awaits_list() {
+            self.catch_up()?;
+        }
         let now = Instant::now();
         self.pipeline.on_app_read(now);
         if read.unwrap_or(0) == 0 {
@@ -235,7 +237,7 @@ impl Relay<'_> {
             let why = why.as_deref().unwrap_or("the app's MCP server ended");
             self.pipeline.on_app_end(Goodbye::new(Reason::ServerExited, why), now);
         }
-        true
+        Ok(true)
     }
 
     fn write_app(&mut self, cx: &mut Context<'_>) -> bool {
@@ -366,13 +368,13 @@ impl Relay<'_> {
         let goodbye = self.pipeline.gate().goodbye().map(|goodbye| goodbye.message.clone());
         self.pipeline.gate_mut().on_link_end(Instant::now());
         self.perform_actions();
-        drop(self.app);
         let reason = goodbye.unwrap_or_else(|| "the client disconnected".into());
         self.registry.connections().remove(&self.state, reason);
+        // By the time that the app reads the end, the status no longer has the connection.
+        drop(self.app);
         if outcome.is_ok() {
             // Closing reads for as long as the child writes, so it is not for the app's thread.
-            poll_fn(|cx| poll_step(cx, || false)).await;
-            close_after(&mut self.socket, &[]).await;
+            outside_turns(pin!(close_after(&mut self.socket, &[]))).await;
         }
     }
 }

@@ -4,6 +4,9 @@
 //! call. So the event loop watches the links' sockets too, and runs their tasks for a short *turn*
 //! when one has input or the app writes. The bridge's thread still hears of everything, and does
 //! whatever the event loop has not. Nothing waits for an event loop that is blocked.
+//!
+//! In a turn, tokio's readiness is stale and its budget does not apply. So a task reads the socket
+//! itself where it must be up to date, and asks before each step of a loop.
 
 mod task;
 #[cfg(test)]
@@ -20,7 +23,7 @@ use gangway_protocol::locked;
 use gangway_protocol::socket::Stream;
 
 pub use self::task::take_turn;
-pub(crate) use self::task::{SharedTask, poll_step};
+pub(crate) use self::task::{SharedTask, outside_turns, poll_step};
 use self::watcher::Watcher;
 
 /// The sockets of one bridge's links, as an event loop watches them.

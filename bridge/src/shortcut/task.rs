@@ -2,10 +2,11 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll, Wake, Waker, ready};
 use std::{mem, thread};
 
 use gangway_protocol::locked;
@@ -47,6 +48,15 @@ pub(crate) fn poll_step(cx: &Context<'_>, is_light: impl FnOnce() -> bool) -> Po
     }
     cx.waker().wake_by_ref();
     Poll::Pending
+}
+
+/// Runs a part of a [`SharedTask`] on the task's own thread alone.
+pub(crate) async fn outside_turns<T>(mut part: Pin<&mut impl Future<Output = T>>) -> T {
+    poll_fn(|cx| {
+        ready!(poll_step(cx, || false));
+        part.as_mut().poll(cx)
+    })
+    .await
 }
 
 impl Turn {

@@ -1,6 +1,7 @@
 //! A real link whose bridge's thread stands still.
 
 use std::io::{BufRead, BufReader, Write};
+use std::iter::from_fn;
 use std::net::{Ipv4Addr, TcpStream};
 use std::os::fd::BorrowedFd;
 use std::pin::pin;
@@ -9,14 +10,14 @@ use std::task::{Context, Poll, Waker};
 
 use gangway_protocol::handshake::{Hello, Nonce, Role, read_welcome};
 use rustix::event::{PollFd, PollFlags};
+use serde_json::{Value, json};
+use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt};
+use tokio::runtime::Runtime;
 
 use super::{DEADLINE, run, runtime};
 use crate::shortcut::{Shortcut, take_turn};
-use crate::{Bridge, GrantOptions};
-
-const CALL: &str = "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"}\n";
-const REPLY: &str = "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}\n";
+use crate::{Bridge, Connection, GrantOptions, ManagedGrant, Permission};
 
 fn read_line(child: &mut BufReader<TcpStream>) -> String {
     let mut line = String::new();
@@ -27,6 +28,7 @@ fn read_line(child: &mut BufReader<TcpStream>) -> String {
 fn dial(port: u16, token: &str) -> BufReader<TcpStream> {
     let mut child = BufReader::new(TcpStream::connect((Ipv4Addr::LOCALHOST, port)).unwrap());
     child.get_ref().set_read_timeout(Some(DEADLINE)).unwrap();
+    child.get_ref().set_nodelay(true).unwrap();
     let token = token.to_owned().into();
     let hello = Hello::new(&token, Role::Managed, Nonce::generate());
     child.get_ref().write_all(&hello.to_line()).unwrap();
@@ -36,44 +38,137 @@ fn dial(port: u16, token: &str) -> BufReader<TcpStream> {
     child
 }
 
-/// Does what an event loop does.
-#[allow(unsafe_code)]
-fn read_when_ready(shortcut: &Shortcut) {
-    // SAFETY: the shortcut keeps it open.
-    let descriptor = unsafe { BorrowedFd::borrow_raw(shortcut.descriptor()) };
-    let watched = &mut [PollFd::new(&descriptor, PollFlags::IN)];
-    assert_eq!(rustix::event::poll(watched, Some(&DEADLINE.try_into().unwrap())), Ok(1));
-    shortcut.read();
-}
-
 fn poll_once<T>(future: impl Future<Output = T>) -> Poll<T> {
     pin!(future).poll(&mut Context::from_waker(Waker::noop()))
 }
 
+/// A bridge with a shortcut, and both ends of one link.
+struct Pair {
+    child: BufReader<TcpStream>,
+    app: tokio::io::BufReader<Connection>,
+    _grant: ManagedGrant,
+    bridge: Bridge,
+    shortcut: Arc<Shortcut>,
+    runtime: Runtime,
+    _home: TempDir,
+}
+
+impl Pair {
+    fn open(permission: Permission) -> Self {
+        let (runtime, home) = (runtime(), tempfile::tempdir().unwrap());
+        let shortcut = Arc::new(Shortcut::new().unwrap());
+        let builder = Bridge::builder("notes").home(home.path().join("home"));
+        let bridge = run(&runtime, builder.shortcut(Some(shortcut.clone())).bind()).unwrap();
+        let grant = bridge.grant(GrantOptions::new().permission(permission)).unwrap();
+        let (port, token) = (bridge.port(), grant.spawn().env["GANGWAY_TOKEN"].clone());
+        let child = run(&runtime, runtime.spawn_blocking(move || dial(port, &token))).unwrap();
+        let app = tokio::io::BufReader::new(run(&runtime, bridge.accept()).unwrap());
+        Self { child, app, _grant: grant, bridge, shortcut, runtime, _home: home }
+    }
+
+    /// Sends a message as the child, and waits until the bridge's socket has it.
+    #[allow(unsafe_code)]
+    fn send(&self, message: &Value) {
+        self.child.get_ref().write_all(line(message).as_bytes()).unwrap();
+        // SAFETY: the shortcut keeps it open.
+        let descriptor = unsafe { BorrowedFd::borrow_raw(self.shortcut.descriptor()) };
+        let watched = &mut [PollFd::new(&descriptor, PollFlags::IN)];
+        assert_eq!(rustix::event::poll(watched, Some(&DEADLINE.try_into().unwrap())), Ok(1));
+    }
+
+    /// Returns what the app can read after the turn in which this message is read.
+    fn send_in_turn(&mut self, message: &Value) -> Option<Value> {
+        self.send(message);
+        self.shortcut.read();
+        let mut line = String::new();
+        let is_read = poll_once(self.app.read_line(&mut line)).is_ready();
+        is_read.then(|| serde_json::from_str(&line).unwrap())
+    }
+
+    fn reply_in_turn(&mut self, id: &Value, result: &Value) {
+        let reply = line(&json!({"jsonrpc": "2.0", "id": id, "result": result}));
+        assert!(take_turn(|| poll_once(self.app.write_all(reply.as_bytes()))).is_ready());
+    }
+
+    /// Lets the bridge's thread run until the app has a message.
+    fn next_for_app(&mut self) -> Value {
+        let mut line = String::new();
+        run(&self.runtime, self.app.read_line(&mut line)).unwrap();
+        serde_json::from_str(&line).unwrap()
+    }
+
+    fn next_for_child(&mut self) -> Value {
+        serde_json::from_str(&read_line(&mut self.child)).unwrap()
+    }
+}
+
+fn line(message: &Value) -> String {
+    format!("{message}\n")
+}
+
+fn request(id: u64, method: &str, params: &Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+}
+
+fn ping(id: u64) -> Value {
+    request(id, "ping", &json!({}))
+}
+
+fn call(id: u64) -> Value {
+    request(id, "tools/call", &json!({"name": "read"}))
+}
+
 #[test]
-fn turns_carry_a_small_call_both_ways_and_leave_a_large_one_to_the_bridges_thread() {
-    let (runtime, home) = (runtime(), tempfile::tempdir().unwrap());
-    let shortcut = Arc::new(Shortcut::new().unwrap());
-    let builder = Bridge::builder("notes").home(home.path().join("home"));
-    let bridge = run(&runtime, builder.shortcut(Some(shortcut.clone())).bind()).unwrap();
-    let grant = bridge.grant(GrantOptions::new()).unwrap();
-    let (port, token) = (bridge.port(), grant.spawn().env["GANGWAY_TOKEN"].clone());
-    let mut child = run(&runtime, runtime.spawn_blocking(move || dial(port, &token))).unwrap();
-    let mut app = tokio::io::BufReader::new(run(&runtime, bridge.accept()).unwrap());
+fn turns_carry_a_small_call_both_ways() {
+    let mut pair = Pair::open(Permission::Auto);
+    assert_eq!(pair.send_in_turn(&call(1)), Some(call(1)));
+    pair.reply_in_turn(&json!(1), &json!({"content": []}));
+    assert_eq!(pair.next_for_child()["id"], 1);
+}
 
-    let mut line = String::new();
-    child.get_ref().write_all(CALL.as_bytes()).unwrap();
-    read_when_ready(&shortcut);
-    assert!(poll_once(app.read_line(&mut line)).is_ready());
-    assert_eq!(line, CALL);
-    assert!(take_turn(|| poll_once(app.write_all(REPLY.as_bytes()))).is_ready());
-    assert_eq!(read_line(&mut child), REPLY);
+#[test]
+fn a_large_message_of_either_end_is_left_to_the_bridges_thread() {
+    let (mut pair, large) = (Pair::open(Permission::Auto), json!({"x": "x".repeat(6000)}));
+    assert_eq!(pair.send_in_turn(&request(1, "ping", &large)), None);
+    // A second read would end it.
+    assert_eq!(pair.send_in_turn(&call(2)), None);
+    assert_eq!(pair.next_for_app()["params"], large);
+    assert_eq!(pair.next_for_app(), call(2));
 
-    let large = CALL.replace('}', &format!(r#","params":{{"x":"{}"}}}}"#, "x".repeat(20_000)));
-    line.clear();
-    child.get_ref().write_all(large.as_bytes()).unwrap();
-    read_when_ready(&shortcut);
-    assert!(poll_once(app.fill_buf()).is_pending());
-    run(&runtime, app.read_line(&mut line)).unwrap();
-    assert_eq!(line, large);
+    pair.reply_in_turn(&json!(2), &json!({"content": [], "x": "x".repeat(20_000)}));
+    assert_eq!(pair.bridge.status().calls.len(), 1);
+    pair.send(&ping(3));
+    assert_eq!(pair.next_for_app(), ping(3));
+    assert_eq!(pair.next_for_child()["id"], 2);
+}
+
+#[test]
+fn a_change_or_a_held_call_leaves_the_link_to_the_bridges_thread() {
+    let mut pair = Pair::open(Permission::Auto);
+    pair.bridge.set_busy(Some("a dialog is open"));
+    assert_eq!(pair.send_in_turn(&ping(1)), None);
+    assert_eq!(pair.next_for_app(), ping(1));
+
+    assert_eq!(pair.send_in_turn(&call(2)), None);
+    assert_eq!(pair.bridge.status().calls.len(), 1);
+    assert_eq!(pair.send_in_turn(&ping(3)), None);
+    assert_eq!(pair.next_for_app(), ping(3));
+}
+
+#[test]
+fn a_cancel_that_tokio_has_not_seen_wins_over_the_tool_list() {
+    let mut pair = Pair::open(Permission::Observe);
+    pair.send_in_turn(&request(1, "initialize", &json!({}))).unwrap();
+    pair.reply_in_turn(&json!(1), &json!({"protocolVersion": "2025-11-25"}));
+    pair.send(&call(2));
+    let list = pair.next_for_app();
+    assert_eq!(list["method"], "tools/list");
+
+    let params = json!({"requestId": 2});
+    pair.send(&json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}));
+    pair.send(&ping(3));
+    let tool = json!({"name": "read", "annotations": {"readOnlyHint": true}});
+    pair.reply_in_turn(&list["id"], &json!({"tools": [tool]}));
+    let mut before_ping = from_fn(|| Some(pair.next_for_app())).take_while(|it| *it != ping(3));
+    assert!(before_ping.all(|message| message != call(2)));
 }

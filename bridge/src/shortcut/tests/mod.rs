@@ -2,6 +2,7 @@
 //! a turn.
 
 use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -11,7 +12,7 @@ use tokio::runtime::Runtime;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{JoinHandle, yield_now};
 
-use super::task::{SharedTask, poll_step, take_turn};
+use super::task::{SharedTask, outside_turns, poll_step, take_turn};
 
 #[cfg(target_os = "linux")]
 mod link;
@@ -67,6 +68,26 @@ fn a_turn_ends_after_some_steps_or_at_a_heavy_one_and_the_owner_does_the_rest() 
         assert!(expected.contains(&steps.load(Ordering::Relaxed)), "{steps:?}");
         run(&runtime, task).unwrap();
         assert_eq!(steps.load(Ordering::Relaxed), 100);
+    }
+}
+
+#[test]
+fn a_part_outside_turns_goes_on_only_on_its_own_thread_however_often_it_is_woken() {
+    let (runtime, (sender, mut received)) = (runtime(), mpsc::unbounded_channel());
+    let (echo, mut echoed) = mpsc::unbounded_channel();
+    let (go, _) = waiting(&runtime, async move {
+        let part = pin!(async {
+            while let Some(number) = received.recv().await {
+                echo.send(number).unwrap();
+            }
+        });
+        outside_turns(part).await;
+    });
+    go.send(()).unwrap();
+    for number in 0..3 {
+        take_turn(|| sender.send(number)).unwrap();
+        assert!(echoed.is_empty());
+        assert_eq!(run(&runtime, echoed.recv()), Some(number));
     }
 }
 

@@ -27,7 +27,7 @@ struct Turn {
     woken: VecDeque<Arc<Shared>>,
 }
 
-/// Runs `act`, and then on this thread the [`SharedTask`]s that it woke, and those that they wake.
+/// Runs `act`, and then on this thread the shared tasks that it woke, and those that they wake.
 /// What is left when the turn ends goes to the tasks' own thread, as does one that is running there.
 pub fn take_turn<T>(act: impl FnOnce() -> T) -> T {
     TURN.with_borrow_mut(|turn| turn.steps_left = Some(STEPS));

@@ -17,6 +17,7 @@ pub const TWO_SOCATS: &str = "two socats, subprocess";
 pub const HOSTED: &str = "Gangway, subprocess";
 pub const SOCAT_NODE: &str = "socat, Node app";
 pub const GANGWAY_NODE: &str = "Gangway, Node app";
+pub const AS_ELECTRON: &str = "Gangway, Node app as Electron";
 pub const NODE_CHILD: &str = "TypeScript SDK child, Node app";
 pub const GANGWAY_URL: &str = "Gangway with --url, Node app";
 pub const DIRECT: &str = "direct HTTP, Node app";
@@ -47,14 +48,15 @@ pub struct Field {
     ports: [u16; 5],
     tools: PathBuf,
     current: Pair,
-    /// Today's build in a second home, for apps that serve one client each.
-    single_use: Pair,
+    /// Today's build in a second home, for apps that have a namesake in the first.
+    second: Pair,
     release: Option<Pair>,
 }
 
 pub struct Apps {
     pub current: Bridges,
     _release: Option<Bridges>,
+    _electron: App,
     _http: App,
     _relays: [Process; 2],
 }
@@ -75,6 +77,7 @@ impl Field {
             SOCAT_NODE,
             WIDE_SOCAT_NODE,
             GANGWAY_NODE,
+            AS_ELECTRON,
             NODE_CHILD,
             GANGWAY_URL,
         ];
@@ -95,7 +98,7 @@ impl Field {
             ports: free_ports(),
             tools: tools.canonicalize().unwrap(),
             current: Pair::current(),
-            single_use: Pair::current(),
+            second: Pair::current(),
             release: release.map(Pair::release),
         };
         field.start_apps();
@@ -125,6 +128,7 @@ impl Field {
             current: self.current.start(rust, tcp),
             // Nothing dials the release's plain ports.
             _release: self.release.as_ref().map(|release| release.start(0, 0)),
+            _electron: self.second.start_electron(),
             _http: App::start(
                 scratch.command("node").arg(script("app.mjs")).args(["http", &http.to_string()]),
             ),
@@ -136,11 +140,11 @@ impl Field {
     pub fn new_app(&self, contender: &str) -> (App, Command) {
         let [port] = free_ports();
         let command = match contender {
-            GANGWAY => self.single_use.connect("rust"),
+            GANGWAY => self.second.connect("rust"),
             WIDE_SOCAT => self.socat(WIDE_BUFFER, port),
             _ => panic!("{contender} has no app of its own"),
         };
-        (self.single_use.start_rust(port), command)
+        (self.second.start_rust(port), command)
     }
 
     /// What a client would start for this contender.
@@ -176,6 +180,7 @@ impl Field {
                 command
             }
             GANGWAY_NODE => gangway("node"),
+            AS_ELECTRON => self.second.connect("node"),
             GANGWAY_URL => pair.scratch.gangway(&["connect", "web", "--url", &url]),
             GANGWAY_JOBS => pair.scratch.gangway(&["connect", "rust", "--detach-after", "45"]),
             HOSTED => gangway("hosted"),

@@ -45,19 +45,28 @@ impl Pair {
 
     /// Starts the apps `rust`, `node` and `hosted`. The first two also listen on these plain ports.
     pub fn start(&self, rust_port: u16, node_port: u16) -> Bridges {
-        let scratch = &self.scratch;
-        let mut node = scratch.command("node");
-        node.arg(script("app.mjs")).args(["tcp", &node_port.to_string()]).arg(&self.package);
         Bridges {
             rust: self.start_rust(rust_port),
             host: self.host("hosted"),
-            _node: App::start(&mut node),
+            _node: self.start_node(&[], node_port),
         }
     }
 
     /// Starts the app `rust` alone.
     pub fn start_rust(&self, port: u16) -> App {
         App::start(self.scratch.command(self.scratch.binary("echo-app")).arg(port.to_string()))
+    }
+
+    /// Starts the app `node` alone, with Node posing as Electron.
+    pub fn start_electron(&self) -> App {
+        let preload = script("../support/js/as-electron.cjs");
+        self.start_node(&["--require", preload.to_str().unwrap()], 0)
+    }
+
+    fn start_node(&self, options: &[&str], port: u16) -> App {
+        let mut node = self.scratch.command("node");
+        node.args(options).arg(script("app.mjs"));
+        App::start(node.args(["tcp", &port.to_string()]).arg(&self.package))
     }
 
     /// An external child for one of those apps, or for `closed`.

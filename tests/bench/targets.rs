@@ -37,6 +37,7 @@ pub fn print(report: &Report) {
         versus(&format!("1 MiB, {case} ÷ wide socat"), ECHO_1, name, wide, AtMost(1.25));
         versus(&format!("8 MiB, {case} ÷ wide socat"), ECHO_8, name, wide, AtMost(1.25));
     }
+    versus("p50, Node app as Electron ÷ socat", P50, AS_ELECTRON, SOCAT_NODE, AtMost(1.15));
     versus("Calls a second, observe mode ÷ socat", RATE, OBSERVE, SOCAT, AtLeast(0.9));
     versus("p50 with --detach-after ÷ without", P50, GANGWAY_JOBS, GANGWAY, AtMost(1.05));
     let best = |measure| {

@@ -9,6 +9,17 @@ import { Peer, call, connect, deliveryOf, external, textOf } from "../support/js
 import { nextEvent, startBridge } from "../support/js/hosts.mjs";
 import { test, until } from "../support/js/wait.mjs";
 
+test("a pattern that starts with ! excludes", async (t) => {
+  const { bridge, runs } = await startBridge(t);
+  for (const allowTools of [["*", "!wr*"], ["!wr*", "*"], ["!wr*"]]) {
+    const client = await connect(t, bridge.grant({ allowTools }).spawn);
+    const names = (await client.listTools()).tools.map(({ name }) => name);
+    assert.deepEqual([names.includes("echo"), names.includes("write")], [true, false]);
+    assert.equal(deliveryOf(await call(client, "write", { text: "excluded" })), "not_sent");
+  }
+  assert.deepEqual(runs, []);
+});
+
 test("the mode and the allow-list hold, until the grant is revoked", async (t) => {
   const { bridge, runs } = await startBridge(t);
   const grant = bridge.grant({ permission: "observe", allowTools: ["echo", "wr*"] });

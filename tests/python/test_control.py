@@ -73,6 +73,13 @@ class Control(Case):
         with self.assertRaisesRegex(GangwayError, "not open"):
             bridge.grant()
 
+    def test_a_pattern_that_starts_with_an_exclamation_mark_excludes(self):
+        bridge = self.studio()
+        for patterns in (["*", "!wr*"], ["!wr*", "*"], ["!wr*"]):
+            client = self.client(bridge, spawn=bridge.grant(allow_tools=patterns).spawn)
+            self.assert_fails(client.call("write"), "not_sent", "may use")
+            self.assertFalse(client.call("read").get("isError"))
+
     def test_each_external_client_has_its_own_grant(self):
         rights = {"reader": {"allow_tools": ["read"]}, "stranger": None}
         bridge = self.studio(external_grant=lambda client: rights[client.name])

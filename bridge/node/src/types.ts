@@ -84,7 +84,11 @@ export interface BridgeOptions<Context = unknown> {
 export interface GrantOptions<Context = unknown> {
   /** The default is `confirm` if the bridge has an approver, else `auto`. */
   permission?: Permission | undefined;
-  /** Only tools that match one of these patterns (`*`, `?`) are listed and run. */
+  /**
+   * Only tools that match one of these patterns (`*`, `?`) are listed and run. A pattern that starts
+   * with `!` excludes the tools that it matches, in upper or lower case, wherever it stands in the
+   * list. A list that has only exclusions allows every other tool, and an empty list allows none.
+   */
   allowTools?: readonly string[] | undefined;
   /**
    * Any JSON, which never leaves the app. Each connection gets a copy, in which keys may be in

@@ -43,6 +43,9 @@ impl GrantOptions {
 
     /// Lists and runs only the tools that match one of these patterns, where `*` stands for any
     /// text and `?` for one character. An empty list allows no tool.
+    ///
+    /// A pattern that starts with `!` excludes the tools that it matches, in upper or lower case,
+    /// wherever it stands in the list. A list that has only exclusions allows every other tool.
     pub fn allow_tools(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.allow_tools = Some(patterns.into_iter().map(Into::into).collect());
         self

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 use gangway_protocol::Token;
 use gangway_protocol::goodbye::Goodbye;
 use gangway_protocol::handshake::Role;
+use gangway_protocol::mcp::ToolPatterns;
 use serde_json::Value;
 use tokio_util::sync::{CancellationToken, WaitForCancellationFuture};
-use wildmatch::WildMatch;
 
 use super::activity::Activity;
 use crate::api::rights::{GrantOptions, Permission};
@@ -33,14 +33,13 @@ pub(crate) struct GrantState {
     /// Cancelled when the grant ends, by revocation or with the bridge.
     ended: CancellationToken,
     permission: Mutex<Permission>,
-    patterns: Option<Vec<WildMatch>>,
+    patterns: Option<ToolPatterns>,
     remembered: Mutex<HashSet<String>>,
     goodbye: Mutex<Option<Goodbye>>,
 }
 
 impl GrantState {
     pub(crate) fn new(id: u64, kind: Role, permission: Permission, options: GrantOptions) -> Self {
-        let compile = |patterns: &Vec<String>| patterns.iter().map(|p| WildMatch::new(p)).collect();
         Self {
             id,
             kind,
@@ -50,7 +49,7 @@ impl GrantState {
             stopped_before: AtomicU64::new(0),
             ended: CancellationToken::new(),
             permission: Mutex::new(permission),
-            patterns: options.allow_tools.as_ref().map(compile),
+            patterns: options.allow_tools.as_ref().map(ToolPatterns::new),
             remembered: Mutex::default(),
             goodbye: Mutex::default(),
             options,
@@ -123,7 +122,7 @@ impl GrantState {
     }
 
     pub(crate) fn allows(&self, tool: &str) -> bool {
-        self.patterns.as_ref().is_none_or(|patterns| patterns.iter().any(|p| p.matches(tool)))
+        self.patterns.as_ref().is_none_or(|patterns| patterns.allows(tool))
     }
 
     pub(crate) fn remember(&self, tool: &str) {

@@ -9,6 +9,7 @@ pub(crate) mod list;
 pub(crate) mod meta;
 pub(crate) mod pager;
 pub(crate) mod revision;
+mod tool_patterns;
 
 #[doc(hidden)]
 pub use extension::{TASKS_EXTENSION, app_capabilities, has_apps, is_app_only};
@@ -23,3 +24,4 @@ pub use method::is_reserved;
 #[doc(hidden)]
 pub use pager::{Page, PageError, Pager, list_params};
 pub use revision::{FIRST_MODERN, LATEST_LEGACY, LEGACY_REVISIONS, is_modern};
+pub use tool_patterns::ToolPatterns;

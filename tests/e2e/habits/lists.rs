@@ -104,6 +104,27 @@ fn an_allow_list_filters_only_lists() {
 }
 
 #[test]
+fn an_excluded_tool_is_neither_listed_nor_run() {
+    for patterns in
+        [&["*", "!wri*"][..], &["!wri*", "*"], &["!wri*"], &["!wri*", "write", "?s*", "r*"]]
+    {
+        let scratch = Scratch::new();
+        let flags: Vec<_> = patterns.iter().flat_map(|pattern| ["--allow-tool", pattern]).collect();
+        let app = serve(&scratch, &flags, "tidy");
+        for mut child in [scratch.managed(app.spawn()), scratch.connect(&[])] {
+            child.open(Era::Legacy);
+            let list = child.ask(request(1, "tools/list", json!({})));
+            assert_eq!(names(&list, "tools"), ["ask", "read"], "{patterns:?}");
+            for (id, tool) in [(2, "write"), (3, "WRITE")] {
+                wire::assert_fails(&child.ask(call(id, tool, json!({}))), "not_sent", "may use");
+            }
+            crate::assert_reads(&mut child, Era::Legacy, 4);
+        }
+        assert_eq!(crate::count(&scratch, "tools/call"), 2);
+    }
+}
+
+#[test]
 fn a_list_cannot_slip_past_the_filter_under_the_id_of_another_request() {
     let options = GrantOptions::new().permission(Permission::Auto).allow_tools(["read"]);
     let Played { child, app, .. } = &mut Played::with(options, "2025-11-25");

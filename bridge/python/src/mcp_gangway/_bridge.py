@@ -207,7 +207,12 @@ class Bridge(Declarations):
         context: Any = None,
         detach_after: float | None = None,
     ) -> ManagedGrant:
-        """Makes a grant for a managed child."""
+        """Makes a grant for a managed child.
+
+        Only tools that match a pattern (`*`, `?`) of `allow_tools` are listed and run. A pattern
+        that starts with `!` excludes the tools that it matches, in upper or lower case, wherever
+        it stands. A list that has only exclusions allows every other tool, and an empty one none.
+        """
         from ._grants import ManagedGrant, Spawn
         from ._status import read_grant
 

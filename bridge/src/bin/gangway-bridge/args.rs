@@ -42,7 +42,8 @@ pub struct Serve {
     /// What clients may do with tools
     #[arg(long, value_enum, default_value = "auto")]
     permission: Mode,
-    /// List and run only the tools that match; * stands for any text and ? for one character
+    /// List and run only the tools that match; * stands for any text and ? for one character.
+    /// A pattern that starts with ! excludes, so '!delete_*' alone allows every other tool
     #[arg(long, value_name = "GLOB")]
     allow_tool: Vec<String>,
     /// The size limit of one message

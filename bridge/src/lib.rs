@@ -26,8 +26,6 @@ mod gate;
 mod net;
 mod pipeline;
 mod registry;
-#[cfg_attr(not(feature = "embed"), allow(dead_code, unused_imports))]
-mod shortcut;
 mod stray;
 
 pub use api::approval::{Approval, ApprovalRequest, ApproverError, Denial, Withdrawal};

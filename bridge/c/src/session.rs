@@ -42,7 +42,7 @@ impl Session {
             signal.raise();
             let _ = first.try_send(());
         };
-        let start = || Embedded::start(options, dialect, server, None, queue.clone(), wake);
+        let start = || Embedded::start(options, dialect, server, queue.clone(), wake);
         let bridge = process::without_signals(start)?;
         let ended = || Error::cannot_start("its thread ended");
         let notice = has_first.recv().ok().and_then(|()| queue.pop()).ok_or_else(ended)?;

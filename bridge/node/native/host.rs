@@ -13,7 +13,6 @@ use napi_derive::napi;
 use crate::error::{cannot_start, to_js};
 use crate::grant::Grant;
 use crate::options::DIALECT;
-use crate::watch::Watch;
 
 /// The JavaScript function that gets each notice's name, id and text.
 type Notify<'a> = Function<'a, FnArgs<(&'static str, f64, String)>, Unknown<'static>>;
@@ -32,17 +31,12 @@ impl Host {
         env: Env,
         options: String,
         log_level: String,
-        wants_shortcut: bool,
         notify: Notify<'_>,
     ) -> Result<Self, &'static str> {
         embed::log_to_stderr(&log_level);
         let queue = NoticeQueue::default();
-        let watch = wants_shortcut.then(|| Watch::start(&env)).and_then(|started| {
-            started.inspect_err(|error| tracing::debug!("there is no shortcut: {error}")).ok()
-        });
-        let shortcut = watch.as_ref().map(Watch::shortcut);
-        let wake = deliverer(queue.clone(), &notify, watch).map_err(cannot_start)?;
-        let bridge = Embedded::start(&options, DIALECT, None, shortcut, queue, wake);
+        let wake = deliverer(queue.clone(), &notify).map_err(cannot_start)?;
+        let bridge = Embedded::start(&options, DIALECT, None, queue, wake);
         let bridge = Arc::new(bridge.map_err(to_js)?);
         // Hooks run newest first, so this one lets go of the callback before Node frees it.
         env.add_env_cleanup_hook(Arc::downgrade(&bridge), |bridge| {
@@ -57,7 +51,7 @@ impl Host {
 
     #[napi]
     pub fn write(&self, connection: f64, lines: String) -> bool {
-        embed::take_turn(|| self.bridge.write(connection as u64, lines))
+        self.bridge.write(connection as u64, lines)
     }
 
     #[napi]
@@ -160,14 +154,8 @@ impl Host {
 /// A function that makes the event loop hand one notice to `notify`, and keeps that loop alive.
 ///
 /// Each notice gets a call of its own, so that promises settle between two notices.
-fn deliverer(
-    queue: NoticeQueue,
-    notify: &Notify<'_>,
-    watch: Option<Watch>,
-) -> Result<impl Fn() + Send + use<>> {
+fn deliverer(queue: NoticeQueue, notify: &Notify<'_>) -> Result<impl Fn() + Send + use<>> {
     let callback = notify.build_threadsafe_function::<()>().build_callback(move |_| {
-        // Node drops this callback on its own thread, after the last notice or as it shuts down.
-        let _ends_with_callback = &watch;
         let Notice { kind, id, text } = queue.pop().expect("each wake-up follows one notice");
         Ok(FnArgs::from((kind.name(), id as f64, text)))
     })?;

@@ -6,7 +6,6 @@ mod error;
 mod grant;
 mod host;
 mod options;
-mod watch;
 
 pub use grant::Grant;
 pub use host::Host;

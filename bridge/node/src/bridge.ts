@@ -7,7 +7,7 @@ import { type Grant, GrantHandle, type ManagedGrant, ManagedGrantHandle } from "
 import { Listeners } from "./listeners.js";
 import { type Host, type Notify, addon, translate } from "./native.js";
 import { encodeOptions } from "./options.js";
-import { IS_PLAIN_NODE, childBinary } from "./platform.js";
+import { childBinary } from "./platform.js";
 import { Prompts } from "./prompts.js";
 import { Session } from "./session.js";
 import type {
@@ -103,7 +103,7 @@ class BridgeHandle<Context> implements Bridge<Context> {
     this.#started = started;
     this.#report = reporter(this.#options.onError);
     const notify: Notify = (notice, id, text) => this.#onNotice(notice, id, text);
-    this.#host = translate(() => new (addon().Host)(settings, GANGWAY_LOG, IS_PLAIN_NODE, notify));
+    this.#host = translate(() => new (addon().Host)(settings, GANGWAY_LOG, notify));
     // A waiting client may finish a call before the app has added its listeners.
     this.#host.reportCalls(true);
     this.#listeners = new Listeners(this.#report);

@@ -4,7 +4,7 @@ import { type ErrorCode, GangwayError } from "./error.js";
 import { loadAddon } from "./platform.js";
 
 export interface Addon {
-  Host: new (options: string, logLevel: string, wantsShortcut: boolean, notify: Notify) => Host;
+  Host: new (options: string, logLevel: string, notify: Notify) => Host;
   optionsRule(set: OptionSet): string;
   checkOptions(set: OptionSet, options: string): void;
 }

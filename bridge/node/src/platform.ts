@@ -15,12 +15,6 @@ export const PLATFORMS: readonly string[] = [
   "win32-x64",
 ];
 
-/**
- * Whether the event loop is libuv's own. Electron waits for that loop on another thread, and the
- * others only imitate a part of it.
- */
-export const IS_PLAIN_NODE = !["electron", "bun", "deno"].some((name) => name in process.versions);
-
 /** Bundlers leave this alone, where they would try to follow a plain `require`. */
 const loader = createRequire(__filename);
 

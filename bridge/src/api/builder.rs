@@ -21,7 +21,6 @@ use crate::registry::Registry;
 use crate::registry::clients::Chooser;
 use crate::registry::external::ExternalSettings;
 use crate::registry::publisher::Publisher;
-use crate::shortcut::Shortcut;
 
 /// Common clients give up on a call after 60 s; the refusal should reach them first.
 const APPROVAL_TIMEOUT: Duration = Duration::from_secs(55);
@@ -47,7 +46,6 @@ pub struct Builder {
     external_grant: GrantOptions,
     chooser: Option<Chooser>,
     external_idle: Option<Duration>,
-    shortcut: Option<Arc<Shortcut>>,
 }
 
 impl Bridge {
@@ -75,7 +73,6 @@ impl Builder {
             external_grant: GrantOptions::new(),
             chooser: None,
             external_idle: None,
-            shortcut: None,
         }
     }
 
@@ -229,7 +226,6 @@ impl Builder {
             strict_json: self.strict_json,
             approver: self.approver,
             approval_timeout: self.approval_timeout,
-            shortcut: self.shortcut,
         };
         let listener = Listener::start(socket, registry.clone(), relay);
         let bridge = Bridge::new(registry.clone(), listener, spawn);
@@ -237,12 +233,6 @@ impl Builder {
             registry.external().start_on()?;
         }
         Ok(bridge)
-    }
-
-    #[cfg_attr(not(feature = "embed"), allow(dead_code))]
-    pub(crate) fn shortcut(mut self, shortcut: Option<Arc<Shortcut>>) -> Self {
-        self.shortcut = shortcut;
-        self
     }
 
     /// What messages will call the app.

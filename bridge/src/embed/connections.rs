@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{Notify, Semaphore, mpsc};
-use tokio_util::either::Either;
 
 use super::backlog::{Backlog, Block, Output};
 use super::json;
@@ -14,7 +13,6 @@ use super::notice::NoticeKind;
 use super::queue::NoticeSender;
 use crate::api::connection::Connection;
 use crate::registry::connection::ConnectionState;
-use crate::shortcut::SharedTask;
 use gangway_protocol::locked;
 
 /// How many batches the app may hold unconsumed. With more than one, the reader does not wait for
@@ -28,7 +26,6 @@ const READ: usize = 32 * 1024;
 pub(super) struct Connections {
     open: Mutex<HashMap<u64, Entry>>,
     notices: Arc<NoticeSender>,
-    has_shortcut: bool,
 }
 
 struct Entry {
@@ -46,8 +43,8 @@ struct Flow {
 }
 
 impl Connections {
-    pub(super) fn new(notices: Arc<NoticeSender>, has_shortcut: bool) -> Self {
-        Self { open: Mutex::default(), notices, has_shortcut }
+    pub(super) fn new(notices: Arc<NoticeSender>) -> Self {
+        Self { open: Mutex::default(), notices }
     }
 
     /// Returns whether a `Written` notice will follow.
@@ -97,8 +94,7 @@ impl Connections {
             Entry { output: sender, flow: flow.clone(), state: connection.state().clone() },
         );
         self.notices.send_paced(NoticeKind::Opened, id, json::write(&connection.info())).await;
-        let has_shortcut = self.has_shortcut;
-        let serve = async move {
+        async move {
             let closed = connection.closed();
             let (reader, writer) = tokio::io::split(&mut connection);
             let why = tokio::select! {
@@ -112,8 +108,7 @@ impl Connections {
             if let Some(why) = why {
                 connection.close(why);
             }
-        };
-        if has_shortcut { Either::Left(SharedTask::new(serve)) } else { Either::Right(serve) }
+        }
     }
 
     async fn copy_input(&self, id: u64, mut reader: impl AsyncRead + Unpin, flow: &Flow) {

@@ -22,7 +22,6 @@ use super::options::{self, BridgeOptions, CloseOptions, Workspaces};
 use super::queue::{NoticeQueue, NoticeSender};
 use super::schema::Dialect;
 use super::worker::{Server, Worker};
-use crate::shortcut::Shortcut;
 
 /// How long an exit waits for the goodbyes. Only a stuck child makes it wait that long.
 const EXIT_WAIT: Duration = Duration::from_millis(500);
@@ -45,27 +44,25 @@ impl Embedded {
     /// Checks the options and starts a bridge. The first notice is `Ready` or `Failed`.
     ///
     /// Connections go to `server` if there is one, and else to the app, as lines in notices.
-    /// `wake` is called once after each notice is put in `queue`, on the bridge's thread, or with a
-    /// `shortcut` in a turn of the app's. It must not block or call the bridge. It is dropped after
-    /// the last notice.
+    /// `wake` is called once after each notice is put in `queue`, on the bridge's thread. It must
+    /// not block or call the bridge. It is dropped after the last notice.
     pub fn start(
         options: &str,
         dialect: Dialect,
         server: Option<Server>,
-        shortcut: Option<Arc<Shortcut>>,
         queue: NoticeQueue,
         wake: impl Fn() + Send + 'static,
     ) -> Result<Self, Error> {
         let options = BridgeOptions::read(options, dialect)?;
         let notices = Arc::new(NoticeSender::new(queue, wake));
-        let connections = Arc::new(Connections::new(notices.clone(), shortcut.is_some()));
+        let connections = Arc::new(Connections::new(notices.clone()));
         let approvals = Arc::new(Approvals::new(notices.clone()));
         let (lifecycle, reports_calls): (Arc<Lifecycle>, Arc<AtomicBool>) = Default::default();
         let approver = options.has_approver().then(|| approvals.clone());
         let choices = Arc::new(Choices::new(notices.clone()));
         let chooser = options.has_chooser().then(|| choices.clone());
         // Other languages' parsers read what serde_json refuses, such as half a surrogate pair.
-        let mut builder = options.into_builder().strict_json(server.is_some()).shortcut(shortcut);
+        let mut builder = options.into_builder().strict_json(server.is_some());
         if let Some(chooser) = chooser {
             builder = builder.external_grant_for(move |client| chooser.clone().ask(client));
         }

@@ -7,8 +7,6 @@
 //! The bridge's thread runs none of the app's code. It calls the binding's `wake` function once for
 //! each notice. A binding with an event loop schedules one [`NoticeQueue::pop`] there. A binding
 //! whose app polls signals a handle, and the app pops until the queue is empty.
-//!
-//! With a [`Shortcut`], the app's thread does some of that thread's work, and may call `wake` too.
 
 pub mod schema;
 
@@ -32,7 +30,6 @@ mod rule;
 mod tests;
 mod worker;
 
-pub use crate::shortcut::{Shortcut, take_turn};
 pub use caller::{Caller, Pass};
 pub use embedded::{Embedded, log_to_stderr};
 pub use error::{Error, ErrorCode};

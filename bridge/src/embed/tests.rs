@@ -30,8 +30,7 @@ impl App {
     fn start(options: &Value) -> Result<Self, Error> {
         let (queue, (wake, woken)) = (NoticeQueue::default(), mpsc::channel());
         let wake = move || _ = wake.send(());
-        let bridge =
-            Embedded::start(&options.to_string(), DIALECT, None, None, queue.clone(), wake)?;
+        let bridge = Embedded::start(&options.to_string(), DIALECT, None, queue.clone(), wake)?;
         Ok(Self { bridge, queue, woken })
     }
 

@@ -136,7 +136,7 @@ impl Gate {
     }
 
     /// Whether any call waits for a decision.
-    pub(crate) fn holds_calls(&self) -> bool {
+    fn holds_calls(&self) -> bool {
         !self.judge.held().is_empty()
     }
 

@@ -14,7 +14,6 @@ use super::port::Port;
 use super::relay::{self, RelaySettings};
 use crate::api::connection::Connection;
 use crate::registry::Registry;
-use crate::shortcut::SharedTask;
 
 /// How many children that know a token can be connected at once.
 const MAX_CONNECTIONS: usize = 4096;
@@ -89,11 +88,7 @@ impl Acceptor {
                 Ok(socket) => {
                     let (evict, evicted) = oneshot::channel();
                     unidentified.push_back(evict);
-                    let serve = self.clone().serve(socket, evicted);
-                    match self.settings.shortcut {
-                        Some(_) => tasks.spawn(SharedTask::new(serve)),
-                        None => tasks.spawn(serve),
-                    };
+                    tasks.spawn(self.clone().serve(socket, evicted));
                     if unidentified.len() > MAX_UNIDENTIFIED {
                         unidentified.pop_front();
                         tokio::task::yield_now().await;

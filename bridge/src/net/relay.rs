@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker, ready};
+use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use gangway_protocol::frame::Framer;
@@ -32,7 +32,6 @@ use crate::registry::Registry;
 use crate::registry::connection::ConnectionState;
 use crate::registry::grant::GrantState;
 use crate::registry::project::Project;
-use crate::shortcut::{Shortcut, Watch, outside_turns, poll_step};
 
 /// How much may sit unread between the relay and the app, in each direction.
 const PIPE: usize = 64 * 1024;
@@ -44,7 +43,6 @@ pub(crate) struct RelaySettings {
     pub(crate) strict_json: bool,
     pub(crate) approver: Option<Approver>,
     pub(crate) approval_timeout: Duration,
-    pub(crate) shortcut: Option<Arc<Shortcut>>,
 }
 
 /// Serves a child that has passed the handshake, until the link ends.
@@ -87,7 +85,6 @@ pub(super) async fn run(
     let _ = accepted.try_send(Connection::new(stream, state.clone()));
     let waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
     let mut relay = Relay {
-        watch: settings.shortcut.as_ref().map(|it| it.watch(state.id(), &socket, waker.clone())),
         socket,
         app,
         app_ended: false,
@@ -129,8 +126,6 @@ async fn wake_at_changes(
 
 struct Relay<'a> {
     socket: Stream,
-    /// Present if the app's thread may poll this relay too.
-    watch: Option<Watch>,
     app: DuplexStream,
     app_ended: bool,
     from_child: Framer,
@@ -145,9 +140,6 @@ impl Relay<'_> {
     /// Ready with `Ok` when we close the link, and with an error when the child has.
     fn poll(&mut self, cx: &mut Context<'_>, mut timer: Pin<&mut Sleep>) -> Poll<io::Result<()>> {
         loop {
-            if self.watch.is_some() {
-                ready!(poll_step(cx, || self.is_light()));
-            }
             let mut progressed = self.read_child(cx)?;
             progressed |= self.read_changes()?;
             progressed |= self.read_answer(cx)?;
@@ -175,19 +167,10 @@ impl Relay<'_> {
         }
     }
 
-    /// Whether the next step ends no large message and needs no catching up.
-    fn is_light(&self) -> bool {
-        let is_mid_line = self.from_child.is_mid_line() || self.pipeline.is_app_mid_line();
-        !is_mid_line && !self.pipeline.gate().holds_calls() && !self.has_changes()
-    }
-
     fn read_child(&mut self, cx: &mut Context<'_>) -> io::Result<bool> {
         if !self.pipeline.gate().wants_child() {
             self.pipeline.gate_mut().on_stall(Instant::now());
             return Ok(false);
-        }
-        if self.watch.as_ref().is_some_and(Watch::take_input) && self.read_now()? {
-            return Ok(true);
         }
         match poll_read_buf(Pin::new(&mut self.socket), cx, self.from_child.buffer())? {
             Poll::Ready(count) => self.received(count).map(|()| true),
@@ -373,8 +356,7 @@ impl Relay<'_> {
         // By the time that the app reads the end, the status no longer has the connection.
         drop(self.app);
         if outcome.is_ok() {
-            // Closing reads for as long as the child writes, so it is not for the app's thread.
-            outside_turns(pin!(close_after(&mut self.socket, &[]))).await;
+            close_after(&mut self.socket, &[]).await;
         }
     }
 }

@@ -57,10 +57,6 @@ impl Pipeline {
         self.sifter.buffer()
     }
 
-    pub(crate) fn is_app_mid_line(&self) -> bool {
-        self.sifter.is_mid_line()
-    }
-
     pub(crate) fn on_app_read(&mut self, now: Instant) {
         self.sifter.sift(now, &mut |sifted| deliver(&mut self.gate, sifted, now));
         self.sifter.forget_answered(|id| self.gate.awaits_reply(id));

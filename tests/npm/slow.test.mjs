@@ -16,7 +16,8 @@ test("a grant's detachAfterMs makes a job of a call that waits for approval", as
   const { bridge, runs } = await startBridge(t, { approve });
   const { spawn } = bridge.grant({ detachAfterMs: 250 });
   assert.deepEqual(spawn.args, ["managed", "--detach-after", "0.25"]);
-  assert.deepEqual(bridge.grant({ detachAfterMs: 0 }).spawn.args, ["managed"]);
+  assert.deepEqual(bridge.grant({ detachAfterMs: 0 }).spawn.args, ["managed", "--detach-after", "0"]);
+  assert.deepEqual(bridge.grant().spawn.args, ["managed"]);
   assert.throws(() => bridge.grant({ detachAfterMs: -1 }), { code });
   await assert.rejects(startBridge(t, { externalGrant: { detachAfterMs: 1 } }), { code });
 

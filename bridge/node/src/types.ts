@@ -55,7 +55,10 @@ export interface BridgeOptions<Context = unknown> {
   approve?:
     | ((request: ApprovalRequest<Context>) => Approval | Denial | PromiseLike<Approval | Denial>)
     | undefined;
-  /** How long a call waits for approval before it is denied. The default is 55,000. */
+  /**
+   * How long a call waits for approval before it is denied. The default is 55,000, or ten minutes
+   * once the call has become a job.
+   */
   approvalTimeoutMs?: number | undefined;
   /** Whether external access starts switched on, as it does by default. */
   externalAccess?: boolean | undefined;
@@ -100,7 +103,8 @@ export interface GrantOptions<Context = unknown> {
 export interface ManagedGrantOptions<Context = unknown> extends GrantOptions<Context> {
   /**
    * A call that takes longer is answered as "still running", and the agent gets its result from the
-   * tool `gangway_job`. Set it below the agent's own time-out. The default, 0, is off.
+   * tool `gangway_job`. Set it below the agent's own time-out. The default is 45,000, and 0 turns
+   * jobs off.
    */
   detachAfterMs?: number | undefined;
 }

@@ -14,6 +14,7 @@ use super::error::Error;
 use super::rights::GrantOptions;
 use super::spawn::{self, SpawnTemplate};
 use super::status::ClientInfo;
+use crate::gate::config::ApprovalTimeout;
 use crate::net::listener::Listener;
 use crate::net::port::Port;
 use crate::net::relay::RelaySettings;
@@ -21,9 +22,6 @@ use crate::registry::Registry;
 use crate::registry::clients::Chooser;
 use crate::registry::external::ExternalSettings;
 use crate::registry::publisher::Publisher;
-
-/// Common clients give up on a call after 60 s; the refusal should reach them first.
-const APPROVAL_TIMEOUT: Duration = Duration::from_secs(55);
 
 /// Longer waits are cut to this, so that no deadline overflows the clock.
 const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -41,7 +39,7 @@ pub struct Builder {
     max_message: usize,
     strict_json: bool,
     approver: Option<Approver>,
-    approval_timeout: Duration,
+    approval_timeout: ApprovalTimeout,
     external_access: bool,
     external_grant: GrantOptions,
     chooser: Option<Chooser>,
@@ -68,7 +66,7 @@ impl Builder {
             max_message: DEFAULT_MAX_MESSAGE,
             strict_json: true,
             approver: None,
-            approval_timeout: APPROVAL_TIMEOUT,
+            approval_timeout: ApprovalTimeout::DEFAULT,
             external_access: true,
             external_grant: GrantOptions::new(),
             chooser: None,
@@ -146,9 +144,10 @@ impl Builder {
         self
     }
 
-    /// How long a call waits for approval before it is denied. The default is 55 s.
+    /// How long a call waits for approval before it is denied. The default is 55 s, or ten minutes
+    /// once the call has become a job. A time that is set here holds for both.
     pub fn approval_timeout(mut self, timeout: Duration) -> Self {
-        self.approval_timeout = timeout.min(LONGEST_WAIT);
+        self.approval_timeout = ApprovalTimeout::fixed(timeout.min(LONGEST_WAIT));
         self
     }
 

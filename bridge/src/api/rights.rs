@@ -25,7 +25,7 @@ pub struct GrantOptions {
     pub(crate) permission: Option<Permission>,
     pub(crate) allow_tools: Option<Vec<String>>,
     pub(crate) context: Value,
-    pub(crate) detach_after: Duration,
+    pub(crate) detach_after: Option<Duration>,
 }
 
 impl GrantOptions {
@@ -58,10 +58,11 @@ impl GrantOptions {
     }
 
     /// Has the managed child answer a call that takes longer than this as "still running", and keep
-    /// its result for the tool `gangway_job`. Zero, the default, is off. It does nothing for the
-    /// external grant, whose children take `--detach-after` from their client's config.
+    /// its result for the tool `gangway_job`. The default is 45 s, and zero turns jobs off. It does
+    /// nothing for the external grant, whose children take `--detach-after` from their client's
+    /// config.
     pub fn detach_after(mut self, time: Duration) -> Self {
-        self.detach_after = time;
+        self.detach_after = Some(time);
         self
     }
 }

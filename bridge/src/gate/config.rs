@@ -10,12 +10,33 @@ pub(crate) struct Config {
     pub(crate) title: String,
     pub(crate) max_message: usize,
     pub(crate) strict_json: bool,
-    pub(crate) approval_timeout: Duration,
+    pub(crate) approval_timeout: ApprovalTimeout,
     /// The secret from which the ids of the gate's own requests are made.
     pub(crate) id_prefix: String,
     /// The id of the next call on any link of the bridge.
     pub(crate) next_call: Arc<AtomicU64>,
     pub(crate) project: Arc<Project>,
+}
+
+/// How long a prompt stays open.
+#[derive(Clone, Copy)]
+pub(crate) struct ApprovalTimeout {
+    /// While a client waits for the call's answer.
+    pub(crate) call: Duration,
+    /// Once the call has become a job.
+    pub(crate) job: Duration,
+}
+
+impl ApprovalTimeout {
+    /// Common clients give up on a call after 60 s, and the refusal should reach them first. A job
+    /// has no such limit, so its user gets time to come back to the app.
+    pub(crate) const DEFAULT: Self =
+        Self { call: Duration::from_secs(55), job: Duration::from_secs(600) };
+
+    /// A time that the app has set, which holds for jobs too.
+    pub(crate) fn fixed(time: Duration) -> Self {
+        Self { call: time, job: time }
+    }
 }
 
 #[cfg(any(test, fuzzing, feature = "harness"))]
@@ -27,7 +48,7 @@ impl Config {
             title: "App".into(),
             max_message,
             strict_json: false,
-            approval_timeout,
+            approval_timeout: ApprovalTimeout::fixed(approval_timeout),
             id_prefix: "gate:".into(),
             next_call: Arc::default(),
             project: Arc::new(Project::new(Arc::default(), role)),

@@ -40,7 +40,7 @@ pub(super) struct Held {
     /// Those that came while the app was busy, oldest first.
     for_app: VecDeque<Call>,
     for_list: VecDeque<Call>,
-    /// Oldest first, which is also the order of their deadlines.
+    /// Oldest first.
     for_approval: VecDeque<Prompted>,
     ids: HashSet<Id>,
     bytes: usize,
@@ -52,7 +52,8 @@ struct Prompted {
     fingerprint: Fingerprint,
     /// How many JSON values its arguments have.
     values: usize,
-    deadline: Instant,
+    asked_at: Instant,
+    timeout: Duration,
 }
 
 impl Held {
@@ -88,8 +89,8 @@ impl Held {
         self.prompt_deadline().into_iter().chain(self.busy_deadline()).min()
     }
 
-    pub(super) fn prompt_deadline(&self) -> Option<Instant> {
-        self.for_approval.front().map(|prompted| prompted.deadline)
+    fn prompt_deadline(&self) -> Option<Instant> {
+        self.for_approval.iter().map(|prompted| prompted.asked_at + prompted.timeout).min()
     }
 
     pub(super) fn busy_deadline(&self) -> Option<Instant> {
@@ -113,10 +114,25 @@ impl Held {
         call: Call,
         fingerprint: Fingerprint,
         values: usize,
-        deadline: Instant,
+        timeout: Duration,
+        now: Instant,
     ) {
         let call = self.admit(call);
-        self.for_approval.push_back(Prompted { call, fingerprint, values, deadline });
+        self.for_approval.push_back(Prompted { call, fingerprint, values, asked_at: now, timeout });
+    }
+
+    /// Changes how long a call's prompt stays open, counted from when the user was asked.
+    pub(super) fn set_prompt_timeout(&mut self, id: &Id, timeout: Duration) {
+        if let Some(prompted) = self.for_approval.iter_mut().find(|it| it.call.id == *id) {
+            prompted.timeout = timeout;
+        }
+    }
+
+    /// Takes the oldest call whose prompt has been open for its whole time, with that time.
+    pub(super) fn pop_unanswered(&mut self, now: Instant) -> Option<(Call, Duration)> {
+        let at = self.for_approval.iter().position(|it| now >= it.asked_at + it.timeout)?;
+        let prompted = self.for_approval.remove(at)?;
+        Some((self.release(prompted.call), prompted.timeout))
     }
 
     /// The ids of the calls whose number is lower than this, oldest first.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use bytes::Bytes;
 use gangway_protocol::envelope::{self, Envelope};
@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::action::Answer;
 use super::annotations::{Annotations, NoList, Step};
-use super::config::Config;
+use super::config::{ApprovalTimeout, Config};
 use super::held::{Call, Held, MAX_SHOWN_VALUES};
 use super::refusal::Refusal;
 use super::rounds::{Rounds, parse_arguments};
@@ -55,7 +55,7 @@ pub(super) struct Judge {
     grant: Arc<GrantState>,
     project: Arc<Project>,
     next_call: Arc<AtomicU64>,
-    approval_timeout: Duration,
+    approval_timeout: ApprovalTimeout,
     held: Held,
     annotations: Annotations,
     rounds: Rounds,
@@ -224,12 +224,15 @@ impl Judge {
         {
             self.refuse(call, Refusal::Busy(self.busy.clone().unwrap_or_default()));
         }
-        while self.held.prompt_deadline().is_some_and(|deadline| now >= deadline)
-            && let Some(call) = self.held.pop_prompted()
-        {
+        while let Some((call, timeout)) = self.held.pop_unanswered(now) {
             self.rulings.push_back(Ruling::WithdrawPrompt(call.id.clone(), Withdrawal::TimedOut));
-            self.refuse(call, Refusal::TimedOut(self.approval_timeout));
+            self.refuse(call, Refusal::TimedOut(timeout));
         }
+    }
+
+    /// The child has made a job of this call, so its prompt may stay open for longer.
+    pub(super) fn on_detached(&mut self, id: &Id) {
+        self.held.set_prompt_timeout(id, self.approval_timeout.job);
     }
 
     pub(super) fn on_cancel(&mut self, id: &Id) {
@@ -326,7 +329,7 @@ impl Judge {
             arguments,
             token,
         });
-        self.held.wait_for_approval(call, fingerprint, values, now + self.approval_timeout);
+        self.held.wait_for_approval(call, fingerprint, values, self.approval_timeout.call, now);
     }
 
     /// Every call that runs comes through here, after whatever it has waited for.

@@ -491,6 +491,10 @@ impl Gate {
         {
             self.config.project.bind(binding);
             return self.report_project();
+        } else if method == state::DETACHED
+            && let Some(call) = state::read_call(message.fields.params)
+        {
+            return self.judge.on_detached(&call);
         } else if mcp::is_reserved(method) || resembles(method, CALL_TOOL) {
             return tracing::debug!("dropped a notification that is a call or one of our own");
         } else if method == INITIALIZED {

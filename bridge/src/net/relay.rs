@@ -26,7 +26,7 @@ use crate::api::connection::Connection;
 use crate::api::event::{Call, Event};
 use crate::api::status::CallInfo;
 use crate::gate::action::Action;
-use crate::gate::config::Config;
+use crate::gate::config::{ApprovalTimeout, Config};
 use crate::pipeline::Pipeline;
 use crate::registry::Registry;
 use crate::registry::connection::ConnectionState;
@@ -42,7 +42,7 @@ pub(crate) struct RelaySettings {
     pub(crate) max_message: usize,
     pub(crate) strict_json: bool,
     pub(crate) approver: Option<Approver>,
-    pub(crate) approval_timeout: Duration,
+    pub(crate) approval_timeout: ApprovalTimeout,
 }
 
 /// Serves a child that has passed the handshake, until the link ends.
@@ -61,7 +61,7 @@ pub(super) async fn run(
             &grant,
             clients,
             registry.grants(),
-            settings.approval_timeout,
+            settings.approval_timeout.call,
         ))
         .await;
         let Some(introduced) = introduced else { return };

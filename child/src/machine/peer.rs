@@ -75,7 +75,7 @@ impl Peer {
         match method {
             state::BUSY => self.busy = state::read_busy(params),
             state::STOPPED => {
-                state::read_stopped(params).iter().for_each(|call| self.requests.set_aside(call));
+                state::read_call(params).iter().for_each(|call| self.requests.set_aside(call));
             }
             binding::HOLDS => {
                 self.is_unbound = !binding::read_holds(params);

@@ -1,4 +1,4 @@
-//! What a bridge tells a child of the app's state, so that the child can say why a call takes long.
+//! What a bridge and a child tell each other about a call that takes long.
 
 use bytes::Bytes;
 use serde_json::json;
@@ -14,6 +14,9 @@ pub const APPROVAL: &str = "gangway/approval";
 
 /// The method that says that the app has stopped a call, which its server may still answer.
 pub const STOPPED: &str = "gangway/stopped";
+
+/// The method by which a child says that a call which waits for approval has become a job.
+pub const DETACHED: &str = "gangway/detached";
 
 /// How many characters of a reason are kept.
 const MAX_REASON: usize = 500;
@@ -53,7 +56,12 @@ pub fn stopped(call: &Id) -> Bytes {
     message::notification(STOPPED, format_args!(r#"{{"requestId":{call}}}"#))
 }
 
-/// Reads the `params` of that notification.
-pub fn read_stopped(params: Option<&str>) -> Option<Id> {
+/// The notification that a call has become a job, so that its client's time limit no longer applies.
+pub fn detached(call: &Id) -> Bytes {
+    message::notification(DETACHED, format_args!(r#"{{"requestId":{call}}}"#))
+}
+
+/// Reads the call's id from the `params` of [`stopped`] or [`detached`].
+pub fn read_call(params: Option<&str>) -> Option<Id> {
     Id::from_json(json::member(params?, "requestId")?)
 }

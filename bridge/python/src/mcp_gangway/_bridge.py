@@ -40,7 +40,8 @@ class Bridge(Declarations):
         title: What messages call the app. The default is `app`.
         version: What the server tells clients of itself, as is `instructions`. The default is "0".
         approve: Decides on writes in the `confirm` mode, and makes that mode the default.
-        approval_timeout: How long a call waits for that before it is denied. The default is 55.
+        approval_timeout: How long a call waits for that before it is denied. The default is 55,
+            or 600 once the call has become a job.
         queue_timeout: How long a call waits for a poll before it is refused. The default is 30.
         external_access: Whether external access starts switched on, as it does by default.
         external_grant: A dict of `permission`, `allow_tools` and `context` for external clients,
@@ -212,6 +213,9 @@ class Bridge(Declarations):
         Only tools that match a pattern (`*`, `?`) of `allow_tools` are listed and run. A pattern
         that starts with `!` excludes the tools that it matches, in upper or lower case, wherever
         it stands. A list that has only exclusions allows every other tool, and an empty one none.
+
+        The child makes a job of a call that takes longer than `detach_after` seconds. The default
+        is 45, and 0 turns jobs off.
         """
         from ._grants import ManagedGrant, Spawn
         from ._status import read_grant

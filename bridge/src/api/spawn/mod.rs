@@ -69,9 +69,9 @@ impl SpawnTemplate {
         Self(Spawn { command: child_binary.to_string_lossy().into_owned(), args, env })
     }
 
-    pub(super) fn for_grant(&self, token: &Token, detach_after: Duration) -> Spawn {
+    pub(super) fn for_grant(&self, token: &Token, detach_after: Option<Duration>) -> Spawn {
         let mut spawn = self.0.clone();
-        if !detach_after.is_zero() {
+        if let Some(detach_after) = detach_after {
             let seconds = detach_after.as_secs_f64().min(MAX_SECONDS);
             spawn.args.extend(["--detach-after".to_owned(), seconds.to_string()]);
         }

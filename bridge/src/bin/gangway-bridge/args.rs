@@ -50,7 +50,7 @@ pub struct Serve {
     #[arg(long, value_name = "BYTES", default_value_t = DEFAULT_MAX_MESSAGE)]
     #[arg(value_parser = parse_max_message)]
     max_message: usize,
-    /// Give the managed child this --detach-after [default: 0, off]
+    /// Give the managed child this --detach-after; 0 turns jobs off [default: 45]
     #[arg(long, value_name = "SECS", value_parser = parse_seconds)]
     detach_after: Option<Duration>,
     /// The program by which `gangway connect --launch` starts the app
@@ -101,7 +101,8 @@ impl Serve {
     }
 
     pub fn grant(&self) -> GrantOptions {
-        let options = GrantOptions::new().detach_after(self.detach_after.unwrap_or_default());
+        let options =
+            self.detach_after.into_iter().fold(GrantOptions::new(), GrantOptions::detach_after);
         let options = options.permission(match self.permission {
             Mode::Observe => Permission::Observe,
             Mode::Auto => Permission::Auto,

@@ -47,7 +47,6 @@ impl Connection {
         self.state.project().is_open()
     }
 
-    #[cfg(feature = "embed")]
     pub(crate) fn state(&self) -> &Arc<ConnectionState> {
         &self.state
     }

@@ -2,39 +2,56 @@
 
 use bytes::Bytes;
 use gangway_protocol::envelope::{self, Envelope};
-use gangway_protocol::text;
+use gangway_protocol::{Id, text};
 
 use super::annotations::is_read_only;
 use crate::api::rights::Permission;
 use crate::registry::grant::GrantState;
 
+/// How many unanswered requests for the list are told apart.
+const MAX_UNANSWERED: usize = 1024;
+
+/// The shortest length to which a server is thought to cut an id that is a string.
+const SHORTEST_CUT: usize = 31;
+
 #[derive(Default)]
 pub(super) struct ClientLists {
-    /// How many requests for the list have had no reply. Cancelled ones count for good.
-    unanswered: usize,
+    /// The ids of the requests for the list that have had no reply. Cancelled ones stay for good.
+    unanswered: Vec<Id>,
+    /// Whether there were more of those than fit, so that any id may be one.
+    has_lost_count: bool,
     has_shown_tool: bool,
     has_shown_read_only: bool,
 }
 
 impl ClientLists {
-    pub(super) fn on_request(&mut self) {
-        self.unanswered = self.unanswered.saturating_add(1);
+    pub(super) fn on_request(&mut self, id: &Id) {
+        match self.unanswered.len() < MAX_UNANSWERED {
+            true => self.unanswered.push(id.clone()),
+            false => self.has_lost_count = true,
+        }
     }
 
-    /// The `tools` of a reply, if that is a list. `is_for_list` tells whether its id is that of a
-    /// request for one. A child could cancel such a request and use the id again, so while any is
-    /// unanswered a reply counts as a list unless it has the `content` of a call's result.
+    /// The `tools` of the reply `id`, if that is a list. `is_for_list` tells whether the open request
+    /// with that id asked for one. A child could cancel such a request and use its id again, or use two
+    /// ids that the server takes for one. So a reply also counts as a list if its id may be that of
+    /// an unanswered one, unless it has the `content` of a call's result.
     pub(super) fn on_reply<'a>(
         &mut self,
+        id: &Id,
         reply: &Envelope<'a>,
         is_for_list: bool,
     ) -> Option<&'a str> {
-        self.unanswered -= usize::from(is_for_list);
-        let has_content = || reply.fields.result.and_then(|it| envelope::member(it, "content"));
-        reply
-            .fields
-            .tools
-            .filter(|_| is_for_list || (self.unanswered > 0 && has_content().is_none()))
+        if is_for_list {
+            if let Some(at) = self.unanswered.iter().position(|asked| asked == id) {
+                self.unanswered.swap_remove(at);
+            }
+            return reply.fields.tools;
+        }
+        let tools = reply.fields.tools?;
+        let is_suspect =
+            self.has_lost_count || self.unanswered.iter().any(|asked| may_come_back_as(asked, id));
+        (is_suspect && envelope::member(reply.fields.result?, "content").is_none()).then_some(tools)
     }
 
     /// Notes a page that the client gets. Returns true at what may be the end of a list of which the grant lets
@@ -69,4 +86,84 @@ fn allowed<'a>(tools: &'a str, grant: &GrantState) -> Vec<&'a str> {
         name.is_some_and(|name| grant.allows(&name))
     };
     text::items(tools).unwrap_or_default().into_iter().filter(is_allowed).collect()
+}
+
+/// Whether a server may answer the request `asked` under the id `given`. It may change an id's type,
+/// round it, cut it to 32 bits or to a buffer's length, or parse a string as a number.
+fn may_come_back_as(asked: &Id, given: &Id) -> bool {
+    match (asked.as_integer(), given.as_integer(), asked, given) {
+        (Some(asked), Some(given), ..) => {
+            asked as u32 == given as u32 || (i32::try_from(asked).is_err() && is_extreme(given))
+        }
+        // The same digits may be spelled as a float, or be more than a float holds.
+        (Some(asked), None, _, Id::Str(given)) => given.parse() == Ok(asked as f64),
+        (None, None, Id::Str(asked), Id::Str(given)) => {
+            let is_cut = |rest: &str| rest.is_empty() || given.len() >= SHORTEST_CUT;
+            let is_plain = asked.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+            !is_plain
+                || asked.parse::<f64>().is_ok()
+                || asked.strip_prefix(&**given).is_some_and(is_cut)
+        }
+        (None, Some(given), Id::Str(asked), _) => {
+            given == 0 || !asked.starts_with(|first: char| first.is_ascii_alphabetic())
+        }
+        _ => true,
+    }
+}
+
+/// Whether a server may put this number in the place of one that it cannot hold.
+fn is_extreme(number: i64) -> bool {
+    [0, -1, i32::MIN.into(), i32::MAX.into(), u32::MAX.into()].contains(&number)
+        || number.unsigned_abs() >= 1 << 53
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether the reply `other` is taken for a list while the request `list` has had no reply.
+    fn is_filtered(list: &str, other: &str) -> bool {
+        let [list, other_id] = [list, other].map(|id| Id::from_json(id).unwrap());
+        let line = format!(r#"{{"jsonrpc":"2.0","id":{other},"result":{{"tools":[]}}}}"#);
+        let mut lists = ClientLists::default();
+        lists.on_request(&list);
+        lists.on_reply(&other_id, &Envelope::read(line.as_bytes()).unwrap(), false).is_some()
+    }
+
+    #[test]
+    fn only_a_reply_whose_id_may_be_a_lists_is_taken_for_one() {
+        let long = "a".repeat(SHORTEST_CUT);
+        let (whole, cut) = (format!(r#""{long}b""#), format!(r#""{long}""#));
+        let confusable = [
+            ("1", "1"),
+            ("1", r#""1""#),
+            ("1", r#""1.0""#),
+            (r#""1""#, "1"),
+            (r#""a""#, r#""a""#),
+            ("4294967297", "1"),
+            ("4294967297", "2147483647"),
+            ("9007199254740993", "9007199254740992"),
+            ("1.5", "1"),
+            (r#"" 1x""#, "1"),
+            (r#""01""#, r#""1""#),
+            (r#""a""#, "0"),
+            (r#""a\u0000b""#, r#""a""#),
+            (&whole, &cut),
+        ];
+        for (list, other) in confusable {
+            assert!(is_filtered(list, other), "{list} as {other}");
+        }
+        let distinct = [
+            ("1", "2"),
+            ("1700000000001", "1700000000002"),
+            (r#""1""#, r#""2""#),
+            ("1", r#""a""#),
+            (r#""list""#, "2"),
+            (r#""req-10""#, r#""req-1""#),
+            (r#""3f2a-9c""#, r#""77b0-1d""#),
+        ];
+        for (list, other) in distinct {
+            assert!(!is_filtered(list, other), "{list} as {other}");
+        }
+    }
 }

@@ -69,6 +69,8 @@ pub(crate) struct Gate {
     in_flight: InFlight,
     id_types: IdTypes,
     notices: Notices,
+    /// The lines for the app that are no requests, until the pipeline has seen them.
+    new_notices: Vec<Bytes>,
     lists: ClientLists,
     tasks: Tasks,
     judge: Judge,
@@ -103,6 +105,7 @@ impl Gate {
             was_project_closed: false,
             id_types: IdTypes::default(),
             notices: Notices::default(),
+            new_notices: Vec::new(),
             lists: ClientLists::default(),
             tasks: Tasks::default(),
             habits: BTreeSet::new(),
@@ -123,6 +126,11 @@ impl Gate {
 
     pub(crate) fn next_action(&mut self) -> Option<Action> {
         self.actions.pop_front()
+    }
+
+    /// The answers and notifications that were queued for the app since the last call of this.
+    pub(crate) fn take_notices(&mut self) -> Vec<Bytes> {
+        std::mem::take(&mut self.new_notices)
     }
 
     /// Whether there is room for more from the child.
@@ -458,7 +466,7 @@ impl Gate {
                 Purpose::Initialize
             }
             _ if resembles(method, LIST_TOOLS) => {
-                self.lists.on_request();
+                self.lists.on_request(id);
                 Purpose::ListTools
             }
             _ => TaskRequest::read(method, request).map_or(Purpose::Other, Purpose::Task),
@@ -519,7 +527,7 @@ impl Gate {
         }
     }
 
-    fn is_open(&self, id: &Id) -> bool {
+    pub(crate) fn is_open(&self, id: &Id) -> bool {
         self.in_flight.contains(id) || self.judge.held().contains(id)
     }
 
@@ -544,7 +552,7 @@ impl Gate {
         };
         self.on_app_progress(now);
         self.progress.on_end(id);
-        let tools = self.lists.on_reply(reply, matches!(purpose, Purpose::ListTools));
+        let tools = self.lists.on_reply(id, reply, matches!(purpose, Purpose::ListTools));
         self.note_result(purpose, form, reply, now);
         let Some((tools, result)) = tools.zip(reply.fields.result) else {
             return self.queues.child().push(line.clone());
@@ -588,6 +596,7 @@ impl Gate {
     fn notify_app(&mut self, line: Bytes) {
         if self.closing.is_none() {
             self.notices.on_notice();
+            self.new_notices.push(line.clone());
             self.queues.app().push(line);
         }
     }

@@ -31,13 +31,16 @@ use self::ledger::Ledger;
 use self::server::Server;
 use crate::api::bridge::Bridge;
 use crate::api::connection::Connection;
+use crate::stray::shown::Shown;
 
-/// A stdio MCP server to host. Clones share the ledger.
+/// A stdio MCP server to host. Clones share the ledger, and what the server has shown of the way
+/// that it logs on stdout.
 #[derive(Clone, Debug)]
 pub struct Host {
     program: OsString,
     args: Vec<OsString>,
     ledger: Option<Arc<Ledger>>,
+    shown: Shown,
 }
 
 impl Host {
@@ -49,7 +52,7 @@ impl Host {
         args: impl IntoIterator<Item = impl Into<OsString>>,
     ) -> Self {
         let args = args.into_iter().map(Into::into).collect();
-        Self { program: program.into(), args, ledger: None }
+        Self { program: program.into(), args, ledger: None, shown: Shown::default() }
     }
 
     /// Keeps a ledger of its processes in the folder of this bridge's app, so that [`Host::reap`]
@@ -77,6 +80,7 @@ impl Host {
     /// Starts the server and relays `connection` to it until either ends. Then it stops the server
     /// and all that the server started. Dropping the future kills them at once.
     pub async fn serve(&self, connection: Connection) {
+        connection.state().shown().share_with(&self.shown);
         match self.start(connection.id()).await {
             Ok(server) => server.run(connection, self.ledger.as_ref()).await,
             Err(cause) => connection.close(self.cannot_start(&cause).to_string()),

@@ -89,7 +89,7 @@ pub(super) async fn run(
         app,
         app_ended: false,
         from_child,
-        pipeline: Pipeline::new(config, grant.clone()),
+        pipeline: Pipeline::new(config, grant.clone(), state.shown().clone()),
         prompts: Prompts::new(settings.approver.clone()),
         busy: registry.watch_busy(),
         state,

@@ -50,7 +50,11 @@ impl Harness {
         let config = Config::alone(max_message, Duration::from_secs(5));
         let grant = Arc::new(GrantState::new(1, Role::Managed, permission, options));
         let next_call = config.next_call.clone();
-        Self { pipeline: Pipeline::new(config, grant.clone()), grant, next_call }
+        Self {
+            pipeline: Pipeline::new(config, grant.clone(), Default::default()),
+            grant,
+            next_call,
+        }
     }
 
     /// A line from the child.

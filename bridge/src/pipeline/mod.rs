@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::BytesMut;
+use gangway_protocol::envelope::{Envelope, Kind};
 use gangway_protocol::failure::BadLine;
 use gangway_protocol::frame::Frame;
 use gangway_protocol::goodbye::Goodbye;
@@ -19,6 +20,7 @@ use gangway_protocol::goodbye::Goodbye;
 use crate::gate::Gate;
 use crate::gate::config::Config;
 use crate::registry::grant::GrantState;
+use crate::stray::shown::Shown;
 use crate::stray::{Sifted, Sifter};
 
 pub(crate) struct Pipeline {
@@ -28,9 +30,13 @@ pub(crate) struct Pipeline {
 }
 
 impl Pipeline {
-    pub(crate) fn new(config: Config, grant: Arc<GrantState>) -> Self {
+    pub(crate) fn new(config: Config, grant: Arc<GrantState>, shown: Shown) -> Self {
         let max_message = config.max_message;
-        Self { max_message, sifter: Sifter::new(max_message), gate: Gate::new(config, grant) }
+        Self {
+            max_message,
+            sifter: Sifter::new(max_message, shown),
+            gate: Gate::new(config, grant),
+        }
     }
 
     pub(crate) fn gate(&self) -> &Gate {
@@ -45,11 +51,14 @@ impl Pipeline {
     pub(crate) fn on_child(&mut self, frame: Frame, now: Instant) {
         match BadLine::check_client(&frame, self.max_message) {
             Ok((message, line)) => {
-                self.sifter.note_input(&message);
+                if let Kind::Request(..) = message.kind {
+                    self.note_input(&message);
+                }
                 self.gate.on_child_message(&message, line, now);
             }
             Err(bad) => self.gate.on_child_lost(&bad, now),
         }
+        self.note_notices();
     }
 
     /// The buffer to read the app's output into. Call [`Self::on_app_read`] after each read.
@@ -58,6 +67,7 @@ impl Pipeline {
     }
 
     pub(crate) fn on_app_read(&mut self, now: Instant) {
+        self.note_notices();
         self.sifter.sift(now, &mut |sifted| deliver(&mut self.gate, sifted, now));
         self.sifter.forget_answered(|id| self.gate.awaits_reply(id));
         if self.sifter.is_mid_line() {
@@ -83,6 +93,19 @@ impl Pipeline {
             self.sifter.on_time(is_read, now, &mut |sifted| deliver(&mut self.gate, sifted, now));
         }
         self.gate.on_time(now);
+    }
+
+    /// Tells the sifter of the answers and notifications that the app gets, including the gate's own.
+    fn note_notices(&mut self) {
+        for line in self.gate.take_notices() {
+            if let Ok(message) = Envelope::read(&line) {
+                self.note_input(&message);
+            }
+        }
+    }
+
+    fn note_input(&mut self, message: &Envelope<'_>) {
+        self.sifter.note_input(message, |id| self.gate.awaits_reply(id) || self.gate.is_open(id));
     }
 }
 

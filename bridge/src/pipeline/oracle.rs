@@ -33,8 +33,11 @@ pub(super) fn check(input: &[u8], permission: Permission) -> bool {
         _ => GrantOptions::new(),
     };
     let config = Config::alone(4096, Duration::from_secs(55));
-    let mut pipeline =
-        Pipeline::new(config, Arc::new(GrantState::new(1, Role::Managed, permission, options)));
+    let mut pipeline = Pipeline::new(
+        config,
+        Arc::new(GrantState::new(1, Role::Managed, permission, options)),
+        Default::default(),
+    );
     let (now, frames) = (Instant::now(), frames(input));
     pipeline.on_child(line(json!({"jsonrpc": "2.0", "method": "notifications/initialized"})), now);
     frames.iter().for_each(|frame| pipeline.on_child(frame.clone(), now));
@@ -57,7 +60,7 @@ pub(super) fn check(input: &[u8], permission: Permission) -> bool {
     for output in [input, b"\n", &[b'x'; 4096], input, b"\n"] {
         app_writes(output, &mut pipeline, now);
     }
-    pipeline.on_time(now + Duration::from_secs(2));
+    pipeline.on_time(now + Duration::from_secs(6));
     !run.is_empty()
 }
 

@@ -9,6 +9,7 @@ use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 use super::grant::GrantState;
 use super::project::Project;
 use crate::api::status::{CallInfo, CallState, ClientInfo, ConnectionInfo};
+use crate::stray::shown::Shown;
 use gangway_protocol::locked;
 
 pub(crate) struct ConnectionState {
@@ -22,6 +23,7 @@ pub(crate) struct ConnectionState {
     /// The reason that the app gave when it closed the connection.
     close_reason: Mutex<Option<String>>,
     closed: CancellationToken,
+    shown: Shown,
 }
 
 struct OpenCall {
@@ -32,12 +34,27 @@ struct OpenCall {
 
 impl ConnectionState {
     pub(super) fn new(id: u64, grant: Arc<GrantState>, project: Arc<Project>) -> Self {
-        let (client, calls, close_reason, closed) = Default::default();
-        Self { id, grant, since: SystemTime::now(), client, project, calls, close_reason, closed }
+        let (client, calls, close_reason, closed, shown) = Default::default();
+        Self {
+            id,
+            grant,
+            since: SystemTime::now(),
+            client,
+            project,
+            calls,
+            close_reason,
+            closed,
+            shown,
+        }
     }
 
     pub(crate) fn project(&self) -> &Project {
         &self.project
+    }
+
+    /// What its server has shown of the way that it logs.
+    pub(crate) fn shown(&self) -> &Shown {
+        &self.shown
     }
 
     pub(crate) fn add_call(&self, call: u64, tool: String) {

@@ -1,4 +1,4 @@
-//! Recognises a server's log of what it reads.
+//! Recognises a server's log of what it reads, where that stands in other text.
 //!
 //! A server logs a message as its own library serialises it, so the bytes differ from ours. Both
 //! sides count ids alike, so the log of the client's answer could pass for the reply to a call.

@@ -1,8 +1,10 @@
 //! Separates the messages in a server's output from stray text, such as its log. It does no I/O.
 
+mod copies;
 mod echoes;
 mod fragments;
 mod labelled;
+pub(crate) mod shown;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -16,9 +18,11 @@ use gangway_protocol::failure::{BadLine, Fault};
 use gangway_protocol::frame::{Frame, Framer, Step};
 use gangway_protocol::lenient::{Anonymous, Habit, Repair};
 
+use self::copies::{Author, Copies};
 use self::echoes::Echoes;
 use self::fragments::{Evidence, Fragments};
-use self::labelled::Labelled;
+use self::labelled::{LONG_PATIENCE, Labelled, PATIENCE};
+use self::shown::Shown;
 
 /// How much of a line of stray text goes to the log.
 const MAX_LOGGED: usize = 500;
@@ -34,11 +38,21 @@ pub(crate) enum Sifted<'a> {
     Habit(Habit),
 }
 
+/// What a message shared its line with.
+#[derive(Clone, Copy, PartialEq)]
+enum Beside {
+    Messages,
+    /// Text before it that introduces it.
+    Label,
+    Text,
+}
+
 type Take<'a> = &'a mut dyn FnMut(Sifted<'_>);
 
 pub(crate) struct Sifter {
     max_message: usize,
     framer: Framer,
+    copies: Copies,
     echoes: Echoes,
     fragments: Fragments,
     labelled: Labelled,
@@ -51,13 +65,14 @@ pub(crate) struct Sifter {
 }
 
 impl Sifter {
-    pub(crate) fn new(max_message: usize) -> Self {
+    pub(crate) fn new(max_message: usize, shown: Shown) -> Self {
         Self {
             max_message,
             framer: Framer::for_unended_lines(max_message),
+            copies: Copies::new(shown.clone()),
             echoes: Echoes::default(),
             fragments: Fragments::default(),
-            labelled: Labelled::default(),
+            labelled: Labelled::new(shown),
             writes_lines: false,
             is_mid_stray: false,
             announced: None,
@@ -74,7 +89,9 @@ impl Sifter {
     }
 
     /// Notes a message for the server, so that the server's log of it is not taken for its own.
-    pub(crate) fn note_input(&mut self, message: &Envelope<'_>) {
+    /// `is_open` tells whether a request of the client has an id.
+    pub(crate) fn note_input(&mut self, message: &Envelope<'_>, is_open: impl Fn(&Id) -> bool) {
+        self.copies.on_input(message, is_open);
         self.echoes.on_input(message);
         if let Kind::Request(id, _) = &message.kind {
             self.labelled.on_request(id);
@@ -92,7 +109,7 @@ impl Sifter {
             }
             self.is_mid_stray = false;
         }
-        self.take_announced(take);
+        self.take_announced(now, take);
     }
 
     /// The same for output that ended without a line ending. A message that was cut off is not
@@ -105,7 +122,7 @@ impl Sifter {
                 }
             });
         }
-        self.pass_labelled(now + labelled::PATIENCE, take);
+        self.pass_held(now + LONG_PATIENCE, take);
     }
 
     /// Forgets the pieces of replies whose requests are no longer open.
@@ -114,16 +131,22 @@ impl Sifter {
     }
 
     pub(crate) fn deadline(&self) -> Option<Instant> {
-        self.fragments.deadline().into_iter().chain(self.labelled.deadline()).min()
+        [self.fragments.deadline(), self.labelled.deadline(), self.copies.deadline()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
-    /// Reports as lost the replies of which only pieces have come. While the server is not being
-    /// read, or is writing a message, the whole reply may yet follow.
+    /// Passes on the messages that have waited in vain for a truer one, and reports as lost the replies
+    /// of which only pieces have come. While the server is not being read, or is writing a message,
+    /// the true reply may yet follow.
     pub(crate) fn on_time(&mut self, is_read: bool, now: Instant, take: Take<'_>) {
-        self.pass_labelled(now, take);
         if !is_read || self.framer.unfinished_line().starts_with(b"{") {
+            self.labelled.postpone(now + PATIENCE);
+            self.copies.postpone(now + PATIENCE);
             return self.fragments.postpone(now);
         }
+        self.pass_held(now, take);
         let evidence =
             Evidence { logs_messages: self.labelled.is_logging(), writes_lines: self.writes_lines };
         while let Some(lost) = self.fragments.next_lost(&self.echoes, evidence, now) {
@@ -131,8 +154,8 @@ impl Sifter {
         }
     }
 
-    fn pass_labelled(&mut self, now: Instant, take: Take<'_>) {
-        while let Some(line) = self.labelled.next_due(now) {
+    fn pass_held(&mut self, now: Instant, take: Take<'_>) {
+        while let Some(line) = self.labelled.next_due(now).or_else(|| self.copies.next_due(now)) {
             if let Ok(message) = Envelope::read(&line) {
                 take(Sifted::Message(&message, &line));
             }
@@ -155,7 +178,7 @@ impl Sifter {
             (checked, Frame::Line(line)) if self.is_mid_stray => {
                 self.sift_stray(line, checked.err().map(|bad| bad.fault), now, take);
             }
-            (Ok((message, line)), _) => self.pass(&message, line, take),
+            (Ok((message, line)), _) => self.pass(&message, line, now, take),
             (Err(bad), Frame::Oversized(skim)) if split::is_message(skim) => {
                 take(Sifted::Lost(bad))
             }
@@ -166,22 +189,31 @@ impl Sifter {
             (Err(bad), Frame::Line(line)) => {
                 if let Some(reply) = Anonymous::of_line(line) {
                     take(Sifted::Anonymous(reply));
-                } else if !self.pass_repaired(frame, take) {
+                } else if !self.pass_repaired(frame, now, take) {
                     self.sift_stray(line, Some(bad.fault), now, take);
                 }
             }
         }
     }
 
-    /// Passes on a message that had its line to itself.
-    fn pass(&mut self, message: &Envelope<'_>, line: &Bytes, take: Take<'_>) {
+    /// Passes on a message that had its line to itself, unless it is a copy of the server's input.
+    fn pass(&mut self, message: &Envelope<'_>, line: &Bytes, now: Instant, take: Take<'_>) {
         (self.announced, self.writes_lines) = (None, true);
-        self.labelled.on_clean(message);
-        take(Sifted::Message(message, line));
+        match self.copies.on_line(message, line, now) {
+            Author::Server => {
+                self.labelled.on_clean(message);
+                take(Sifted::Message(message, line));
+            }
+            Author::Client => {
+                tracing::debug!("the server prints its input");
+                take(Sifted::Habit(Habit::StrayText));
+            }
+            Author::Unknown => self.pass_held(now, take),
+        }
     }
 
     /// Passes on the messages that a line was meant to be. Returns false if there are none.
-    fn pass_repaired(&mut self, frame: &Frame, take: Take<'_>) -> bool {
+    fn pass_repaired(&mut self, frame: &Frame, now: Instant, take: Take<'_>) -> bool {
         let Some(Repair { habit, frames }) = Repair::of(frame, self.max_message) else {
             return false;
         };
@@ -196,7 +228,7 @@ impl Sifter {
         take(Sifted::Habit(habit));
         for line in &lines {
             if let Ok(message) = Envelope::read(line) {
-                self.pass(&message, line, take);
+                self.pass(&message, line, now, take);
             }
         }
         true
@@ -212,21 +244,31 @@ impl Sifter {
                 None => self.on_text(rest, opens_line, now, take),
             }
         }
-        first.iter().for_each(|line| self.sift_embedded(line, false, now, take));
-        last.iter().for_each(|line| self.sift_embedded(line, labelled::is_label(rest), now, take));
+        let beside = if rest.is_empty() { Beside::Messages } else { Beside::Text };
+        first.iter().for_each(|line| self.sift_embedded(line, beside, now, take));
+        if let Some(line) = last {
+            let beside = if labelled::is_label(rest) { Beside::Label } else { beside };
+            self.sift_embedded(&line, beside, now, take);
+        }
     }
 
     /// Takes a message that shared its line.
-    fn sift_embedded(&mut self, line: &Bytes, has_label: bool, now: Instant, take: Take<'_>) {
+    fn sift_embedded(&mut self, line: &Bytes, beside: Beside, now: Instant, take: Take<'_>) {
         let Ok(message) = Envelope::read(line) else { return };
-        if self.echoes.is_echo(&message, has_label) {
+        let is_echo = self.echoes.is_echo(&message, beside == Beside::Label);
+        match &message.kind {
+            Kind::Response(Some(id)) if is_echo => self.copies.on_logged_answer(id),
+            Kind::Response(Some(id)) if beside != Beside::Label => self.copies.on_own_reply(id),
+            _ => {}
+        }
+        if is_echo {
             tracing::debug!("the server logs its input");
         } else if let Err(bad) = self.check_size(line) {
             take(Sifted::Lost(bad));
-        } else if has_label {
+        } else if beside == Beside::Label {
             self.labelled.hold(&message, line, now);
-            self.pass_labelled(now, take);
-        } else {
+            self.pass_held(now, take);
+        } else if beside == Beside::Messages || self.labelled.on_beside_text(&message) {
             take(Sifted::Message(&message, line));
         }
     }
@@ -247,7 +289,7 @@ impl Sifter {
     }
 
     /// Takes a message that follows a `Content-Length` header, and so may get no line ending.
-    fn take_announced(&mut self, take: Take<'_>) {
+    fn take_announced(&mut self, now: Instant, take: Take<'_>) {
         let unfinished = self.framer.unfinished_line();
         let Some(length) = self.announced.take_if(|length| unfinished.len() >= *length) else {
             return;
@@ -257,7 +299,7 @@ impl Sifter {
         {
             self.framer.take_start(length);
             match self.check_size(&line) {
-                Ok(()) => self.pass(&message, &line, take),
+                Ok(()) => self.pass(&message, &line, now, take),
                 Err(bad) => take(Sifted::Lost(bad)),
             }
         }

@@ -76,6 +76,14 @@ pub(crate) enum Habit {
     Bom,
     /// Prints each message that it reads, serialised again
     LogsInput,
+    /// Prints each line that it reads, unchanged and with no label
+    EchoesInput,
+    /// Prints each of the client's answers, unchanged and with no label
+    EchoesAnswers,
+    /// Prints each of the client's answers with no label, other spacing, another order and nulls
+    RespellsAnswers,
+    /// Prints a draft of a call's reply behind a label, `delay` milliseconds before the true one
+    LogsDrafts,
     /// Prints each message before it writes it
     LogsOutput,
     /// Prints each message after it has written it

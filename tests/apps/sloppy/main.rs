@@ -53,14 +53,13 @@ fn main() -> io::Result<()> {
         Server { habit, is_opened: false, asking: None, streams: Vec::new(), lists: 0 };
     output::begin(habit);
     for line in io::stdin().lines() {
-        let message: Value = serde_json::from_str(&line?)?;
+        let line = line?;
+        let message: Value = serde_json::from_str(&line)?;
         if let Some(journal) = &mut journal {
             let entry = json!({"app": std::process::id(), "message": message});
             journal.write_all(format!("{entry}\n").as_bytes())?;
         }
-        if habit == Habit::LogsInput {
-            output::print(format!("received: {}\n", message.to_string().replace("\":", "\": ")));
-        }
+        output::input(habit, &line, &message);
         match (message["method"].as_str(), &message["id"]) {
             (Some(_), Value::Null) => server.on_notification(),
             (Some(_), Value::String(_)) if habit == Habit::IntegerIds => {}
@@ -210,6 +209,11 @@ impl Server {
         }
         if self.habit == Habit::LogsUpstream {
             output::print(format!("upstream replied: {}\n", reply(call, content("upstream"))));
+        }
+        if self.habit == Habit::LogsDrafts {
+            output::print(format!("draft: {}\n", reply(call, content("draft"))));
+            let delay = params["arguments"]["delay"].as_u64().unwrap_or_default();
+            std::thread::sleep(Duration::from_millis(delay));
         }
         let text = params["arguments"]["text"].as_str().unwrap_or_default();
         let mut result = content(format!("{text} {LAST_LETTER}"));

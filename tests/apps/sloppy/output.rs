@@ -27,6 +27,28 @@ pub(crate) fn begin(habit: Habit) {
     }
 }
 
+/// Logs a line that the server has read, if that is its habit.
+pub(crate) fn input(habit: Habit, line: &str, message: &Value) {
+    let spaced = |value: &Value| value.to_string().replace("\":", "\": ");
+    let is_answer = message["method"].is_null();
+    match habit {
+        Habit::LogsInput => print(format!("received: {}\n", spaced(message))),
+        Habit::EchoesInput => print(format!("{line}\n")),
+        Habit::EchoesAnswers if is_answer => print(format!("{line}\n")),
+        Habit::RespellsAnswers if is_answer => {
+            let (key, absent) = match message.get("result") {
+                Some(_) => ("result", "_meta"),
+                None => ("error", "data"),
+            };
+            let mut body = message[key].clone();
+            body[absent] = Value::Null;
+            let (body, id) = (spaced(&body), &message["id"]);
+            print(format!("{{ \"{key}\": {body}, \"jsonrpc\": \"2.0\", \"id\": {id} }}\n"));
+        }
+        _ => {}
+    }
+}
+
 /// An id of the client's, as the server gives it back.
 pub(crate) fn id(habit: Habit, id: &Value) -> Value {
     match (habit, id.as_i64()) {

@@ -125,15 +125,29 @@ fn an_excluded_tool_is_neither_listed_nor_run() {
 }
 
 #[test]
-fn a_list_cannot_slip_past_the_filter_under_the_id_of_another_request() {
+fn an_unanswered_list_changes_no_other_result() {
     let options = GrantOptions::new().permission(Permission::Auto).allow_tools(["read"]);
     let Played { child, app, .. } = &mut Played::with(options, "2025-11-25");
     child.send(request(1, "tools/list", json!({})));
     app.method("tools/list");
-    child.send(wire::cancel(1));
-    child.send(request(2, "x/other", json!({})));
+    let result = json!({"tools": [{"name": "hammer"}, "saw"]});
+    for id in [2, 3] {
+        child.send(request(id, "x/other", json!({})));
+        answer(app, "x/other", result.clone());
+        assert_eq!(child.reply_to(id)["result"], result);
+        child.send(wire::cancel(1));
+    }
+}
+
+#[test]
+fn a_list_cannot_slip_past_the_filter_under_the_id_of_another_request() {
+    let options = GrantOptions::new().permission(Permission::Auto).allow_tools(["read"]);
+    let Played { child, app, .. } = &mut Played::with(options, "2025-11-25");
+    child.send(request("7", "tools/list", json!({})));
+    app.method("tools/list");
+    child.send(request(7, "x/other", json!({})));
     answer(app, "x/other", json!({"tools": [{"name": "read"}, {"name": "secret"}]}));
-    assert_eq!(names(&child.reply_to(2), "tools"), ["read"]);
+    assert_eq!(names(&child.reply_to(7), "tools"), ["read"]);
 }
 
 #[test]

@@ -1,28 +1,100 @@
 //! Stray output that looks like a message, cuts one, or is larger than any.
 
 use gangway_tests::Scratch;
-use gangway_tests::wire::{Era, assert_fails, call, content, reply, request, text};
+use gangway_tests::wire::{Era, assert_fails, call, content, notification, reply, request, text};
 use serde_json::{Value, json};
 
 use crate::{OBSERVE, Played, assert_reads, client, serve};
 
 #[test]
 fn the_log_of_the_clients_answer_is_not_the_calls_result() {
-    let scratch = Scratch::new();
-    let app = serve(&scratch, OBSERVE, "logs-input");
-    for mut child in [scratch.managed(app.spawn()), scratch.connect(&[])] {
-        child.open(Era::Legacy);
-        for (id, answer) in [(1, json!({"roots": [{"uri": "file:///a"}]})), (2, json!({}))] {
-            child.send(call(id, "ask", json!({})));
-            let question = child.method("roots/list");
-            child.send(reply(&question, answer));
-            assert_eq!(text(&child.reply_to(id)), format!("{} roots", 2 - id));
+    let answers = [
+        ("result", json!({"roots": [{"uri": "file:///a"}]}), "1 roots"),
+        ("result", json!({}), "0 roots"),
+        ("error", json!({"code": -1, "message": "no"}), "0 roots"),
+    ];
+    for habit in ["logs-input", "echoes-input", "echoes-answers", "respells-answers"] {
+        // Each kind of answer is once the first that a bridge sees.
+        for first in 0..answers.len() {
+            let scratch = Scratch::new();
+            let app = serve(&scratch, OBSERVE, habit);
+            for mut child in [scratch.managed(app.spawn()), scratch.connect(&[])] {
+                child.open(Era::Legacy);
+                for (id, (key, answer, result)) in (1..4).zip(answers.iter().cycle().skip(first)) {
+                    child.send(call(id, "ask", json!({})));
+                    let question = child.method("roots/list");
+                    child.send(json!({"jsonrpc": "2.0", "id": question["id"], *key: answer}));
+                    assert_eq!(text(&child.reply_to(id)), *result, "{habit}");
+                }
+                assert_eq!(child.finish(), [Value::Null; 0], "{habit}");
+            }
         }
-        child.send(call(3, "ask", json!({})));
-        let id = child.method("roots/list")["id"].take();
-        child.send(json!({"jsonrpc": "2.0", "id": id, "error": {"code": -1, "message": "no"}}));
-        assert_eq!(text(&child.reply_to(3)), "0 roots");
-        assert_eq!(child.finish(), [Value::Null; 0]);
+    }
+}
+
+#[test]
+fn the_clients_own_requests_and_notifications_do_not_come_back() {
+    for era in Era::BOTH {
+        let scratch = Scratch::new();
+        let app = serve(&scratch, OBSERVE, "echoes-input");
+        for mut child in [scratch.managed(app.spawn()), scratch.connect(&[])] {
+            child.open(era);
+            assert_reads(&mut child, era, 1);
+            child.send(notification("notifications/x", json!({"a": 1})));
+            child.send(notification("notifications/progress", json!({"progressToken": 1})));
+            child.ask(era.request(2, "ping", json!({})));
+            assert_eq!(child.ask(era.request(3, "x/other", json!({})))["error"]["code"], -32601);
+            assert_eq!(child.finish(), [Value::Null; 0]);
+        }
+    }
+}
+
+#[test]
+fn a_server_may_pass_the_clients_answer_on_as_its_reply() {
+    let mut played = Played::new();
+    played.call(1);
+    played.child.send(request(2, "x/roots", json!({})));
+    played.app.method("x/roots");
+    let answers =
+        [(1, "error", json!({"code": -1, "message": "no"})), (2, "result", json!({"roots": []}))];
+    for (id, key, answer) in &answers {
+        played.app.send(request(*id, "roots/list", json!({})));
+        let question = played.child.method("roots/list");
+        played.child.send(json!({"jsonrpc": "2.0", "id": question["id"], *key: answer}));
+        let answer = played.app.reply_to(*id);
+        played.app.send(answer);
+    }
+    for (id, key, answer) in answers {
+        assert_eq!(played.child.reply_to(id)[key], answer);
+    }
+}
+
+#[test]
+fn a_draft_behind_a_label_gives_way_to_the_true_reply() {
+    let scratch = Scratch::new();
+    let app = serve(&scratch, &[], "logs-drafts");
+    let mut child = scratch.managed(app.spawn());
+    child.open(Era::Legacy);
+    for id in 1..3 {
+        let reply = child.ask(call(id, "read", json!({"text": "true", "delay": 1300})));
+        assert_eq!(text(&reply), "true é");
+    }
+}
+
+#[test]
+fn a_draft_that_was_delivered_is_the_last_on_any_link() {
+    let scratch = Scratch::new();
+    let app = serve(&scratch, &[], "logs-drafts");
+    let mut children = [scratch.managed(app.spawn()), scratch.connect(&[])];
+    let slow = |id| call(id, "read", json!({"text": "true", "delay": 6500}));
+    children[0].open(Era::Legacy);
+    children[0].ask(slow(1));
+    // The server answers this after the true reply.
+    children[0].ask(request(2, "ping", json!({})));
+    children[1].open(Era::Legacy);
+    children.iter_mut().for_each(|child| child.send(slow(3)));
+    for child in &mut children {
+        assert_eq!(text(&child.reply_to(3)), "true é");
     }
 }
 
@@ -44,19 +116,11 @@ fn the_log_of_the_servers_output_doubles_no_question_and_no_reply() {
 }
 
 #[test]
-fn a_reply_behind_a_label_counts_only_until_the_server_shows_that_it_logs() {
+fn a_reply_behind_a_label_counts_if_no_other_follows() {
     let mut played = Played::new();
-    let calls = [played.call(1), played.call(2), played.call(3)];
-    played.app.send(format!("Solving: {}", reply(&calls[0], content("only copy"))));
+    let call = played.call(1);
+    played.app.send(format!("Solving: {}", reply(&call, content("only copy"))));
     assert_eq!(text(&played.child.reply_to(1)), "only copy");
-
-    played.app.send(format!("to upstream: {}", calls[1]));
-    played.app.send(format!("from upstream: {}", reply(&calls[1], content("upstream"))));
-    // This fails a second later, when a reply behind a label would have been delivered.
-    played.app.send(r#"{"jsonrpc":"2.0","id":3,"result":{"#);
-    assert_fails(&played.child.reply_to(3), "unknown", "line break");
-    played.app.send(reply(&calls[1], content("true")));
-    assert_eq!(text(&played.child.reply_to(2)), "true");
 }
 
 #[test]

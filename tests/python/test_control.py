@@ -75,6 +75,7 @@ class Control(Case):
 
     def test_a_pattern_that_starts_with_an_exclamation_mark_excludes(self):
         bridge = self.studio()
+        bridge.open()
         for patterns in (["*", "!wr*"], ["!wr*", "*"], ["!wr*"]):
             client = self.client(bridge, spawn=bridge.grant(allow_tools=patterns).spawn)
             self.assert_fails(client.call("write"), "not_sent", "may use")

@@ -196,13 +196,11 @@ fn a_slip_is_refused_before_anything_is_written() {
 }
 
 #[test]
-fn a_twin_a_disabled_entry_and_a_hard_link_are_warned_of() {
+fn a_twin_and_a_disabled_entry_are_warned_of() {
     let scratch = Scratch::new();
     let entry = json!({"command": "gangway", "args": ["connect", "lab"], "disabled": true});
     let config = json!({"mcpServers": {"Lab": entry, "lab": entry}});
-    let path = write(&scratch, "c.json", config.to_string());
-    fs::hard_link(path, scratch.path().join("link.json")).unwrap();
+    write(&scratch, "c.json", config.to_string());
     let err = run(&scratch, "install lab --config c.json").exits(0).err;
     assert!(err.contains("\"Lab\" connects to lab too") && err.contains("disabled"), "{err}");
-    assert_eq!(err.contains("hard links"), cfg!(unix));
 }

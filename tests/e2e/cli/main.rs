@@ -1,5 +1,6 @@
 //! The commands that people run: `install`, `uninstall`, `doctor`, `list`, `tools` and `call`.
 
+mod access;
 mod clients;
 mod configs;
 #[cfg(target_os = "linux")]
@@ -15,6 +16,23 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use gangway_tests::{Ran, Scratch, finish};
+
+/// A uid that needs no account.
+#[cfg(target_os = "linux")]
+const OTHER_USER: u32 = 4242;
+
+/// Whether this test can act as another user. If not, it says so past the harness's capture.
+#[cfg(target_os = "linux")]
+fn is_root() -> bool {
+    use std::io::Write;
+
+    let (is_root, test) = (rustix::process::geteuid().is_root(), std::thread::current());
+    if !is_root {
+        let name = test.name().unwrap_or("a test");
+        writeln!(std::io::stderr(), "NOT RUN: {name} needs root, to act as another user").unwrap();
+    }
+    is_root
+}
 
 /// Runs `gangway` with arguments that are split at spaces.
 fn run(scratch: &Scratch, line: &str) -> Ran {

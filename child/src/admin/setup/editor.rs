@@ -91,7 +91,6 @@ impl Editor<'_> {
         };
         self.places.check_writing(path)?;
         file::check_writable(path)?;
-        let has_hard_links = file::has_hard_links(path);
         if self.dry_run {
             outcome.diff = Some(old.diff(&change.config, &change.names, path));
         } else {
@@ -105,9 +104,6 @@ impl Editor<'_> {
         }
         outcome.action = change.action;
         self.describe(&change.config, path, outcome);
-        if has_hard_links {
-            outcome.warn("it has hard links, which a change leaves behind.");
-        }
         Ok(())
     }
 

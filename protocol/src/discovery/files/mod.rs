@@ -20,6 +20,12 @@ pub fn create_dir(path: &Path) -> io::Result<()> {
     os::create_dir(path)
 }
 
+/// Creates a file for the owner only, and fails if the name is taken.
+#[doc(hidden)]
+pub fn create_new(path: &Path) -> io::Result<File> {
+    os::create_new(path)
+}
+
 /// Opens a file for reading and writing, creating it for the owner only. It is not truncated.
 pub fn open_or_create(path: &Path) -> io::Result<File> {
     create_dir(parent(path))?;

@@ -10,6 +10,8 @@ use gangway_protocol::discovery::{Home, files};
 use sha2::{Digest, Sha256};
 use tempfile::TempPath;
 
+use super::access;
+
 const KEPT: usize = 10;
 
 /// It is removed unless it is kept, so that attempts that change nothing push out no older one.
@@ -22,6 +24,8 @@ impl Backup {
         let folder = home.backups().join(format!("{}-{digest}", name.trim_matches('.')));
         let time = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros();
         let path = folder.join(format!("{time}.bak"));
+        files::create_dir(&folder)?;
+        access::stop_inheritance(&folder)?;
         files::write_atomic(&path, content)?;
         TempPath::try_from_path(path).map(Self)
     }

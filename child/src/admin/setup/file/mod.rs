@@ -1,5 +1,6 @@
 //! Reads and replaces a file that belongs to the user, and that its client may save at any moment.
 
+mod access;
 pub(super) mod backup;
 mod signals;
 mod swap;
@@ -12,11 +13,11 @@ use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use tempfile::TempPath;
+use gangway_protocol::discovery::files;
+use tempfile::{NamedTempFile, TempPath};
 
 use self::backup::Backup;
 pub(super) use self::signals::DeferredSignals;
-pub(super) use self::swap::has_hard_links;
 pub(super) use self::turn::Turn;
 use self::watch::{Access, Watch};
 
@@ -77,7 +78,7 @@ pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, ReadError> {
 pub(super) fn check_writable(path: &Path) -> io::Result<()> {
     match fs::metadata(path) {
         Ok(old) if old.permissions().readonly() => Err(io::Error::other("it is read-only")),
-        Ok(_) => swap::check_access(path),
+        Ok(_) => access::check_writing(path),
         Err(_) => Ok(()),
     }
 }
@@ -95,6 +96,9 @@ pub(super) fn follow_links(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// Puts `new` in the file whose turn it is, if that still holds `old` and nobody is writing it.
+///
+/// A swap is the first choice, since no reader and no crash can see half of it. The file is written
+/// in place wherever a swap would change more than its content.
 pub(super) fn replace(
     turn: &Turn,
     old: Option<(&[u8], &Backup)>,
@@ -106,18 +110,19 @@ pub(super) fn replace(
     if turn.is_exclusive() {
         remove_leftovers(turn.folder());
     }
-    let fresh = write_beside(turn, new);
     let Some((old, backup)) = old else {
-        return match fresh?.persist_noclobber(path) {
+        let fresh = fill(create_beside(turn, files::create_new)?, new)?;
+        return match fresh.persist_noclobber(path) {
             Err(refusal) if refusal.error.kind() == AlreadyExists => Ok(Replaced::Overtaken),
             outcome => outcome.map(|()| Replaced::Done).map_err(|refusal| refusal.error),
         };
     };
     let overwrite = || backup.sync().and_then(|()| overwrite(path, old, new));
-    match fresh {
+    match create_beside(turn, access::create_replacement) {
         // The folder takes no new file, as is usual around one that is mounted on its own.
         Err(error) if matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem) => overwrite(),
-        fresh => match swap_in(&fresh?, path, old, new) {
+        Ok(fresh) if !access::make_alike(fresh.as_file(), path) => overwrite(),
+        fresh => match swap_in(&fill(fresh?, new)?, path, old, new) {
             // A mount point cannot be renamed.
             Err(error) if error.kind() == ResourceBusy => overwrite(),
             outcome => outcome,
@@ -125,13 +130,13 @@ pub(super) fn replace(
     }
 }
 
-fn write_beside(turn: &Turn, content: &[u8]) -> io::Result<TempPath> {
+fn create_beside(turn: &Turn, create: fn(&Path) -> io::Result<File>) -> io::Result<NamedTempFile> {
     let [prefix, suffix] = TEMPORARY;
-    let mut builder = tempfile::Builder::new();
-    let mut file =
-        builder.prefix(prefix).suffix(suffix).make_in(turn.folder(), swap::create_new)?;
+    tempfile::Builder::new().prefix(prefix).suffix(suffix).make_in(turn.folder(), create)
+}
+
+fn fill(mut file: NamedTempFile, content: &[u8]) -> io::Result<TempPath> {
     file.write_all(content)?;
-    swap::copy_access(turn.path(), file.as_file())?;
     file.as_file().sync_all()?;
     Ok(file.into_temp_path())
 }
@@ -175,7 +180,8 @@ fn swap_in(fresh: &Path, path: &Path, old: &[u8], new: &[u8]) -> io::Result<Repl
     Ok(Replaced::SavedTwice(earlier.unwrap_or_default()))
 }
 
-/// Writes into the file itself, while other programs are kept from opening it.
+/// Writes into the file itself, while other programs are kept from opening it. Between any two
+/// steps the file holds the old or the new config, at most with blank lines after it.
 fn overwrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<Replaced> {
     let Some(watch) = watch_if_unchanged(path, Access::Write, old)? else {
         return Ok(Replaced::Overtaken);
@@ -189,7 +195,9 @@ fn overwrite(path: &Path, old: &[u8], new: &[u8]) -> io::Result<Replaced> {
     }
     let same = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     file.seek(SeekFrom::Start(same as u64))?;
-    file.write_all(&new[same..])?;
+    let mut rest = new[same..].to_vec();
+    rest.resize(old.len().max(new.len()) - same, b'\n');
+    file.write_all(&rest)?;
     file.set_len(new.len() as u64)?;
     file.sync_all()?;
     Ok(Replaced::Done)

@@ -1,4 +1,4 @@
-//! Making a file that can take the place of a user's, and swapping the two.
+//! Swapping a user's file for a new one.
 
 #[cfg(unix)]
 mod unix;
@@ -10,5 +10,4 @@ use self::unix as os;
 #[cfg(windows)]
 use self::windows as os;
 
-pub(in crate::admin::setup) use self::os::has_hard_links;
-pub(super) use self::os::{check_access, copy_access, create_new, exchange};
+pub(super) use self::os::exchange;

@@ -1,36 +1,11 @@
-//! Replacing a user's file on Unix, with its owner and mode.
+//! Swapping two files on Unix.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 use std::path::Path;
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
-
-/// Whether the file has other names, which keep the old content when it is replaced.
-pub(crate) fn has_hard_links(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|file| file.nlink() > 1)
-}
-
-/// Fails if this user may not write the file. Opening it to find out would look like a save.
-pub(crate) fn check_access(path: &Path) -> io::Result<()> {
-    Ok(rustix::fs::access(path, rustix::fs::Access::WRITE_OK)?)
-}
-
-pub(crate) fn create_new(path: &Path) -> io::Result<File> {
-    File::options().mode(0o600).write(true).create_new(true).open(path)
-}
-
-/// Gives `new` the owner and the mode of the file at `old`, if there is one.
-pub(crate) fn copy_access(old: &Path, new: &File) -> io::Result<()> {
-    let Ok(old) = fs::metadata(old) else { return Ok(()) };
-    let created = new.metadata()?;
-    if (created.uid(), created.gid()) != (old.uid(), old.gid()) {
-        fchown(new, Some(old.uid()), Some(old.gid()))?;
-    }
-    new.set_permissions(old.permissions())
-}
 
 /// Gives each file the other's name, in one step where the file system can.
 pub(crate) fn exchange(fresh: &Path, path: &Path) -> io::Result<()> {

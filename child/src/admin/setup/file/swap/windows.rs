@@ -1,6 +1,6 @@
-//! Replacing a user's file on Windows, with its ACL and attributes.
+//! Swapping two files on Windows.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::os::windows::ffi::OsStrExt;
 use std::path::Path;
@@ -8,27 +8,8 @@ use std::ptr::null;
 
 use windows_sys::Win32::Storage::FileSystem::ReplaceFileW;
 
-/// Always false, since the standard library gives no link count here.
-pub(crate) fn has_hard_links(_: &Path) -> bool {
-    false
-}
-
-/// Does nothing, since [`exchange`] fails if the ACL forbids the change.
-pub(crate) fn check_access(_: &Path) -> io::Result<()> {
-    Ok(())
-}
-
-pub(crate) fn create_new(path: &Path) -> io::Result<File> {
-    File::options().write(true).create_new(true).open(path)
-}
-
-/// Does nothing, since [`exchange`] carries the access rights over.
-pub(crate) fn copy_access(_old: &Path, _new: &File) -> io::Result<()> {
-    Ok(())
-}
-
-/// Gives each file the other's name. `ReplaceFileW` keeps the ACL and the attributes, which a rename
-/// would lose.
+/// Gives each file the other's name. `ReplaceFileW` keeps the named streams and the date of creation,
+/// which a rename would lose.
 #[allow(unsafe_code)]
 pub(crate) fn exchange(fresh: &Path, path: &Path) -> io::Result<()> {
     let aside = fresh.with_extension("old.tmp");

@@ -9,6 +9,7 @@ mod logs;
 mod output;
 mod progress;
 mod relay;
+mod start_app;
 mod tools;
 mod usage;
 
@@ -21,6 +22,7 @@ use tracing::level_filters::LevelFilter;
 
 use self::usage::UsageError;
 use crate::connect_args::ConnectArgs;
+use crate::reach::launch::starter;
 
 const OVERVIEW: &str = "\
 Examples:
@@ -91,6 +93,8 @@ enum Command {
     Connect(ConnectArgs),
     /// Serve the app that spawned this process, by GANGWAY_PORT, GANGWAY_TOKEN and GANGWAY_TITLE
     Managed(relay::Managed),
+    #[command(name = starter::COMMAND, hide = true)]
+    StartApp(start_app::StartApp),
     /// Print a script that completes gangway's commands in a shell
     #[command(after_help = COMPLETIONS)]
     Completions {
@@ -119,6 +123,7 @@ pub fn main() -> ExitCode {
         Command::Logs(args) => (args.json, args.run()),
         Command::Tools(args) => (args.client.json, args.run()),
         Command::Call(args) => (args.client.json, args.run()),
+        Command::StartApp(args) => (false, args.run()),
         Command::Completions { shell } => (false, completions(shell)),
     };
     let status = outcome.unwrap_or_else(|error| {

@@ -73,6 +73,42 @@ fn a_launch_that_cannot_work_says_why() {
     fails_with("which ended with exit");
 }
 
+/// Clients end a server by its process group, its session, or the tree of its descendants.
+#[cfg(target_os = "linux")]
+#[test]
+fn the_app_leaves_the_childs_group_session_and_tree() {
+    let scratch = Scratch::new();
+    scratch.lab(&["--launchable"]).quit();
+    let (_launched, mut child) = (Launched(&scratch), scratch.connect(&["--launch"]));
+    let answer = child.ask(call(1, "whoami", json!({})));
+    let app: u32 = text(&answer).split(' ').nth(1).unwrap().parse().unwrap();
+    let parent_group_and_session = |pid: u32| -> Option<[u32; 3]> {
+        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+        let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
+        Some([1, 2, 3].map(|at| fields[at].parse().unwrap()))
+    };
+    assert_eq!(parent_group_and_session(app).unwrap()[1..], [app, app]);
+    gangway_tests::eventually("the app is no descendant of the child", || {
+        std::iter::successors(Some(app), |pid| Some(parent_group_and_session(*pid)?[0]))
+            .all(|ancestor| ancestor != child.pid())
+    });
+    assert_eq!(child.ask(call(1, "whoami", json!({}))), answer);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_child_whose_program_was_replaced_still_launches() {
+    let scratch = Scratch::new();
+    scratch.lab(&["--launchable"]).quit();
+    let copy = scratch.path().join("gangway");
+    let mut cp = scratch.command("cp");
+    assert!(cp.arg(scratch.binary("gangway")).arg(&copy).status().unwrap().success());
+    let mut child = Process::start(scratch.command(&copy).args(["connect", "lab", "--launch"]));
+    std::fs::remove_file(copy).unwrap();
+    let _launched = Launched(&scratch);
+    assert!(text(&child.ask(call(1, "whoami", json!({})))).starts_with("default "));
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn the_app_gets_its_own_variables_and_none_of_the_clients() {
@@ -81,11 +117,11 @@ fn the_app_gets_its_own_variables_and_none_of_the_clients() {
     let scratch = Scratch::new();
     let cookie = |ending: &str| scratch.path().join(format!("xauth_{ending}"));
     let mut lab = scratch.command(gangway_tests::binary("lab"));
-    lab.arg("--launchable").env("XAUTHORITY", cookie("before")).env("API_KEY", "secret");
+    lab.arg("--launchable").env("XAUTHORITY", cookie("before")).env("API_KEY", "the-api-key");
     lab.envs([("XDG_CONFIG_HOME", "/app"), ("XDG_CURRENT_DESKTOP", "KDE"), ("DISPLAY", ":7")]);
     gangway_tests::App::start(&mut lab).quit();
     let saved = fs::read_to_string(scratch.home().join("apps/lab/launch/default.json")).unwrap();
-    assert!(!saved.contains("secret"), "{saved}");
+    assert!(!saved.contains("the-api-key"), "{saved}");
 
     let launched_with = |name: &str| {
         let mut command = scratch.gangway(&["connect", "lab", "--launch"]);

@@ -7,6 +7,8 @@ mod closing;
 mod exit;
 mod external;
 mod instances;
+#[cfg(windows)]
+mod job_objects;
 mod launch;
 mod limits;
 #[cfg(target_os = "linux")]

@@ -6,8 +6,10 @@ use std::ffi::OsString;
 use std::io;
 use std::os::fd::RawFd;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
+
+use super::error::LaunchError;
 
 /// The signals that a client may have set to be ignored, which a program inherits.
 const IGNORABLE: [libc::c_int; 5] =
@@ -16,6 +18,16 @@ const IGNORABLE: [libc::c_int; 5] =
 /// None: Unix has no record of what the desktop gives a program.
 pub(super) fn desktop_variables() -> Vec<(OsString, OsString)> {
     Vec::new()
+}
+
+/// On Linux, the path of a program that an upgrade has replaced leads nowhere, and this link still works.
+pub(super) fn own_program() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}
+
+/// Never fails, since any process may leave its group and its session.
+pub(super) fn check_surroundings() -> Result<(), LaunchError> {
+    Ok(())
 }
 
 pub(super) fn spawn_detached(

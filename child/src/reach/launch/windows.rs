@@ -1,4 +1,5 @@
-//! Starts a program outside the client's job and console, with none of this process's handles.
+//! Starts a program outside the client's console and every job that may be left, with none of this
+//! process's handles.
 
 use std::ffi::OsString;
 use std::io;
@@ -11,9 +12,15 @@ use std::process::{Child, Command};
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
 use windows_sys::Win32::Security::{TOKEN_DUPLICATE, TOKEN_QUERY};
 use windows_sys::Win32::System::Environment::{CreateEnvironmentBlock, DestroyEnvironmentBlock};
+use windows_sys::Win32::System::JobObjects::{
+    IsProcessInJob, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
+    JobObjectExtendedLimitInformation, QueryInformationJobObject,
+};
 use windows_sys::Win32::System::Threading::{
     CREATE_BREAKAWAY_FROM_JOB, CREATE_NO_WINDOW, GetCurrentProcess, OpenProcessToken,
 };
+
+use super::error::LaunchError;
 
 /// Windows has no documented list of a process's handles, but they are small multiples of four.
 const LAST_HANDLE: usize = 0x1_0000;
@@ -47,6 +54,54 @@ pub(super) fn desktop_variables() -> Vec<(OsString, OsString)> {
 fn split_variable(text: &[u16]) -> Option<(OsString, OsString)> {
     let at = text.iter().position(|unit| *unit == u16::from(b'=')).filter(|at| *at > 0)?;
     Some((OsString::from_wide(&text[..at]), OsString::from_wide(&text[at + 1..])))
+}
+
+pub(super) fn own_program() -> io::Result<PathBuf> {
+    std::env::current_exe()
+}
+
+/// Fails if an app that this process starts would lose work by it.
+pub(super) fn check_surroundings() -> Result<(), LaunchError> {
+    if is_in_killing_job() {
+        Err(LaunchError::KillingJob)
+    } else if has_private_app_data() {
+        Err(LaunchError::PrivateAppData)
+    } else {
+        Ok(())
+    }
+}
+
+/// Whether new files in AppData go to `Packages\NAME\LocalCache`, as they do for the descendants of an
+/// MSIX client. Those have no package identity, so only the true path of a new file shows it.
+fn has_private_app_data() -> bool {
+    let mut variables = desktop_variables().into_iter();
+    let folder = variables.find(|(name, _)| name.eq_ignore_ascii_case("APPDATA"));
+    let file = folder.and_then(|(_, folder)| tempfile::NamedTempFile::new_in(folder).ok());
+    let path = file.and_then(|file| file.path().canonicalize().ok());
+    path.is_some_and(|path| path.iter().any(|part| part.eq_ignore_ascii_case("LocalCache")))
+}
+
+/// Whether this process is in a job that ends its processes when the client closes it. Ask in a
+/// process that [`spawn_detached`] has started: that has left the nested jobs from the inside out, up
+/// to the first that forbids leaving, and Windows describes only a process's innermost job.
+#[allow(unsafe_code)]
+fn is_in_killing_job() -> bool {
+    let (mut is_in_job, mut limits) = (1, JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default());
+    let own_job = std::ptr::null_mut();
+    // SAFETY: The process's own handle is always valid, and a null job means the one that it is in.
+    // The structure is the one for this question, and has the size that is given.
+    let has_limits = unsafe {
+        IsProcessInJob(GetCurrentProcess(), own_job, &mut is_in_job);
+        QueryInformationJobObject(
+            own_job,
+            JobObjectExtendedLimitInformation,
+            (&raw mut limits).cast(),
+            size_of_val(&limits) as u32,
+            std::ptr::null_mut(),
+        ) != 0
+    };
+    let kills = limits.BasicLimitInformation.LimitFlags & JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE != 0;
+    is_in_job != 0 && (kills || !has_limits)
 }
 
 pub(super) fn spawn_detached(

@@ -42,6 +42,7 @@ pub(super) struct Connector {
     route: Route,
     max_message: usize,
     attempt: Option<Attempt>,
+    has_dialled: bool,
     watcher: Watcher,
     /// A launch reports its failure from another thread.
     launch_errors: (Sender<LaunchError>, Receiver<LaunchError>),
@@ -53,18 +54,21 @@ impl Connector {
             route,
             max_message,
             attempt: None,
+            has_dialled: false,
             watcher: Watcher::default(),
             launch_errors: mpsc::channel(1),
         }
     }
 
-    /// Starts an attempt, in place of any that is under way.
-    pub(super) fn dial(&mut self, target: Option<Target>) {
+    /// Starts an attempt, in place of any that is under way. It `is_needed` if the client waits for it.
+    pub(super) fn dial(&mut self, target: Option<Target>, is_needed: bool) {
+        // The first attempt begins before any input is read, and serves the client's first requests.
+        let is_needed = !std::mem::replace(&mut self.has_dialled, true) || is_needed;
         self.attempt = Some(match &self.route {
             Route::Managed { address, token } => {
                 Box::pin(dial_managed(*address, token.clone(), self.max_message))
             }
-            Route::Http(transport) => Box::pin(dial_http(transport.clone())),
+            Route::Http(transport) => Box::pin(dial_http(transport.clone(), is_needed)),
             Route::External(source) => {
                 let scan = source.scan();
                 self.watcher.note_attempt(&scan);
@@ -150,8 +154,8 @@ async fn dial_managed(
     })
 }
 
-async fn dial_http(transport: Arc<Transport>) -> Result<Report, Failure> {
-    transport.dial().await?;
+async fn dial_http(transport: Arc<Transport>, is_needed: bool) -> Result<Report, Failure> {
+    transport.dial(is_needed).await?;
     let instance = Instance { name: transport.endpoint().name(), workspaces: Vec::new() };
     let found = Found { instance, title: String::new(), takes_binding: false };
     let link = AppLink::Http(Box::new(HttpLink::new(transport)));

@@ -66,6 +66,10 @@ impl HttpLink {
             && let Some((line, unsent)) = recorder.write(Direction::ToApp, queue, |it| it.pop())
         {
             if let Some(message) = Outgoing::read(&line) {
+                // A request of the child's own does not show that the client wants the app.
+                if unsent.is_some() || message.id.is_none() {
+                    self.transport.dialer().on_request();
+                }
                 self.exchanges.send(message, unsent);
             }
             self.carry_out(machine, recorder);

@@ -267,7 +267,7 @@ impl Driver {
     #[cold]
     fn perform(&mut self, action: Action) {
         match action {
-            Action::Dial(target) => self.connector.dial(target),
+            Action::Dial(target) => self.connector.dial(target, self.machine.needs_link()),
             Action::Close => {
                 self.close_link();
                 self.connector.abandon();

@@ -195,6 +195,11 @@ impl Machine {
         self.link.queue_mut()
     }
 
+    /// Whether a request of the client's waits for a link.
+    pub(crate) fn needs_link(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
     pub(crate) fn has_socket(&self) -> bool {
         self.link.peer().is_some()
     }

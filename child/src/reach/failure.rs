@@ -8,6 +8,7 @@ use gangway_protocol::discovery::ReadError;
 use gangway_protocol::handshake;
 
 use super::dial::DialError;
+use super::http::dialer::OpenError;
 use super::instance::Instance;
 use super::place::Place;
 use super::sandbox::{self, Sandbox};
@@ -63,8 +64,8 @@ pub(crate) enum Cause {
     CutOff(Arc<DialError>),
     /// A managed child could not dial the app that started it.
     ManagedDial(Arc<DialError>),
-    /// Nothing takes connections at `--url`.
-    Url { url: String, error: Arc<DialError> },
+    /// Nothing that may be written to takes connections at `--url`.
+    Url { url: String, error: Arc<OpenError> },
     /// The variable that `--bearer-env` names holds no token.
     MissingToken(String),
 }
@@ -134,10 +135,15 @@ impl Failure {
                 format!("{error}. It is not running, and {} is stale", record.display())
             }
             Cause::Dial { error, .. } | Cause::ManagedDial(error) => error.to_string(),
-            Cause::Url { url, error } if error.is_refusal() => {
-                format!("it is not running (nothing listens at {url})")
-            }
-            Cause::Url { url, error } => format!("{url} cannot be reached: {error}"),
+            Cause::Url { url, error } => match &**error {
+                OpenError::Dial(error) if error.is_refusal() => {
+                    format!("it is not running (nothing listens at {url})")
+                }
+                OpenError::Dial(error) => format!("{url} cannot be reached: {error}"),
+                OpenError::Stranger(_) | OpenError::Unproven => {
+                    format!("{url} is not used: {error}")
+                }
+            },
             Cause::MissingToken(variable) => {
                 format!("the variable {variable}, which --bearer-env names, holds no token")
             }
@@ -178,7 +184,15 @@ impl Failure {
                     &format!("Restart the app, so that it writes {} again.", record.display())
                 }
             },
-            Cause::Url { .. } => "Start it, switch its MCP server on, and try again.",
+            Cause::Url { error, .. } => match **error {
+                OpenError::Dial(_) => "Start it, switch its MCP server on, and try again.",
+                OpenError::Stranger(_) => {
+                    "Run the app as this user, on a free port, and put that port in --url. If that \
+                     program is the app, forward a port of your own to it, as with `ssh -L`, and put \
+                     that one in --url."
+                }
+                OpenError::Unproven => "Try again.",
+            },
             Cause::MissingToken(_) => "Set it in this MCP client's entry, then restart the client.",
             Cause::ManagedDial(_) => "Start this agent again from the app.",
             Cause::Undecided { .. } | Cause::Moved { .. } => return None,

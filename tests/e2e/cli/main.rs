@@ -9,6 +9,8 @@ mod doctor;
 mod entries;
 mod inspect;
 mod install;
+#[cfg(target_os = "linux")]
+mod listeners;
 mod races;
 
 use std::fs;

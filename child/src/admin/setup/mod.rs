@@ -57,6 +57,7 @@ use self::wish::Wish;
 use super::saved::{self, Saved};
 use crate::connect_args::ConnectArgs;
 use crate::owner;
+use crate::reach::http::transport::find_stranger;
 
 const LOCK_DEADLINE: Duration = Duration::from_secs(30);
 
@@ -83,7 +84,7 @@ pub(crate) struct Report {
     pub(crate) copied: bool,
     /// Whether clients can list the app's tools while it is closed.
     pub(crate) catalog: bool,
-    /// Why the command of `--via` did not list the app's tools.
+    /// Why the command of `--via` did not list the app's tools, or who else has the port of `--url`.
     pub(crate) warning: Option<String>,
     /// What `--purge` removed from the home.
     pub(crate) purged: Vec<String>,
@@ -143,7 +144,7 @@ pub(crate) fn run(home: &Home, request: &Request) -> anyhow::Result<Report> {
 
     let entry = wish.new_entry();
     let (tools, warning) = match tools(home, request, &entry, &clients) {
-        Ok(tools) => (tools, None),
+        Ok(tools) => (tools, warn_of_port(request)),
         Err(error) => (None, Some(format!("The command of --via does not work yet: {error:#}"))),
     };
     if let Some(tools) = tools.as_ref().filter(|_| mode != Mode::Uninstall) {
@@ -185,6 +186,12 @@ fn tools(
     let args = flags::parse(entry.connect_words());
     let folder = args.map_or_else(|_| home.app(request.app()), |args| args.app_folder(home));
     Ok(Saved::read(&folder).tools())
+}
+
+fn warn_of_port(request: &Request) -> Option<String> {
+    let is_tried = request.mode != Mode::Uninstall && !request.dry_run && request.via.is_none();
+    let endpoint = request.flags.parsed.http.endpoint().ok()?.filter(|_| is_tried)?;
+    find_stranger(&endpoint).map(|failure| failure.to_string())
 }
 
 fn warn_of_tools(outcome: &mut Outcome, tools: &[Value]) {

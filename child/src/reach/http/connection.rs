@@ -3,7 +3,6 @@
 use std::future::poll_fn;
 use std::io;
 use std::mem::MaybeUninit;
-use std::net::SocketAddr;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -16,8 +15,6 @@ use hyper_util::rt::TokioIo;
 use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, Interest, ReadBuf};
 use tokio::net::TcpStream;
-
-use crate::reach::dial::{DialError, connect};
 
 pub(super) type Request = hyper::Request<Full<Bytes>>;
 
@@ -72,18 +69,6 @@ impl Connection {
         let peeked = SockRef::from(&*self.socket).peek(&mut [MaybeUninit::uninit()]);
         peeked.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
     }
-}
-
-/// Connects to the first address that takes it. The error is that of the first address, since a
-/// system may have no IPv6.
-pub(super) async fn open_socket(addresses: &[SocketAddr]) -> Result<TcpStream, DialError> {
-    let mut outcome = connect(addresses[0]).await;
-    for address in &addresses[1..] {
-        if outcome.is_err() {
-            outcome = connect(*address).await.or(outcome);
-        }
-    }
-    outcome
 }
 
 /// A socket that hyper reads and writes, and that its connection can still look at.

@@ -100,6 +100,11 @@ impl Endpoint {
         &self.headers
     }
 
+    /// Whether a request holds a token, a header of the user's or a query.
+    pub(super) fn has_secret(&self) -> bool {
+        self.url.query().is_some() || self.headers.keys().any(|name| name != header::HOST)
+    }
+
     pub(super) fn missing_token(&self) -> Option<&str> {
         self.missing_token.as_deref()
     }

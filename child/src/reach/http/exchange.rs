@@ -82,7 +82,7 @@ impl From<Fault> for Outcome {
 impl From<SendError> for Outcome {
     fn from(error: SendError) -> Self {
         match error {
-            SendError::Refused => Self::Unsent(Lapse::Gone),
+            SendError::Refused | SendError::Withheld => Self::Unsent(Lapse::Gone),
             SendError::Failed(fault) => Self::Failed(fault),
         }
     }
@@ -239,6 +239,7 @@ impl Exchange {
                 return Err(Outcome::Lost(Lapse::Gone));
             }
             sleep(events.retry().unwrap_or(RETRY)).await;
+            self.transport.dialer().on_request();
             response = match self.get(&mut events).await {
                 Ok(response) if response.is_stream() => response,
                 _ => return Err(cut.into()),
@@ -287,6 +288,9 @@ impl Exchange {
     /// Ends with `Done` if the app has no such stream.
     pub(crate) async fn listen(self) {
         let outcome = self.follow_stream().await;
+        if matches!(outcome, Outcome::Interrupted) {
+            self.transport.dialer().on_app_missed();
+        }
         self.report(Report::Ended(outcome)).await;
     }
 
@@ -297,6 +301,10 @@ impl Exchange {
             let mut response = match self.get(&mut events).await {
                 Ok(response) if response.is_stream() => response,
                 Err(SendError::Refused) => return Outcome::Lost(Lapse::Gone),
+                Err(SendError::Withheld) => {
+                    self.transport.dialer().await_request().await;
+                    continue;
+                }
                 Err(SendError::Failed(Fault::Broken)) => return Outcome::Interrupted,
                 // It has not yet noticed that the stream before this one has ended.
                 Ok(response) if response.status() == 409 => return Outcome::Interrupted,
@@ -316,6 +324,7 @@ impl Exchange {
                 }
             }
             drop(response);
+            self.transport.dialer().on_app_missed();
             if self.transport.is_gone().await {
                 return Outcome::Lost(Lapse::Gone);
             } else if self.session.id.is_none() {

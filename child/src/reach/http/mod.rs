@@ -1,5 +1,6 @@
 //! Streamable HTTP to an app that serves MCP on a loopback URL.
 
+pub(crate) mod dialer;
 pub(crate) mod endpoint;
 pub(crate) mod exchange;
 pub(crate) mod fault;
@@ -10,6 +11,7 @@ pub(crate) mod transport;
 
 mod body;
 mod connection;
+mod listener;
 mod mirrors;
 mod pool;
 mod rejection;

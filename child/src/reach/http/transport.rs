@@ -12,7 +12,8 @@ use hyper::{Method, Uri};
 use tokio::net::TcpStream;
 
 use super::body::Response;
-use super::connection::{Connection, Request, open_socket};
+use super::connection::{Connection, Request};
+use super::dialer::{Dialer, OpenError};
 use super::endpoint::Endpoint;
 use super::fault::Fault;
 use super::mirrors::{Header, Mirrors, REVISION};
@@ -39,6 +40,7 @@ const MIN_SUBSCRIPTION: Duration = Duration::from_millis(200);
 /// What all links to one URL share.
 pub(crate) struct Transport {
     endpoint: Endpoint,
+    dialer: Dialer,
     pool: Arc<Pool>,
     /// The socket of the last dial, until the link's first request takes it or it is given up.
     dialled: Mutex<Option<TcpStream>>,
@@ -58,9 +60,19 @@ pub(crate) struct Session {
 }
 
 pub(super) enum SendError {
-    /// Nothing listens, and nothing was written.
+    /// The app does not listen, and nothing was written.
     Refused,
+    /// Nothing was written, since no request of the client's needs it and the listener is unknown.
+    Withheld,
     Failed(Fault),
+}
+
+/// Says so if another user's program has the endpoint's port. This blocks, and writes nothing there.
+pub(crate) fn find_stranger(endpoint: &Endpoint) -> Option<Failure> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
+    let error = runtime.block_on(Dialer::new(endpoint).open()).err()?;
+    matches!(error, OpenError::Stranger(_))
+        .then(|| Cause::Url { url: endpoint.to_string(), error: Arc::new(error) }.into())
 }
 
 impl Session {
@@ -82,11 +94,16 @@ impl Transport {
     pub(crate) fn new(endpoint: Endpoint, max_message: usize) -> Self {
         let (path, (pool, dialled, mirrors, short_subscription)) =
             (Mutex::new(endpoint.path()), Default::default());
-        Self { endpoint, pool, dialled, path, mirrors, short_subscription, max_message }
+        let dialer = Dialer::new(&endpoint);
+        Self { endpoint, dialer, pool, dialled, path, mirrors, short_subscription, max_message }
     }
 
     pub(crate) fn endpoint(&self) -> &Endpoint {
         &self.endpoint
+    }
+
+    pub(crate) fn dialer(&self) -> &Dialer {
+        &self.dialer
     }
 
     pub(super) fn max_message(&self) -> usize {
@@ -105,14 +122,19 @@ impl Transport {
         short.is_some() && before.is_some_and(|ended| ended <= began)
     }
 
-    /// Checks that something listens. Call [`Self::give_up_dialled`] once the requests that waited
+    /// Checks that the app listens. Call [`Self::give_up_dialled`] once the requests that waited
     /// for this have begun.
-    pub(crate) async fn dial(&self) -> Result<(), Failure> {
+    pub(crate) async fn dial(&self, is_needed: bool) -> Result<(), Failure> {
+        if is_needed {
+            self.dialer.on_request()
+        } else {
+            self.dialer.on_app_missed()
+        }
         if let Some(variable) = self.endpoint.missing_token() {
             return Err(Cause::MissingToken(variable.into()).into());
         }
         let failure = |error| Cause::Url { url: self.endpoint.to_string(), error: Arc::new(error) };
-        let socket = open_socket(self.endpoint.addresses()).await.map_err(failure)?;
+        let socket = self.dialer.open().await.map_err(failure)?;
         *locked(&self.dialled) = Some(socket);
         Ok(())
     }
@@ -123,7 +145,7 @@ impl Transport {
     }
 
     pub(super) async fn is_gone(&self) -> bool {
-        open_socket(self.endpoint.addresses()).await.is_err_and(|error| error.is_refusal())
+        self.dialer.open().await.is_err_and(|error| error.is_absence())
     }
 
     pub(crate) async fn end_session(&self, session: Session) {
@@ -216,11 +238,12 @@ impl Transport {
         let dialled = locked(&self.dialled).take();
         let socket = match dialled {
             Some(socket) => Ok(socket),
-            None => open_socket(self.endpoint.addresses()).await,
+            None => self.dialer.open().await,
         };
         match socket {
             Ok(socket) => Connection::over(socket).await.map_err(|error| failed(&error)),
-            Err(error) if error.is_refusal() => Err(SendError::Refused),
+            Err(error) if error.is_absence() => Err(SendError::Refused),
+            Err(OpenError::Unproven) => Err(SendError::Withheld),
             Err(error) => Err(failed(&error)),
         }
     }

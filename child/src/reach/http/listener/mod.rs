@@ -1,0 +1,56 @@
+//! Whose program is at the other end of a loopback connection. While an app is closed, any user of
+//! the machine can listen on its port.
+//!
+//! The question is about the connection that will carry the request, and is asked before its first
+//! byte is written. So the port cannot change hands between the answer and the request.
+//!
+//! The crates that list sockets give a user only on Linux, and read every process to do so.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+mod owner;
+#[cfg(any(target_os = "macos", test))]
+mod pcb_list;
+#[cfg(windows)]
+mod windows;
+
+use std::net::SocketAddr;
+
+use tokio::net::TcpStream;
+
+#[cfg(target_os = "linux")]
+use self::linux as os;
+#[cfg(target_os = "macos")]
+use self::macos as os;
+pub(super) use self::owner::Owner;
+#[cfg(windows)]
+use self::windows as os;
+
+/// Looks up the owner of the other end of `socket`.
+pub(super) fn owner(socket: &TcpStream, dialled: SocketAddr) -> Owner {
+    let owner = socket.local_addr().and_then(|ours| os::owner(ours, dialled));
+    owner.unwrap_or_else(|error| {
+        tracing::debug!("the owner of {dialled} cannot be looked up: {error}");
+        Owner::Unknown
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn this_users_listener_is_trusted_before_and_after_it_accepts() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        let socket = TcpStream::connect(address).await.unwrap();
+        assert_eq!(owner(&socket, address), Owner::Trusted);
+        let _accepted = listener.accept().await.unwrap();
+        drop(listener);
+        assert_eq!(owner(&socket, address), Owner::Trusted);
+    }
+}

@@ -1,0 +1,264 @@
+//! With `--url`, secrets and calls go only to a listener of this user's.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::process::Command;
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
+
+use gangway_tests::wire::{Era, assert_fails, call, content, reply, text};
+use gangway_tests::{Process, Scratch, binary, eventually, finish};
+use serde_json::{Value, json};
+
+use crate::{OTHER_USER, is_root};
+
+const ROOT: u32 = 0;
+const SECRETS: [&str; 3] = ["the-token", "the-header", "the-query"];
+
+/// An MCP server with a session and a stream, whose threads run as one user.
+struct Server {
+    listener: Arc<TcpListener>,
+    port: u16,
+    seen: Arc<Mutex<Seen>>,
+}
+
+#[derive(Default)]
+struct Seen {
+    sockets: Vec<TcpStream>,
+    /// How many of the sockets have been read to their end.
+    ended: usize,
+    text: String,
+}
+
+impl Server {
+    fn start(uid: u32, ip: &'static str, port: u16) -> Self {
+        let server = Self::deaf(uid, ip, port);
+        let (listener, seen) = (server.listener.clone(), server.seen.clone());
+        as_user(uid, move || {
+            for socket in listener.incoming().map_while(Result::ok) {
+                seen.lock().unwrap().sockets.push(socket.try_clone().unwrap());
+                let seen = seen.clone();
+                thread::spawn(move || {
+                    let mut reader = BufReader::new(&socket);
+                    while serve(&mut reader, &seen).is_some() {}
+                    seen.lock().unwrap().ended += 1;
+                });
+            }
+        });
+        server
+    }
+
+    /// One that leaves each connection in its queue.
+    fn deaf(uid: u32, ip: &'static str, port: u16) -> Self {
+        let (sender, bound) = mpsc::channel();
+        as_user(uid, move || sender.send(TcpListener::bind((ip, port))).unwrap());
+        let listener = Arc::new(bound.recv().unwrap().expect("this test needs IPv4 and IPv6"));
+        Self { port: listener.local_addr().unwrap().port(), listener, seen: Arc::default() }
+    }
+
+    fn text(&self) -> String {
+        self.seen.lock().unwrap().text.clone()
+    }
+
+    fn await_stream(&self) {
+        eventually("the session's stream opens", || self.text().contains("GET /"));
+    }
+
+    fn cut_connections(&self) {
+        for socket in &self.seen.lock().unwrap().sockets {
+            let _ = socket.shutdown(Shutdown::Both);
+        }
+    }
+
+    /// Gives the port to another user, and only then lets the child notice.
+    fn hand_over(self, uid: u32) -> Self {
+        rustix::net::shutdown(&self.listener, rustix::net::Shutdown::Both).unwrap();
+        let next = Self::start(uid, "127.0.0.1", self.port);
+        self.cut_connections();
+        next
+    }
+
+    #[track_caller]
+    fn assert_got_nothing_in(&self, connections: usize) {
+        eventually("the child connects and leaves", || {
+            let seen = self.seen.lock().unwrap();
+            seen.ended >= connections.max(seen.sockets.len()) || !seen.text.is_empty()
+        });
+        assert_eq!(self.text(), "");
+    }
+}
+
+fn as_user(uid: u32, work: impl FnOnce() + Send + 'static) {
+    thread::spawn(move || {
+        rustix::thread::set_thread_uid(rustix::process::Uid::from_raw(uid)).unwrap();
+        work();
+    });
+}
+
+/// Answers one request.
+fn serve(reader: &mut BufReader<&TcpStream>, seen: &Mutex<Seen>) -> Option<()> {
+    let mut head = String::new();
+    while !head.ends_with("\r\n\r\n") {
+        reader.read_line(&mut head).ok().filter(|count| *count > 0)?;
+    }
+    seen.lock().unwrap().text += &head;
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+    let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
+    reader.read_exact(&mut body).ok()?;
+    let request: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let result = match request["method"].as_str() {
+        Some("initialize") => json!({
+            "protocolVersion": "2025-11-25",
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": "web", "version": "1"},
+        }),
+        Some("tools/list") => {
+            json!({"tools": [{"name": "echo", "inputSchema": {"type": "object"}}]})
+        }
+        _ => content("served"),
+    };
+    let (status, kind, body) = match request["id"] {
+        _ if head.starts_with("GET") => (200, "text/event-stream", None),
+        Value::Null => (202, "text/plain", Some(String::new())),
+        _ => (200, "application/json", Some(reply(&request, result).to_string())),
+    };
+    let rest = body.map_or("\r\n".into(), |it| format!("content-length: {}\r\n\r\n{it}", it.len()));
+    let response =
+        format!("HTTP/1.1 {status} OK\r\ncontent-type: {kind}\r\nmcp-session-id: 1\r\n{rest}");
+    reader.get_mut().write_all(response.as_bytes()).ok()
+}
+
+fn with_secrets<'c>(command: &'c mut Command, host: &str, port: u16) -> &'c mut Command {
+    command.arg("--url").arg(format!("http://{host}:{port}/mcp?key=the-query"));
+    command.args(["--bearer-env", "TOKEN", "--header", "X-Key: the-header"]);
+    command.env("TOKEN", "the-token")
+}
+
+fn connect(mut command: Command, host: &str, port: u16) -> Process {
+    command.args(["connect", "web", "--wait", "0.2"]);
+    let mut child = Process::start(with_secrets(&mut command, host, port));
+    child.open(Era::Legacy);
+    child
+}
+
+#[track_caller]
+fn assert_is_served(child: &mut Process, server: &Server) {
+    assert_eq!(text(&child.ask(call(1, "echo", json!({})))), "served");
+    assert!(SECRETS.iter().all(|secret| server.text().contains(secret)));
+}
+
+#[test]
+fn another_user_who_takes_the_port_gets_nothing_and_the_app_is_found_again() {
+    if !is_root() {
+        return;
+    }
+    let (scratch, app) = (Scratch::new(), Server::start(ROOT, "127.0.0.1", 0));
+    let mut child = connect(scratch.gangway(&[]), "127.0.0.1", app.port);
+    assert_is_served(&mut child, &app);
+
+    let stranger = app.hand_over(OTHER_USER);
+    stranger.assert_got_nothing_in(4);
+    let refusal = child.ask(call(2, "echo", json!({})));
+    assert_fails(&refusal, "not_sent", &format!("another user (uid {OTHER_USER})"));
+    assert_fails(&refusal, "not_sent", "Run the app as this user");
+    stranger.assert_got_nothing_in(5);
+
+    let app = stranger.hand_over(ROOT);
+    app.await_stream();
+    assert_is_served(&mut child, &app);
+}
+
+#[test]
+fn no_command_writes_to_another_users_listener() {
+    if !is_root() {
+        return;
+    }
+    let (scratch, stranger) = (Scratch::new(), Server::start(OTHER_USER, "127.0.0.1", 0));
+    let lines = ["install web --client cursor", "doctor web", "tools web", "call web echo"];
+    for (count, line) in (1..).zip(lines) {
+        let mut command = crate::gangway(&scratch, line);
+        let ran = finish(with_secrets(&mut command, "127.0.0.1", stranger.port));
+        let words = ran.out + &ran.err;
+        assert!(words.contains("another user"), "{line}: {words}");
+        assert!(!SECRETS.iter().any(|secret| words.contains(secret)), "{line}: {words}");
+        stranger.assert_got_nothing_in(count);
+    }
+}
+
+#[test]
+fn a_connection_that_is_not_yet_accepted_has_its_listeners_owner() {
+    if !is_root() {
+        return;
+    }
+    let scratch = Scratch::new();
+    for (ip, host) in [
+        ("127.0.0.1", "127.0.0.1"),
+        ("::ffff:127.0.0.1", "127.0.0.1"),
+        ("::1", "[::1]"),
+        ("::1", "localhost"),
+    ] {
+        let stranger = Server::deaf(OTHER_USER, ip, 0);
+        let url = format!("http://{host}:{}/mcp", stranger.port);
+        let err = crate::run(&scratch, &format!("call web echo --url {url}")).exits(1).err;
+        assert!(err.contains("another user"), "{err}");
+        let mut sent = Vec::new();
+        stranger.listener.accept().unwrap().0.read_to_end(&mut sent).unwrap();
+        assert_eq!(sent, b"");
+    }
+}
+
+#[test]
+fn localhost_passes_another_users_address_by() {
+    if !is_root() {
+        return;
+    }
+    let (scratch, stranger) = (Scratch::new(), Server::start(OTHER_USER, "127.0.0.1", 0));
+    let app = Server::start(ROOT, "::1", stranger.port);
+    assert_is_served(&mut connect(scratch.gangway(&[]), "localhost", app.port), &app);
+    stranger.assert_got_nothing_in(1);
+}
+
+/// Root's listener stands for Docker's proxy, and the user's own for an ssh forward.
+#[test]
+fn a_user_reaches_a_listener_of_roots_and_one_of_their_own() {
+    if !is_root() {
+        return;
+    }
+    let scratch = Scratch::new();
+    std::os::unix::fs::chown(scratch.path(), Some(OTHER_USER), None).unwrap();
+    // A subprocess copies it, since a descriptor of ours could leak into a fork and make it busy.
+    finish(scratch.command("cp").arg(binary("gangway")).arg(scratch.path())).exits(0);
+    for uid in [ROOT, OTHER_USER] {
+        let (app, mut command) =
+            (Server::start(uid, "127.0.0.1", 0), scratch.command(scratch.path().join("gangway")));
+        std::os::unix::process::CommandExt::uid(&mut command, OTHER_USER);
+        assert_is_served(&mut connect(command, "127.0.0.1", app.port), &app);
+    }
+}
+
+/// In a user namespace, the system cannot tell another user from root.
+#[test]
+fn an_unknown_owner_gets_no_secret_until_the_client_asks() {
+    if !is_root() {
+        return;
+    }
+    let (scratch, app) = (Scratch::new(), Server::start(OTHER_USER, "127.0.0.1", 0));
+    let mut command = scratch.command("unshare");
+    command.arg("--map-root-user").arg(binary("gangway")).env("GANGWAY_LOG", "info");
+    let mut child = connect(command, "127.0.0.1", app.port);
+    assert_is_served(&mut child, &app);
+
+    // The port changes hands before the stream ends, so the child would open the stream again.
+    let quick = app.hand_over(OTHER_USER);
+    quick.assert_got_nothing_in(2);
+    assert_is_served(&mut child, &quick);
+    quick.await_stream();
+
+    // The child sees that nothing listens, and then keeps dialling.
+    rustix::net::shutdown(&quick.listener, rustix::net::Shutdown::Both).unwrap();
+    quick.cut_connections();
+    child.await_stderr("lost the link");
+    let late = Server::start(OTHER_USER, "127.0.0.1", quick.port);
+    late.assert_got_nothing_in(2);
+    assert_is_served(&mut child, &late);
+}

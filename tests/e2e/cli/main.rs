@@ -31,7 +31,8 @@ fn is_root() -> bool {
     let (is_root, test) = (rustix::process::geteuid().is_root(), std::thread::current());
     if !is_root {
         let name = test.name().unwrap_or("a test");
-        writeln!(std::io::stderr(), "NOT RUN: {name} needs root, to act as another user").unwrap();
+        let note = format!("NOT RUN: {name} needs root, to act as another user\n");
+        std::io::stderr().write_all(note.as_bytes()).unwrap();
     }
     is_root
 }

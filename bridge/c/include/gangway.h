@@ -65,7 +65,8 @@ typedef enum {
   GANGWAY_NOTICE_CLIENT = 8,
   // The raw connection with this id opened. The text describes it, in JSON.
   GANGWAY_NOTICE_OPENED = 9,
-  // The text is whole lines from this raw connection. Call `gangway_consumed` after them.
+  // The text is whole lines from this raw connection. They have one call at most, which counts as
+  // begun from now on. Call `gangway_consumed` after them.
   GANGWAY_NOTICE_LINES = 10,
   // The oldest write on this raw connection that had to wait is done.
   GANGWAY_NOTICE_WRITTEN = 11,
@@ -234,6 +235,10 @@ GangwayCode gangway_cancel_calls(GangwayBridge *bridge, uint64_t grant);
 // Ends a grant and its connections.
 GangwayCode gangway_revoke(GangwayBridge *bridge, uint64_t grant);
 
+// Has the app decide anew on the external client with this name, by a `GANGWAY_NOTICE_CLIENT` at
+// its next request. That lets a client whose grant was revoked come back.
+GangwayCode gangway_forget_client(GangwayBridge *bridge, const char *name);
+
 // Answers a `GANGWAY_NOTICE_ASK` in JSON: `"once"`, `"always"` or `"deny"`, each with its quotes,
 // or `{"deny": "a reason"}`. NULL says that the app failed to ask. Anything else is an error, and
 // denies the call too.
@@ -252,8 +257,8 @@ GangwayCode gangway_set_workspaces(GangwayBridge *bridge, const char *folders);
 // Says why the app cannot take calls, as in "a dialog is open", or with NULL that it can again.
 GangwayCode gangway_set_busy(GangwayBridge *bridge, const char *reason);
 
-// Writes whole lines of JSON-RPC to a raw connection. Like the next two, it does nothing to one
-// that has ended.
+// Writes whole lines of JSON-RPC to a raw connection. Like the functions below, it does nothing to
+// one that has ended.
 //
 // If it sets `must_wait`, write no more until a `GANGWAY_NOTICE_WRITTEN` has come. `must_wait` may
 // be NULL. For an app that writes on, progress and log messages are dropped once 64 MiB wait, and
@@ -266,6 +271,15 @@ GangwayCode gangway_write(GangwayBridge *bridge,
 
 // Says that one `GANGWAY_NOTICE_LINES` is dealt with. At most four come ahead of that.
 GangwayCode gangway_consumed(GangwayBridge *bridge, uint64_t connection);
+
+// Checks a call once more, for an app that does not begin it as soon as `gangway_next` returns it.
+// `id` is the JSON of the request's id. If this returns false, the call's right was withdrawn
+// meanwhile: do not run the call. The library answers it.
+bool gangway_may_begin(GangwayBridge *bridge, uint64_t connection, const char *id);
+
+// Says that a raw connection's server has changed its tools, so that no call runs on what the
+// library knew of them. Writing `notifications/tools/list_changed` does the same.
+GangwayCode gangway_tools_changed(GangwayBridge *bridge, uint64_t connection);
 
 // Ends a raw connection after what was written. The client is told `why`, a clause such as "the
 // window closed".

@@ -29,7 +29,8 @@ pub enum GangwayNoticeKind {
     GangwayNoticeClient = 8,
     /// The raw connection with this id opened. The text describes it, in JSON.
     GangwayNoticeOpened = 9,
-    /// The text is whole lines from this raw connection. Call `gangway_consumed` after them.
+    /// The text is whole lines from this raw connection. They have one call at most, which counts as
+    /// begun from now on. Call `gangway_consumed` after them.
     GangwayNoticeLines = 10,
     /// The oldest write on this raw connection that had to wait is done.
     GangwayNoticeWritten = 11,
@@ -68,6 +69,7 @@ impl Notice {
     pub(crate) fn of_bridge(embed::Notice { kind, id, text }: embed::Notice) -> Option<Self> {
         let kind = match kind {
             NoticeKind::Ready | NoticeKind::Failed | NoticeKind::Closed => return None,
+            NoticeKind::Lines if text.is_empty() => return None,
             NoticeKind::Events => GangwayNoticeKind::GangwayNoticeEvents,
             NoticeKind::Ask => GangwayNoticeKind::GangwayNoticeAsk,
             NoticeKind::Withdraw => GangwayNoticeKind::GangwayNoticeWithdraw,

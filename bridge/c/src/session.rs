@@ -70,10 +70,7 @@ impl Session {
 
     pub(crate) fn next(&self) -> Option<Notice> {
         loop {
-            let mut notice = self.queue.pop()?;
-            if notice.kind == NoticeKind::Lines {
-                notice.text = self.bridge.screen(notice.id, notice.text);
-            }
+            let notice = self.queue.pop()?;
             if let Some(notice) = Notice::of_bridge(notice) {
                 return Some(notice);
             }

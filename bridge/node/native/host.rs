@@ -61,11 +61,6 @@ impl Host {
     }
 
     #[napi]
-    pub fn is_backlogged(&self, connection: f64) -> bool {
-        self.bridge.is_backlogged(connection as u64)
-    }
-
-    #[napi]
     pub fn consumed(&self, connection: f64) {
         self.bridge.consumed(connection as u64);
     }
@@ -106,8 +101,13 @@ impl Host {
     }
 
     #[napi]
-    pub fn is_workspace_open(&self, connection: f64) -> bool {
-        self.bridge.is_workspace_open(connection as u64)
+    pub fn may_begin(&self, connection: f64, id: String) -> bool {
+        self.bridge.may_begin(connection as u64, &id)
+    }
+
+    #[napi]
+    pub fn forget_client(&self, name: String) -> Result<(), &'static str> {
+        self.bridge.forget_client(&name).map_err(to_js)
     }
 
     #[napi]

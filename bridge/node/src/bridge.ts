@@ -26,13 +26,18 @@ export interface Bridge<Context = unknown> {
   readonly port: number;
   /** Where the discovery record is while external access is on. */
   readonly discoveryPath: string;
-  /** Makes a grant for a managed child. */
+  /**
+   * Makes a grant for a managed child. A restricted one puts external clients into `observe`, unless
+   * the bridge has `approve`, `externalAccess` or `externalGrant`.
+   */
   grant(options?: ManagedGrantOptions<Context>): ManagedGrant<Context>;
   /**
    * The grant of external clients, or null while external access is off. With a name, it is that
    * client's own grant, if it has one.
    */
   externalGrant(client?: string): Grant<Context> | null;
+  /** Has `externalGrant` asked again about this client. That lets a revoked client come back. */
+  forgetClient(name: string): void;
   /** Replaces the open folders. A client's calls are refused while its own folder is closed. */
   setWorkspaces(folders: readonly string[]): void;
   /** Cancels the calls of a grant, or of the one with this id. One that waits never runs. */
@@ -72,10 +77,9 @@ export function createBridge<Context = unknown>(
   });
 }
 
-/** Apps compare this with its first three members, so the later ones are not enumerable. */
-function closedStatus(): object {
-  const later = { externalClients: { value: [] }, calls: { value: [] } };
-  return Object.defineProperties({ external: null, grants: [], connections: [] }, later);
+function closedStatus(): Status {
+  const lists = { externalClients: [], revokedClients: [], grants: [], connections: [], calls: [] };
+  return { external: null, ...lists };
 }
 
 class BridgeHandle<Context> implements Bridge<Context> {
@@ -88,7 +92,6 @@ class BridgeHandle<Context> implements Bridge<Context> {
   readonly #listeners: Listeners;
   readonly #prompts: Prompts<Context>;
   readonly #sessions = new Map<number, Session<Context>>();
-  #hasChangedWorkspaces = false;
   /** Until the app has had a turn to add its listeners, every event is made. */
   #isStarting = true;
   #markClosed = (): void => {};
@@ -123,10 +126,13 @@ class BridgeHandle<Context> implements Bridge<Context> {
     return native ? new GrantHandle(native) : null;
   }
 
+  forgetClient(name: string): void {
+    check.text(name, "the argument of forgetClient");
+    translate(() => this.#host.forgetClient(name));
+  }
+
   setWorkspaces(folders: readonly string[]): void {
     const json = encodeOptions("workspaces", folders);
-    this.#hasChangedWorkspaces = true;
-    for (const session of this.#sessions.values()) session.onWorkspacesChanged();
     translate(() => this.#host.setWorkspaces(json));
   }
 
@@ -189,12 +195,11 @@ class BridgeHandle<Context> implements Bridge<Context> {
   #onNotice(notice: string, id: number, text: string): void {
     switch (notice) {
       case "lines":
-        return this.#sessions.get(id)?.link.onLines(text);
+        return this.#sessions.get(id)?.onLines(text);
       case "written":
         return this.#sessions.get(id)?.link.onWritten();
       case "opened": {
         const session = new Session(this.#host, JSON.parse(text), this.#options, this.#report);
-        if (this.#hasChangedWorkspaces) session.onWorkspacesChanged();
         return void this.#sessions.set(id, session);
       }
       case "client":

@@ -13,7 +13,7 @@ export interface Grant<Context = unknown> {
   readonly revoked: boolean;
   /** The grant as it is now. */
   info(): GrantInfo<Context>;
-  /** Changes the mode, for the next call on each of its connections. */
+  /** Changes the mode, for each call that has not begun. */
   setPermission(permission: Permission): void;
   /** Forgets each answer of `always`, so that the approver is asked again. */
   forgetApprovals(): void;

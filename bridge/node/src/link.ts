@@ -1,4 +1,4 @@
-// One connection's lines, in both directions. The addon says when to wait.
+// One connection's output. The addon says when to wait.
 
 import { setImmediate as turn } from "node:timers/promises";
 
@@ -7,9 +7,6 @@ import type { Failure, Host } from "./native.js";
 
 /** How many characters of replies may gather for one write. */
 const MAX_BATCH = 64 * 1024;
-
-/** How many messages are delivered before the event loop gets a turn, and replies can be seen. */
-const BURST = 64;
 
 /**
  * How many senders may wait for a client that is behind. Each keeps its message and its promises
@@ -29,26 +26,17 @@ interface Write {
 export class Link {
   readonly #host: Host;
   readonly #id: number;
-  readonly #deliver: (line: string) => void;
-  /** The addon sends only a few batches ahead of `consumed`. */
-  #batches: string[] = [];
-  #offset = 0;
-  #paused = false;
-  #yielding = false;
   #ended = false;
   #output = "";
-  /** Whether so much output waits for the client that no input may be delivered. */
-  #backlogged = false;
   /** The writes that wait for their `written` notice, oldest first. */
   #writes: Write[] = [];
   /** How many senders wait for those. */
   #senders = 0;
   #nextTurn: Promise<void> | undefined;
 
-  constructor(host: Host, id: number, deliver: (line: string) => void) {
+  constructor(host: Host, id: number) {
     this.#host = host;
     this.#id = id;
-    this.#deliver = deliver;
   }
 
   /** Throws if the message is not JSON. Output after the end is dropped. */
@@ -77,26 +65,11 @@ export class Link {
     return this.#drained();
   }
 
-  pause(): void {
-    this.#paused = true;
-  }
-
-  resume(): void {
-    this.#paused = false;
-    this.#read();
-  }
-
   /** Ends the connection after what was sent. */
   end(why: string): void {
     this.#flush();
     this.#host.end(this.#id, why);
     this.onEnded();
-  }
-
-  onLines(batch: string): void {
-    if (this.#ended) return;
-    this.#batches.push(batch);
-    this.#read();
   }
 
   onWritten(): void {
@@ -105,40 +78,12 @@ export class Link {
     // Node delivers up to 1,000 notices in a row, so a sender that went on at once could keep the
     // app's timers and I/O waiting for as long as it sends.
     if (write !== undefined) setImmediate(write.resolve);
-    this.#backlogged = this.#host.isBacklogged(this.#id);
-    this.#read();
   }
 
   onEnded(): void {
     this.#ended = true;
-    this.#batches = [];
     this.#output = "";
     for (const write of this.#writes.splice(0)) write.resolve();
-  }
-
-  #read(): void {
-    for (let count = 0; !this.#paused && !this.#yielding && !this.#backlogged; count++) {
-      const batch = this.#batches[0];
-      if (batch === undefined) return;
-      if (count === BURST) return this.#yield();
-      const end = batch.indexOf("\n", this.#offset);
-      const line = batch.slice(this.#offset, end);
-      this.#offset = end + 1;
-      if (this.#offset === batch.length) {
-        this.#batches.shift();
-        this.#offset = 0;
-        this.#host.consumed(this.#id);
-      }
-      this.#deliver(line);
-    }
-  }
-
-  #yield(): void {
-    this.#yielding = true;
-    setImmediate(() => {
-      this.#yielding = false;
-      this.#read();
-    });
   }
 
   readonly #flush = (): void => {
@@ -164,6 +109,5 @@ export class Link {
     let resolve!: () => void;
     const done = new Promise<void>((given) => (resolve = given));
     this.#writes.push({ done, resolve, senders: 0 });
-    this.#backlogged = this.#host.isBacklogged(this.#id);
   }
 }

@@ -27,13 +27,12 @@ export interface Field {
 export type Notify = (notice: string, id: number, text: string) => void;
 
 /** Why the wrapper answers a request in the server's place. */
-export type Failure = "invalid_params" | "no_server" | "bad_reply" | "workspace_closed";
+export type Failure = "invalid_params" | "no_server" | "bad_reply";
 
 export interface Host {
   /** Returns whether to wait for a `written` notice, as `fail` does. */
   write(connection: number, lines: string): boolean;
   fail(connection: number, about: string, failure: Failure, why: string): boolean;
-  isBacklogged(connection: number): boolean;
   consumed(connection: number): void;
   end(connection: number, why: string): void;
   answer(prompt: number, answer: string): void;
@@ -42,7 +41,8 @@ export interface Host {
   reportCallStarts(on: boolean): void;
   admit(question: number, options: string | null): void;
   setWorkspaces(folders: string): void;
-  isWorkspaceOpen(connection: number): boolean;
+  mayBegin(connection: number, id: string): boolean;
+  forgetClient(name: string): void;
   findGrant(id: number): NativeGrant | null;
   grant(options: string): NativeGrant;
   externalGrant(): NativeGrant | null;

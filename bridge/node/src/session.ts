@@ -1,5 +1,7 @@
 // Serves one connection with a server from the app's factory.
 
+import { setImmediate as turn } from "node:timers/promises";
+
 import { isObject } from "./check.js";
 import { type Report, describe } from "./error.js";
 import { Link } from "./link.js";
@@ -19,8 +21,8 @@ export class Session<Context> {
   /** Present once a server listens on it. */
   #transport: Transport | undefined;
   readonly #host: Host;
-  /** Whether the app has changed its workspaces, so that a call may have passed the gate too soon. */
-  #checksWorkspace = false;
+  /** The lines that wait while a server is made. The addon sends only a few ahead of `consumed`. */
+  #waiting: string[] | undefined;
 
   constructor(
     host: Host,
@@ -28,7 +30,7 @@ export class Session<Context> {
     options: BridgeOptions<Context>,
     report: Report,
   ) {
-    this.link = new Link(host, id, (line) => this.#receive(line));
+    this.link = new Link(host, id);
     this.#host = host;
     this.#options = options;
     this.#report = report;
@@ -43,38 +45,49 @@ export class Session<Context> {
     this.#closeServer();
   }
 
-  onWorkspacesChanged(): void {
-    this.#checksWorkspace = true;
+  onLines(text: string): void {
+    for (const line of text.split("\n").slice(0, -1)) {
+      if (this.#waiting) this.#waiting.push(line);
+      else this.#receive(line);
+    }
   }
 
-  #receive(line: string): void {
+  /** `hasWaited` says that the app's code may have run since the addon checked the line. */
+  #receive(line: string, hasWaited = false): void {
+    if (this.#ended.signal.aborted) return;
     try {
-      this.#dispatch(line);
+      if (this.#dispatch(line, hasWaited)) this.#host.consumed(this.#connection.id);
     } catch (cause) {
       this.#report("GANGWAY_SERVER_FAILED", "the server failed on a message", cause);
       this.#close(`the app's MCP server failed: ${describe(cause)}`);
     }
   }
 
-  #dispatch(line: string): void {
+  /** Returns false if the line has to wait for a server. */
+  #dispatch(line: string, hasWaited: boolean): boolean {
     const message = JSON.parse(line) as Message;
-    if (isRequest(message)) {
+    const fault = isRequest(message) ? sdkFault(message) : undefined;
+    if (isRequest(message) && !isToken(message.id)) {
       // The child replaces such an id. No answer could name it, so only the end can fail it.
-      if (!isToken(message.id)) return this.#close("a request's id is not a string or an integer");
-      const fault = sdkFault(message);
-      if (fault !== undefined) return void this.link.fail(line, "invalid_params", fault);
-      const isCall = this.#checksWorkspace && message.method === "tools/call";
-      if (isCall && !this.#host.isWorkspaceOpen(this.#connection.id)) {
-        return void this.link.fail(line, "workspace_closed", "");
-      }
-      if (this.#transport === undefined) return void this.#start(line);
+      this.#close("a request's id is not a string or an integer");
+    } else if (fault !== undefined) {
+      void this.link.fail(line, "invalid_params", fault);
+    } else if (isRequest(message) && this.#transport === undefined) {
+      void this.#start(line);
+      return false;
+    } else if (!hasWaited || this.#mayBegin(message)) {
+      this.#transport?.onmessage?.(message);
     }
-    this.#transport?.onmessage?.(message);
+    return true;
+  }
+
+  #mayBegin({ method, id }: Message): boolean {
+    return method !== "tools/call" || this.#host.mayBegin(this.#connection.id, JSON.stringify(id));
   }
 
   /** A failure costs only this request: the next one tries the factory again. */
   async #start(line: string): Promise<void> {
-    this.link.pause();
+    const waiting = (this.#waiting = [...(this.#waiting ?? [])]);
     const transport: Transport = {
       start: async () => {},
       send: (message) => this.#send(message),
@@ -84,12 +97,20 @@ export class Session<Context> {
       await serve(transport, () => this.#make(), this.#options.serveStdio);
       this.#transport = transport;
       if (this.#ended.signal.aborted) return this.#closeServer();
-      this.#receive(line);
+      this.#receive(line, true);
     } catch (cause) {
       this.#report("GANGWAY_SERVER_FAILED", "cannot start a server", cause);
       void this.link.fail(line, "no_server", describe(cause));
+      this.#host.consumed(this.#connection.id);
     }
-    this.link.resume();
+    // Each line gets a turn of its own, so that a tool can withdraw the right of the next call. If
+    // one of them has to start a server again, that start takes over the rest.
+    while (waiting.length > 0) {
+      await turn();
+      this.#receive(waiting.shift() as string, true);
+      if (this.#waiting !== waiting) return;
+    }
+    this.#waiting = undefined;
   }
 
   async #make(): Promise<Server> {

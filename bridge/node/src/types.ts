@@ -5,7 +5,7 @@ import type { GangwayError } from "./error.js";
 /** What a grant lets its holder do with tools that lack `readOnlyHint: true`. */
 export type Permission = "observe" | "confirm" | "auto";
 
-/** Run this call, run this tool from now on under this grant, or refuse this call. */
+/** Run this call, run this tool from now on for this client, or refuse this call. */
 export type Approval = "once" | "always" | "deny";
 
 /** Refuse this call, with a reason for the model to read. */
@@ -177,6 +177,8 @@ export interface Status<Context = unknown> {
   external: GrantInfo<Context> | null;
   /** The grant of each external client, oldest first, where `externalGrant` is a function. */
   externalClients: GrantInfo<Context>[];
+  /** The names of the external clients whose own grant was revoked, and that stay refused. */
+  revokedClients: string[];
   /** The grants for managed children, oldest first. */
   grants: GrantInfo<Context>[];
   /** Who is connected, oldest first. */

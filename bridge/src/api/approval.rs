@@ -16,7 +16,8 @@ use super::status::{ClientInfo, GrantInfo, epoch_milliseconds};
 pub enum Approval {
     /// Run this call, with its further rounds if it asks the client for input.
     Once,
-    /// Run this call, and every later call of this tool under this grant.
+    /// Run this call, and every later call of this tool by this client under this grant, for as
+    /// long as the tool's annotations stay the same.
     Always,
     /// Refuse this call.
     Deny,

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use gangway_protocol::discovery::AppDir;
 use gangway_protocol::goodbye::Goodbye;
-use gangway_protocol::handshake::Role;
 use gangway_protocol::state;
 
 use super::connection::Connection;
@@ -80,9 +79,12 @@ impl Bridge {
     }
 
     /// Makes a grant for a managed child.
+    ///
+    /// An agent with a shell can use the external grant too. So if this grant is restricted, and the
+    /// bridge has no approver and no option for external clients, those go into `observe`.
     pub fn grant(&self, options: GrantOptions) -> Result<ManagedGrant, Error> {
         let detach_after = options.detach_after;
-        let state = self.0.registry.grants().add(Role::Managed, options)?;
+        let state = self.0.registry.add_managed(options)?;
         let spawn = self.0.spawn.for_grant(state.token(), detach_after);
         Ok(ManagedGrant::new(Grant::new(state, &self.0.registry), spawn))
     }
@@ -104,6 +106,12 @@ impl Bridge {
     pub fn external_grant(&self) -> Option<Grant> {
         let state = self.0.registry.external().grant()?;
         Some(Grant::new(state, &self.0.registry))
+    }
+
+    /// Forgets the external client with this name, so that its rights are chosen anew at its next
+    /// request. That lets a client whose grant was revoked come back.
+    pub fn forget_client(&self, name: &str) {
+        self.0.registry.forget_client(name);
     }
 
     /// The grant with this id, as in the status or an event, unless it has ended.
@@ -164,6 +172,12 @@ impl Bridge {
     /// calls then wait that long for it, and for 50 seconds at most.
     pub async fn close_for_restart(&self, back_in: Duration) {
         self.close_with(Goodbye::quit(Some(back_in))).await;
+    }
+
+    /// Does all of closing that needs no waiting. No call begins afterwards.
+    #[cfg(feature = "embed")]
+    pub(crate) fn shut_down(&self, goodbye: &Goodbye) {
+        self.0.shut_down(goodbye);
     }
 
     /// Closes with this goodbye.

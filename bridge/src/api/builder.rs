@@ -20,7 +20,7 @@ use crate::net::port::Port;
 use crate::net::relay::RelaySettings;
 use crate::registry::Registry;
 use crate::registry::clients::Chooser;
-use crate::registry::external::ExternalSettings;
+use crate::registry::external::{ExternalSettings, Mode};
 use crate::registry::publisher::Publisher;
 
 /// Longer waits are cut to this, so that no deadline overflows the clock.
@@ -40,8 +40,8 @@ pub struct Builder {
     strict_json: bool,
     approver: Option<Approver>,
     approval_timeout: ApprovalTimeout,
-    external_access: bool,
-    external_grant: GrantOptions,
+    external_access: Option<bool>,
+    external_grant: Option<GrantOptions>,
     chooser: Option<Chooser>,
     external_idle: Option<Duration>,
 }
@@ -67,8 +67,8 @@ impl Builder {
             strict_json: true,
             approver: None,
             approval_timeout: ApprovalTimeout::DEFAULT,
-            external_access: true,
-            external_grant: GrantOptions::new(),
+            external_access: None,
+            external_grant: None,
             chooser: None,
             external_idle: None,
         }
@@ -153,13 +153,13 @@ impl Builder {
 
     /// Whether external access starts switched on, as it does by default.
     pub fn external_access(mut self, on: bool) -> Self {
-        self.external_access = on;
+        self.external_access = Some(on);
         self
     }
 
     /// The rights and context of external children.
     pub fn external_grant(mut self, options: GrantOptions) -> Self {
-        self.external_grant = options;
+        self.external_grant = Some(options);
         self
     }
 
@@ -210,11 +210,16 @@ impl Builder {
         let port = socket.number();
         let child_binary = self.child_binary.unwrap_or_else(|| spawn::find_child_binary(&home));
         let spawn = SpawnTemplate::new(&child_binary, port, &title, self.max_message);
+        let is_chosen = self.approver.is_some()
+            || self.external_access.is_some()
+            || self.external_grant.is_some()
+            || self.chooser.is_some();
         let external = ExternalSettings {
             port,
             title: title.clone(),
             workspaces,
-            options: self.external_grant,
+            options: self.external_grant.unwrap_or_default(),
+            mode: if is_chosen { Mode::Chosen } else { Mode::Unchosen },
             idle_timeout: self.external_idle,
         };
         let registry =
@@ -228,7 +233,7 @@ impl Builder {
         };
         let listener = Listener::start(socket, registry.clone(), relay);
         let bridge = Bridge::new(registry.clone(), listener, spawn);
-        if self.external_access {
+        if self.external_access.unwrap_or(true) {
             registry.external().start_on()?;
         }
         Ok(bridge)

@@ -3,26 +3,41 @@
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
+use bytes::Bytes;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite, DuplexStream, ReadBuf};
 
 use super::status::ConnectionInfo;
+use crate::gate::passes::Passes;
+use crate::net::inbox::Inbox;
 use crate::registry::connection::ConnectionState;
 
 /// A stream of newline-delimited JSON-RPC between one client and the app's MCP server.
 ///
-/// Only what the grant permits arrives on it. Reading ends when the client leaves. Dropping it
-/// delivers what was written and then tells the client that the server ended.
+/// Only what the grant permits arrives on it. A call counts as begun once it is read: each read
+/// gives at most one message, and leaves out a call whose right was withdrawn while it waited.
+///
+/// Reading ends when the client leaves. Dropping the connection delivers what was written and then
+/// tells the client that the server ended.
 pub struct Connection {
-    stream: DuplexStream,
+    inbox: Inbox,
+    /// What is left of the line that is being read.
+    unread: Bytes,
+    output: DuplexStream,
+    passes: Arc<Passes>,
     state: Arc<ConnectionState>,
 }
 
 impl Connection {
-    pub(crate) fn new(stream: DuplexStream, state: Arc<ConnectionState>) -> Self {
-        Self { stream, state }
+    pub(crate) fn new(
+        inbox: Inbox,
+        output: DuplexStream,
+        passes: Arc<Passes>,
+        state: Arc<ConnectionState>,
+    ) -> Self {
+        Self { inbox, unread: Bytes::new(), output, passes, state }
     }
 
     /// Unique within the bridge.
@@ -40,8 +55,8 @@ impl Connection {
         self.state.info()
     }
 
-    /// Whether the workspace that this client works in is open. The gate checks that as each call
-    /// passes; a tool can check again under the app's own lock, for a call that passed just before
+    /// Whether the workspace that this client works in is open. That is checked as each call is
+    /// read; a tool can check again under the app's own lock, for a call that was read just before
     /// [`Bridge::set_workspaces`](crate::Bridge::set_workspaces).
     pub fn is_workspace_open(&self) -> bool {
         self.state.project().is_open()
@@ -49,6 +64,12 @@ impl Connection {
 
     pub(crate) fn state(&self) -> &Arc<ConnectionState> {
         &self.state
+    }
+
+    /// For a binding, which checks each line's pass on the app's own thread.
+    #[cfg(feature = "embed")]
+    pub(crate) fn into_parts(self) -> (Inbox, DuplexStream, Arc<Passes>, Arc<ConnectionState>) {
+        (self.inbox, self.output, self.passes, self.state)
     }
 
     /// Resolves when the link has ended, even if there is input left to read.
@@ -75,7 +96,15 @@ impl AsyncRead for Connection {
         cx: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(cx, buffer)
+        while self.unread.is_empty() && buffer.remaining() > 0 {
+            let Some((line, pass)) = ready!(self.inbox.poll_next(cx)) else { break };
+            if pass.take() {
+                self.unread = line;
+            }
+        }
+        let count = self.unread.len().min(buffer.remaining());
+        buffer.put_slice(&self.unread.split_to(count));
+        Poll::Ready(Ok(()))
     }
 }
 
@@ -85,14 +114,16 @@ impl AsyncWrite for Connection {
         cx: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write(cx, bytes)
+        let count = ready!(Pin::new(&mut self.output).poll_write(cx, bytes))?;
+        self.passes.note_output(bytes, count);
+        Poll::Ready(Ok(count))
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(cx)
+        Pin::new(&mut self.output).poll_flush(cx)
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(cx)
+        Pin::new(&mut self.output).poll_shutdown(cx)
     }
 }

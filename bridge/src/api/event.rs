@@ -98,7 +98,7 @@ pub enum Decision {
     Denied,
     /// The approver did not answer in time.
     TimedOut,
-    /// A cancel, a stop, a disconnect or a revocation came before the decision.
+    /// A cancel, a stop, a disconnect or a revocation came before the call began.
     Withdrawn,
 }
 

@@ -33,15 +33,13 @@ impl Grant {
         self.state.info()
     }
 
-    /// Changes the mode, for the next call on each connection. Calls that wait for approval are
-    /// judged by the new mode when their answer comes.
+    /// Changes the mode, for each call that has not begun. Calls that wait for approval are judged
+    /// by the new mode when their answer comes.
     pub fn set_permission(&self, permission: Permission) -> Result<(), Error> {
-        self.registry.upgrade().ok_or(Error::Closed)?.grants().check_permission(permission)?;
-        self.with_clients().for_each(|grant| grant.set_permission(permission));
-        Ok(())
+        self.registry.upgrade().ok_or(Error::Closed)?.set_permission(&self.state, permission)
     }
 
-    /// Forgets each "allow this tool for this grant", so that the approver is asked again.
+    /// Forgets each "always", so that the approver is asked again.
     pub fn forget_approvals(&self) {
         self.with_clients().for_each(|grant| grant.forget_approvals());
     }
@@ -62,7 +60,8 @@ impl Grant {
     }
 
     /// Ends the grant: its token stops working, its connections close, and its waiting calls are
-    /// refused. Revoking the external grant switches external access off.
+    /// refused. Revoking the external grant switches external access off. A client whose own grant
+    /// is revoked stays refused until [`Bridge::forget_client`](crate::Bridge::forget_client).
     pub fn revoke(&self) {
         if let Some(registry) = self.registry.upgrade() {
             registry.revoke(&self.state);

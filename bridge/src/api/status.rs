@@ -17,6 +17,8 @@ pub struct Status {
     pub external: Option<GrantInfo>,
     /// The grant of each external client, oldest first, where the app chooses one for each name.
     pub external_clients: Vec<GrantInfo>,
+    /// The names of the external clients whose own grant was revoked, and that stay refused.
+    pub revoked_clients: Vec<String>,
     /// The grants for managed children, oldest first.
     pub grants: Vec<GrantInfo>,
     /// Who is connected, oldest first.

@@ -1,26 +1,25 @@
-//! Moves batches of whole lines between each connection and the app.
+//! Moves whole lines between each connection and the app.
 
 use std::collections::HashMap;
-use std::mem;
 use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
 
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::sync::{Notify, Semaphore, mpsc};
+use gangway_protocol::Id;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::backlog::{Backlog, Block, Output};
 use super::json;
 use super::notice::NoticeKind;
 use super::queue::NoticeSender;
 use crate::api::connection::Connection;
-use crate::registry::connection::ConnectionState;
+use crate::gate::passes::Passes;
+use crate::net::inbox::Inbox;
 use gangway_protocol::locked;
 
-/// How many batches the app may hold unconsumed. With more than one, the reader does not wait for
+/// How many lines the app may hold unconsumed. With more than one, the reader does not wait for
 /// an app that keeps up, so returning a credit wakes no thread.
 const CREDITS: usize = 4;
-
-/// The room made for one read.
-const READ: usize = 32 * 1024;
 
 /// The open connections. A method does nothing for a connection that has ended.
 pub(super) struct Connections {
@@ -32,12 +31,12 @@ struct Entry {
     /// The backlog bounds how many bytes wait here.
     output: mpsc::UnboundedSender<Output>,
     flow: Arc<Flow>,
-    state: Arc<ConnectionState>,
+    passes: Arc<Passes>,
 }
 
 /// Decides when more of a connection's input may be read.
 struct Flow {
-    credits: Semaphore,
+    credits: Arc<Semaphore>,
     backlog: Mutex<Backlog>,
     backlog_shrank: Notify,
 }
@@ -51,17 +50,20 @@ impl Connections {
     pub(super) fn write(&self, id: u64, lines: String) -> bool {
         let open = locked(&self.open);
         let Some(entry) = open.get(&id) else { return false };
+        entry.passes.note_output(lines.as_bytes(), lines.len());
         let Some(output) = locked(&entry.flow.backlog).add(lines) else { return false };
         let must_wait = matches!(output, Output::Lines(_, Some(_)));
         entry.output.send(output).is_ok() && must_wait
     }
 
-    pub(super) fn is_backlogged(&self, id: u64) -> bool {
-        locked(&self.open).get(&id).is_some_and(|entry| entry.flow.is_backlogged())
+    pub(super) fn may_begin(&self, id: u64, call: &Id) -> bool {
+        locked(&self.open).get(&id).is_some_and(|entry| entry.passes.take_again(call))
     }
 
-    pub(super) fn is_workspace_open(&self, id: u64) -> bool {
-        locked(&self.open).get(&id).is_some_and(|entry| entry.state.project().is_open())
+    pub(super) fn outdate_tools(&self, id: u64) {
+        if let Some(entry) = locked(&self.open).get(&id) {
+            entry.passes.outdate_tools();
+        }
     }
 
     pub(super) fn return_credit(&self, id: u64) {
@@ -82,52 +84,48 @@ impl Connections {
     }
 
     /// Announces a connection, and returns the task that serves it until it ends.
-    pub(super) async fn open(
-        self: Arc<Self>,
-        mut connection: Connection,
-    ) -> impl Future<Output = ()> {
-        let id = connection.id();
+    pub(super) async fn open(self: Arc<Self>, connection: Connection) -> impl Future<Output = ()> {
+        let (mut inbox, mut writer, passes, state) = connection.into_parts();
+        let (id, flow) = (state.id(), Arc::new(Flow::new()));
         let (sender, output) = mpsc::unbounded_channel();
-        let flow = Arc::new(Flow::new());
-        locked(&self.open).insert(
-            id,
-            Entry { output: sender, flow: flow.clone(), state: connection.state().clone() },
-        );
-        self.notices.send_paced(NoticeKind::Opened, id, json::write(&connection.info())).await;
+        locked(&self.open).insert(id, Entry { output: sender, flow: flow.clone(), passes });
+        self.notices.send_paced(NoticeKind::Opened, id, json::write(&state.info())).await;
         async move {
-            let closed = connection.closed();
-            let (reader, writer) = tokio::io::split(&mut connection);
             let why = tokio::select! {
                 biased;
-                why = self.copy_output(id, output, writer, &flow) => why,
-                () = self.copy_input(id, reader, &flow) => None,
-                () = closed => None,
+                why = self.copy_output(id, output, &mut writer, &flow) => why,
+                () = self.copy_input(id, &mut inbox, &flow) => None,
+                () = state.closed() => None,
             };
             locked(&self.open).remove(&id);
-            self.notices.send(NoticeKind::Ended, id, String::new());
-            if let Some(why) = why {
-                connection.close(why);
+            match why {
+                Some(why) => state.set_close_reason(why),
+                None => self.send_rest(id, &mut inbox),
             }
+            self.notices.send(NoticeKind::Ended, id, String::new());
         }
     }
 
-    async fn copy_input(&self, id: u64, mut reader: impl AsyncRead + Unpin, flow: &Flow) {
-        // The gate limits the length of a line, and so the size of this.
-        let mut buffer = Vec::new();
+    async fn copy_input(&self, id: u64, inbox: &mut Inbox, flow: &Flow) {
         loop {
-            flow.take_credit().await;
-            let end = loop {
-                let start = buffer.len();
-                buffer.reserve(READ);
-                if reader.read_buf(&mut buffer).await.unwrap_or(0) == 0 {
-                    return;
-                } else if let Some(offset) = memchr::memrchr(b'\n', &buffer[start..]) {
-                    break start + offset + 1;
-                }
-            };
-            let rest = buffer.split_off(end);
-            let Ok(lines) = String::from_utf8(mem::replace(&mut buffer, rest)) else { return };
-            self.notices.send(NoticeKind::Lines, id, lines);
+            let credit = flow.take_credit().await;
+            let Some((line, pass)) = inbox.next().await else { return };
+            self.notices.send_line(id, String::from_utf8_lossy(&line).into_owned(), pass, credit);
+        }
+    }
+
+    /// Sends what a client wrote just before it left, such as notifications, but no call.
+    fn send_rest(&self, id: u64, inbox: &mut Inbox) {
+        let mut rest = String::new();
+        while let Poll::Ready(Some((line, pass))) =
+            inbox.poll_next(&mut Context::from_waker(Waker::noop()))
+        {
+            if pass.is_for_other_line() && pass.take() {
+                rest += &String::from_utf8_lossy(&line);
+            }
+        }
+        if !rest.is_empty() {
+            self.notices.send(NoticeKind::Lines, id, rest);
         }
     }
 
@@ -166,18 +164,19 @@ impl Connections {
 impl Flow {
     fn new() -> Self {
         let (backlog, backlog_shrank) = Default::default();
-        Self { credits: Semaphore::new(CREDITS), backlog, backlog_shrank }
+        Self { credits: Arc::new(Semaphore::new(CREDITS)), backlog, backlog_shrank }
     }
 
     fn is_backlogged(&self) -> bool {
         locked(&self.backlog).is_full()
     }
 
-    /// Waits until the app has room for another batch, and the client for its replies.
-    async fn take_credit(&self) {
-        self.credits.acquire().await.expect("the semaphore is never closed").forget();
+    /// Waits until the app has room for another line, and the client for its replies.
+    async fn take_credit(&self) -> OwnedSemaphorePermit {
+        let credit = self.credits.clone().acquire_owned().await;
         while self.is_backlogged() {
             self.backlog_shrank.notified().await;
         }
+        credit.expect("the semaphore is never closed")
     }
 }

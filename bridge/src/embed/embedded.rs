@@ -5,10 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use gangway_protocol::envelope::{Envelope, Kind};
-use gangway_protocol::mcp::method::CALL_TOOL;
-
-use gangway_protocol::stderr;
+use gangway_protocol::{Id, stderr};
 
 use super::approvals::Approvals;
 use super::choices::Choices;
@@ -79,8 +76,8 @@ impl Embedded {
     /// Queues whole lines for a connection. If it returns true, the writer should wait for the
     /// `Written` notice that follows; each such write gets one, in order.
     ///
-    /// While the connection [is backlogged](Self::is_backlogged), progress and log messages are
-    /// dropped, and too many of any others but replies end it.
+    /// While too much output waits for the client, its input is not read. Progress and log messages
+    /// are then dropped, and too many of any others but replies end it.
     pub fn write(&self, connection: u64, lines: String) -> bool {
         self.connections.write(connection, lines)
     }
@@ -91,14 +88,7 @@ impl Embedded {
         failure.line(about, &self.title, why).is_some_and(|line| self.write(connection, line))
     }
 
-    /// Whether so much output waits that the connection's input is no longer read. The app should
-    /// then hold back the lines that it has, too. This changes only with a write that has to wait,
-    /// and with a `Written` notice.
-    pub fn is_backlogged(&self, connection: u64) -> bool {
-        self.connections.is_backlogged(connection)
-    }
-
-    /// Says that one batch of a connection's lines is dealt with, so that another may come.
+    /// Says that one notice of a connection's lines is dealt with, so that another may come.
     pub fn consumed(&self, connection: u64) {
         self.connections.return_credit(connection);
     }
@@ -142,27 +132,21 @@ impl Embedded {
         Ok(self.lifecycle.bridge()?.set_workspaces(folders.0)?)
     }
 
-    /// Whether a connection's calls may still reach the server. A binding that queues lines asks
-    /// this as it delivers a call, once the app has changed its workspaces.
-    pub fn is_workspace_open(&self, connection: u64) -> bool {
-        self.connections.is_workspace_open(connection)
+    /// Checks a call once more that the app has taken and not begun. `id` is the JSON of the
+    /// request's id. If this returns false, drop the call: the bridge answers it.
+    pub fn may_begin(&self, connection: u64, id: &str) -> bool {
+        Id::from_json(id).is_some_and(|id| self.connections.may_begin(connection, &id))
     }
 
-    /// Answers and takes out the calls in a batch of lines, if their workspace has closed since
-    /// the gate passed them.
-    pub fn screen(&self, connection: u64, lines: String) -> String {
-        if self.is_workspace_open(connection) {
-            return lines;
-        }
-        let is_call = |line: &&str| {
-            let kind = Envelope::read(line.as_bytes()).map(|envelope| envelope.kind);
-            matches!(kind, Ok(Kind::Request(_, method)) if method == CALL_TOOL)
-        };
-        let (calls, others): (Vec<_>, Vec<_>) = lines.split_inclusive('\n').partition(is_call);
-        for call in calls {
-            self.fail(connection, call, Failure::WorkspaceClosed, "");
-        }
-        others.concat()
+    /// Says that a connection's server has changed its tools without a notification.
+    pub fn tools_changed(&self, connection: u64) {
+        self.connections.outdate_tools(connection);
+    }
+
+    /// Has the app decide anew on the external client with this name.
+    pub fn forget_client(&self, name: &str) -> Result<(), Error> {
+        self.lifecycle.bridge()?.forget_client(name);
+        Ok(())
     }
 
     /// The file that the bridge keeps locked while it is open.
@@ -203,7 +187,7 @@ impl Embedded {
         }
     }
 
-    /// Starts to close. A `Closed` notice says when it is done.
+    /// Starts to close, so that no further call begins. A `Closed` notice says when it is done.
     pub fn close(&self, options: &CloseOptions) {
         self.lifecycle.close(options.back_in());
     }

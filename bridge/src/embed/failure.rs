@@ -4,8 +4,6 @@ use gangway_protocol::Id;
 use gangway_protocol::envelope::{Envelope, Kind};
 use gangway_protocol::message::{self, Delivery, Form, code};
 
-use crate::gate::refusal::PROJECT_CLOSED;
-
 /// Why a binding answers a request that the gate has let through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Failure {
@@ -15,8 +13,6 @@ pub enum Failure {
     NoServer,
     /// The request ran, and its reply cannot be written as a message.
     BadReply,
-    /// The client's workspace was closed while the call was on its way to the server.
-    WorkspaceClosed,
 }
 
 impl Failure {
@@ -25,7 +21,6 @@ impl Failure {
         match name {
             "invalid_params" => Some(Self::InvalidParams),
             "no_server" => Some(Self::NoServer),
-            "workspace_closed" => Some(Self::WorkspaceClosed),
             "bad_reply" => Some(Self::BadReply),
             _ => None,
         }
@@ -54,9 +49,6 @@ impl Failure {
             Self::NoServer => {
                 let text = format!("{not_sent}: its MCP server did not start: {why}.");
                 (code::INTERNAL_ERROR, Delivery::NotSent, text)
-            }
-            Self::WorkspaceClosed => {
-                (code::REFUSED, Delivery::NotSent, format!("{not_sent}: {PROJECT_CLOSED}."))
             }
             Self::BadReply => (code::INTERNAL_ERROR, Delivery::Unknown, bad_reply_words(why)),
         };

@@ -3,6 +3,7 @@
 use std::sync::{Condvar, Mutex, OnceLock};
 use std::time::Duration;
 
+use gangway_protocol::goodbye::Goodbye;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::bridge::Bridge;
@@ -31,7 +32,10 @@ impl Lifecycle {
     }
 
     pub(super) fn close(&self, back_in: Option<Duration>) {
-        self.back_in.get_or_init(|| back_in);
+        let back_in = *self.back_in.get_or_init(|| back_in);
+        if let Ok(bridge) = self.bridge() {
+            bridge.shut_down(&Goodbye::quit(back_in));
+        }
         self.closing.cancel();
     }
 

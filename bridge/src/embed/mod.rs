@@ -30,7 +30,9 @@ mod rule;
 mod tests;
 mod worker;
 
-pub use caller::{Caller, Pass};
+pub use crate::gate::passes::{CurrentTool, Pass};
+pub use crate::net::inbox::Inbox;
+pub use caller::Caller;
 pub use embedded::{Embedded, log_to_stderr};
 pub use error::{Error, ErrorCode};
 pub use failure::{Failure, bad_reply_words};

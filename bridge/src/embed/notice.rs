@@ -31,7 +31,7 @@ pub enum NoticeKind {
     Client,
     /// A connection opened. The id is the connection's, and the text describes it, in JSON.
     Opened,
-    /// The text is a batch of whole lines from this connection.
+    /// The text is whole lines from this connection, with at most one call. Ignore it if it is empty.
     Lines,
     /// The bridge has taken the oldest write on this connection that had to wait.
     Written,

@@ -1,7 +1,7 @@
 //! The one way from the bridge to the app.
 //!
 //! The queue is bounded by its senders. New connections, prompts and batches of events wait for
-//! room. Batches of lines need a credit, and each other notice follows an earlier notice or write.
+//! room. Lines need a credit, and each other notice follows an earlier notice or write.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::notice::{Notice, NoticeKind};
+use crate::gate::passes::Pass;
 use gangway_protocol::locked;
 
 /// How many new connections, prompts and batches of events may wait for a busy app.
@@ -22,13 +23,23 @@ struct Queued {
     notice: Notice,
     /// The notice's place in the window, which is free again once the app has taken it.
     _place: Option<OwnedSemaphorePermit>,
+    /// For a line, its pass and the credit that it has used.
+    line: Option<(Pass, OwnedSemaphorePermit)>,
 }
 
 impl NoticeQueue {
     /// Takes the oldest notice. It never waits.
+    ///
+    /// This is the moment at which the app takes a line, so it checks the line's pass. If that
+    /// fails, the notice has no text and needs nothing from the app.
     pub fn pop(&self) -> Option<Notice> {
-        let queued = locked(&self.0).pop_front()?;
-        Some(queued.notice)
+        let Queued { mut notice, line, .. } = locked(&self.0).pop_front()?;
+        match line {
+            Some((pass, credit)) if pass.take() => credit.forget(),
+            Some(_) => notice.text = String::new(),
+            None => {}
+        }
+        Some(notice)
     }
 }
 
@@ -48,13 +59,25 @@ impl NoticeSender {
 
     /// Sends a notice at once. The caller bounds how many of these can wait.
     pub(super) fn send(&self, kind: NoticeKind, id: u64, text: String) {
-        self.push(Queued { notice: Notice { kind, id, text }, _place: None });
+        self.push(Queued { notice: Notice { kind, id, text }, _place: None, line: None });
+    }
+
+    /// Sends one line of a connection. The app returns the credit once it has dealt with the line.
+    pub(super) fn send_line(
+        &self,
+        id: u64,
+        text: String,
+        pass: Pass,
+        credit: OwnedSemaphorePermit,
+    ) {
+        let notice = Notice { kind: NoticeKind::Lines, id, text };
+        self.push(Queued { notice, _place: None, line: Some((pass, credit)) });
     }
 
     /// Sends a notice once the window has room. If the future is dropped, nothing was sent.
     pub(super) async fn send_paced(&self, kind: NoticeKind, id: u64, text: String) {
         let place = self.window.clone().acquire_owned().await.ok();
-        self.push(Queued { notice: Notice { kind, id, text }, _place: place });
+        self.push(Queued { notice: Notice { kind, id, text }, _place: place, line: None });
     }
 
     /// Drops the `wake` function and all later notices. Those already sent can still be taken.

@@ -6,7 +6,7 @@ use crate::gate::refusal::Refusal as Cause;
 
 /// Why a request was not run.
 #[derive(Debug)]
-pub struct Refusal(pub(super) Cause);
+pub struct Refusal(Cause);
 
 impl Refusal {
     /// The app cannot take it now. `reason` is a clause.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::api::approval::{Approval, Denial, Withdrawal};
 use crate::api::event::{Decision, Outcome};
-use crate::api::status::ClientInfo;
+use crate::api::status::{CallState, ClientInfo};
 
 /// What came of asking the approver.
 pub(crate) enum Answer {
@@ -21,8 +21,8 @@ pub(crate) enum Answer {
 pub(crate) enum Action {
     /// A call has arrived.
     Started { number: u64, tool: String },
-    /// The call with this number has been let through.
-    Running(u64),
+    /// The call with this number has been let through, or has come back to be judged again.
+    Moved(u64, CallState),
     /// Ask the approver, and give the gate its answer.
     Ask { call: Id, number: u64, tool: String, arguments: Value },
     /// Close the prompt for this call, if it has one.

@@ -4,13 +4,14 @@
 //! a child chooses their ids.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use gangway_protocol::envelope::{self, Envelope};
 use gangway_protocol::failure::Fault;
 use gangway_protocol::lenient::IdTypes;
-use gangway_protocol::mcp::{List, Page, PageError, Pager, list_params, method};
+use gangway_protocol::mcp::{Fingerprint, List, Page, PageError, Pager, list_params, method};
 use gangway_protocol::{Id, message, text};
 use serde_json::{Value, json};
 
@@ -25,8 +26,16 @@ const MAX_RESTARTS: usize = 3;
 /// How long a list counts, up to 2025-11-25, if the app does not promise to report changes.
 const UNREPORTED_TTL: Duration = Duration::from_secs(1);
 
-/// Whether each listed tool is read-only.
-type Tools = HashMap<String, bool>;
+type Tools = HashMap<String, Definition>;
+
+/// One tool, as the app has listed it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Definition {
+    pub(super) is_read_only: bool,
+    pub(super) annotations: Fingerprint,
+    /// A hash of the tool's whole JSON.
+    pub(super) whole: u64,
+}
 
 /// Why the gate does not know the app's tools.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -50,6 +59,10 @@ pub(super) struct Annotations {
     id_types: IdTypes,
     /// What the last listing gave.
     tools: Result<Tools, NoList>,
+    /// When the last listing began.
+    listed_at: Option<Instant>,
+    /// Whether the app keeps reporting changes that no listing shows.
+    reports_needlessly: bool,
     validity: Validity,
     listing: Option<Listing>,
     stream: Stream,
@@ -63,6 +76,7 @@ enum Validity {
 
 struct Listing {
     id: Id,
+    began_at: Instant,
     /// The client's protocol `_meta`, from 2026-07-28 on.
     meta: Option<Value>,
     /// Whether the app was bound to report changes when this listing began.
@@ -105,6 +119,8 @@ impl Annotations {
             ids: OwnIds::new(id_prefix),
             id_types: IdTypes::default(),
             tools: Err(NoList::NotOpened),
+            listed_at: None,
+            reports_needlessly: false,
             validity: Validity::Stale,
             listing: None,
             stream: Stream::Unopened,
@@ -132,8 +148,20 @@ impl Annotations {
     }
 
     /// By the last listing; `None` for a tool that it lacks.
-    pub(super) fn is_read_only(&self, tool: &str) -> Result<Option<bool>, NoList> {
+    pub(super) fn definition(&self, tool: &str) -> Result<Option<Definition>, NoList> {
         self.tools.as_ref().map(|tools| tools.get(tool).copied()).map_err(NoList::clone)
+    }
+
+    /// A change that the app reports after this time outdates a call that is judged now. It is
+    /// `None` if no report does.
+    pub(super) fn listed_at(&self) -> Option<Instant> {
+        self.listed_at.filter(|_| !self.reports_needlessly)
+    }
+
+    /// Stops reports of changes from outdating calls, until a listing shows a true change. Some
+    /// servers report one each time that they are asked, and no call would ever reach them.
+    pub(super) fn distrust_reports(&mut self) {
+        self.reports_needlessly = true;
     }
 
     /// Makes the next call wait for a new listing.
@@ -151,11 +179,11 @@ impl Annotations {
     /// begins another, if one is `wanted`.
     pub(super) fn abandon(&mut self, wanted: bool) -> Option<Bytes> {
         let listing = self.listing.take().filter(|_| wanted)?;
-        Some(self.begin(listing.meta, Earlier::default()))
+        Some(self.begin(listing.meta, Earlier::default(), listing.began_at))
     }
 
     /// The requests that begin a listing, unless one is under way.
-    pub(super) fn ask(&mut self, meta: impl FnOnce() -> Option<Value>) -> Vec<Bytes> {
+    pub(super) fn ask(&mut self, meta: impl FnOnce() -> Option<Value>, now: Instant) -> Vec<Bytes> {
         if self.listing.is_some() {
             return Vec::new();
         }
@@ -166,7 +194,7 @@ impl Annotations {
             lines.push(message::request(&id, method::LISTEN, params));
             self.stream = Stream::Asked(id);
         }
-        lines.push(self.begin(meta, Earlier::default()));
+        lines.push(self.begin(meta, Earlier::default(), now));
         lines
     }
 
@@ -196,12 +224,13 @@ impl Annotations {
             return Step::Nothing;
         };
         if !self.ids.is_certain(id) {
-            return Step::Send(self.begin(listing.meta, listing.earlier));
+            return Step::Send(self.begin(listing.meta, listing.earlier, now));
         }
+        let began_at = listing.began_at;
         match listing.read(result) {
             Ok(Some(cursor)) => return Step::Send(self.request_page(listing, Some(cursor))),
             Ok(None) => return self.finish(listing, now),
-            Err(why) => self.tools = Err(why),
+            Err(why) => self.learn(Err(why), began_at),
         }
         Step::Done
     }
@@ -209,25 +238,30 @@ impl Annotations {
     /// A list that changed while it was read counts only if the reading before gave the same. Some
     /// servers report a change each time that they are asked.
     fn finish(&mut self, listing: Listing, now: Instant) -> Step {
-        let Listing { tools, earlier, meta, .. } = listing;
+        let Listing { tools, earlier, meta, began_at, .. } = listing;
         if !listing.changed {
             self.validity = match listing.told_of_changes {
                 true => Validity::UntilTold,
                 false => Validity::Until(now + listing.ttl),
             };
-        } else if earlier.tools.as_ref() != Some(&tools) {
+        } else if !earlier.tools.as_ref().is_some_and(|before| are_alike(before, &tools)) {
             if earlier.count < MAX_RESTARTS {
                 let earlier = Earlier { count: earlier.count + 1, tools: Some(tools) };
-                return Step::Send(self.begin(meta, earlier));
+                return Step::Send(self.begin(meta, earlier, now));
             }
-            self.tools = Err(NoList::KeepsChanging);
+            self.learn(Err(NoList::KeepsChanging), began_at);
             return Step::Done;
         }
-        self.tools = Ok(tools);
+        self.learn(Ok(tools), began_at);
         Step::Done
     }
 
-    fn begin(&mut self, meta: Option<Value>, earlier: Earlier) -> Bytes {
+    fn learn(&mut self, tools: Result<Tools, NoList>, listed_at: Instant) {
+        self.reports_needlessly &= self.tools.as_ref().ok() == tools.as_ref().ok();
+        (self.tools, self.listed_at) = (tools, Some(listed_at));
+    }
+
+    fn begin(&mut self, meta: Option<Value>, earlier: Earlier, now: Instant) -> Bytes {
         self.validity = Validity::Stale;
         let told_of_changes = match meta {
             None => self.declares_changes,
@@ -235,6 +269,7 @@ impl Annotations {
         };
         let listing = Listing {
             id: Id::Int(0),
+            began_at: now,
             meta,
             told_of_changes,
             ttl: Duration::from_secs(60),
@@ -287,7 +322,9 @@ impl Listing {
                 continue;
             };
             // A name that is listed twice is read-only only if both say so.
-            *self.tools.entry(name.into_owned()).or_insert(true) &= is_read_only(tool);
+            let definition = Definition::of(tool);
+            self.tools.entry(name.into_owned()).or_insert(definition).is_read_only &=
+                definition.is_read_only;
         }
         if self.tools.len() > MAX_TOOLS {
             return Err(PageError::TooLong(List::Tools).into());
@@ -299,6 +336,26 @@ impl Listing {
         });
         Ok(page.next)
     }
+}
+
+impl Definition {
+    fn of(tool: &str) -> Self {
+        Self {
+            is_read_only: is_read_only(tool),
+            annotations: Fingerprint::of_json(
+                envelope::member(tool, "annotations").unwrap_or("{}"),
+            ),
+            whole: BuildHasherDefault::<DefaultHasher>::default().hash_one(tool),
+        }
+    }
+}
+
+/// Whether two readings have the same tools, and agree on which of them only read.
+fn are_alike(a: &Tools, b: &Tools) -> bool {
+    let agrees = |(name, tool): (&String, &Definition)| {
+        b.get(name).is_some_and(|other| other.is_read_only == tool.is_read_only)
+    };
+    a.len() == b.len() && a.iter().all(agrees)
 }
 
 impl NoList {

@@ -1,23 +1,34 @@
 //! What the gate knows of the MCP client behind a child.
 
+use std::sync::Arc;
+
 use gangway_protocol::envelope::{self, Envelope};
 use gangway_protocol::mcp::{self, method};
 use gangway_protocol::{binding, text};
 
 use crate::api::status::ClientInfo;
+use crate::registry::grant::GrantState;
 
 /// How many characters of a name or a version are kept.
 const MAX_SHOWN: usize = 200;
 
 pub(super) struct Client {
     identified: bool,
+    /// Whose remembered approvals count for it.
+    owner: Arc<str>,
     opened: bool,
 }
 
 impl Client {
-    /// A client whose grant was chosen for a name keeps that name.
-    pub(super) fn new(is_identified: bool) -> Self {
-        Self { identified: is_identified, opened: false }
+    /// A client whose grant was chosen for a name keeps that name. Under the shared external grant,
+    /// one that gives no name could be anyone, so its approvals belong to its `link` alone.
+    pub(super) fn new(grant: &GrantState, link: &str) -> Self {
+        let owner = grant.client().unwrap_or(if grant.is_shared() { link } else { "" });
+        Self { identified: grant.client().is_some(), owner: owner.into(), opened: false }
+    }
+
+    pub(super) fn owner(&self) -> &Arc<str> {
+        &self.owner
     }
 
     /// Returns the client's name and version from the first request that gives them.
@@ -25,7 +36,12 @@ impl Client {
         if self.identified {
             return None;
         }
-        read_info(name, request).inspect(|_| self.identified = true)
+        let client = read_info(name, request)?;
+        self.identified = true;
+        if !client.name.is_empty() {
+            self.owner = client.name.as_str().into();
+        }
+        Some(client)
     }
 
     pub(super) fn set_opened(&mut self) {

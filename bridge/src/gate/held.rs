@@ -1,12 +1,16 @@
 //! The calls that wait for a decision. The app's server has seen none of them.
 
 use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use gangway_protocol::Id;
 use gangway_protocol::mcp::Fingerprint;
 use gangway_protocol::message::Form;
+
+use super::annotations::Definition;
+use crate::registry::grant::Always;
 
 /// How long a call waits for an app that is busy.
 const BUSY_WAIT: Duration = Duration::from_secs(3);
@@ -25,7 +29,7 @@ const MAX_BYTES: usize = 16 * 1024 * 1024;
 /// How many bytes a call counts for at least, which bounds the number of calls too.
 const MIN_SIZE: usize = 512;
 
-/// A `tools/call` that has not been let through yet.
+/// A `tools/call` that the app has not taken yet.
 pub(super) struct Call {
     pub(super) id: Id,
     /// Its id within the bridge.
@@ -33,7 +37,28 @@ pub(super) struct Call {
     pub(super) form: Form,
     pub(super) line: Bytes,
     pub(super) tool: String,
+    /// Whether any parser would read the same tool's name from the line.
+    pub(super) is_clear: bool,
+    /// Whether it answers the question of an earlier round, which has run.
+    pub(super) is_further_round: bool,
+    /// Whose "always" counts for it.
+    pub(super) client: Arc<str>,
     pub(super) since: Instant,
+    /// The tool as the call was last judged for it, and when the listing of that began.
+    pub(super) definition: Option<Definition>,
+    pub(super) listed_at: Option<Instant>,
+    /// The approval that the call has got for that definition, which covers further rounds too.
+    pub(super) approved: Option<Fingerprint>,
+    /// How often in a row the call has come back to be judged for the same definition.
+    pub(super) returns: u8,
+}
+
+impl Call {
+    /// What an answer of "always" to this call allows.
+    pub(super) fn always(&self) -> Always {
+        let annotations = self.definition.map(|tool| tool.annotations);
+        Always { client: self.client.clone(), tool: self.tool.clone(), annotations }
+    }
 }
 
 pub(super) struct Held {

@@ -14,25 +14,29 @@ use gangway_protocol::{Id, TreeSize, mcp};
 use serde_json::Value;
 
 use super::action::Answer;
-use super::annotations::{Annotations, NoList, Step};
+use super::annotations::{Annotations, Definition, NoList, Step};
+use super::client::Client;
 use super::config::{ApprovalTimeout, Config};
 use super::held::{Call, Held, MAX_SHOWN_VALUES};
+use super::passes::{Basis, Passes};
 use super::refusal::Refusal;
 use super::rounds::{Rounds, parse_arguments};
 use crate::api::approval::{Approval, Withdrawal};
-use crate::api::event::Decision;
 use crate::api::rights::Permission;
 use crate::registry::grant::GrantState;
-use crate::registry::project::Project;
 
 const MAX_TOOL_NAME: usize = 1024;
+
+/// How often one call may come back for a reported change that no listing shows, before the app's
+/// reports are taken to be needless.
+const MAX_RETURNS: u8 = 8;
 
 /// What the gate has to do about a call.
 pub(super) enum Ruling {
     /// Report that the call with this number and tool has arrived.
     Start(u64, String),
-    /// Let it through. The fingerprint is that of an approval which covers further rounds.
-    Run(Call, Decision, Option<Fingerprint>),
+    /// Let it through.
+    Run(Call, Basis),
     Refuse(Call, Refusal),
     /// The client cancelled it, so it gets no answer.
     Forget(Call),
@@ -53,7 +57,7 @@ pub(super) enum Ruling {
 
 pub(super) struct Judge {
     grant: Arc<GrantState>,
-    project: Arc<Project>,
+    passes: Arc<Passes>,
     next_call: Arc<AtomicU64>,
     approval_timeout: ApprovalTimeout,
     held: Held,
@@ -66,10 +70,10 @@ pub(super) struct Judge {
 }
 
 impl Judge {
-    pub(super) fn new(config: &Config, grant: Arc<GrantState>) -> Self {
+    pub(super) fn new(config: &Config, grant: Arc<GrantState>, passes: Arc<Passes>) -> Self {
         Self {
             grant,
-            project: config.project.clone(),
+            passes,
             next_call: config.next_call.clone(),
             approval_timeout: config.approval_timeout,
             held: Held::new(config.max_message),
@@ -98,13 +102,13 @@ impl Judge {
         self.annotations.admit_id(id, types)
     }
 
-    /// Takes a new call. `is_opened` says whether the client has sent `initialize`.
+    /// Takes a new call.
     pub(super) fn on_call(
         &mut self,
         id: &Id,
         request: &Envelope<'_>,
         line: Bytes,
-        is_opened: bool,
+        client: &Client,
         now: Instant,
     ) {
         let is_plain = |name: &str| name.len() <= MAX_TOOL_NAME && !name.contains('\0');
@@ -112,26 +116,56 @@ impl Judge {
         let is_clear = name.is_some() && !request.fields.has_lookalike;
         let (form, tool) = (request.form(mcp::method::CALL_TOOL), name.unwrap_or_default());
         let number = self.next_call.fetch_add(1, Ordering::SeqCst);
-        let call = Call { id: id.clone(), number, form, line, tool: tool.into_owned(), since: now };
+        let call = Call {
+            id: id.clone(),
+            number,
+            form,
+            line,
+            tool: tool.into_owned(),
+            is_clear,
+            is_further_round: request.fields.params.is_some_and(mcp::is_further_round),
+            client: client.owner().clone(),
+            since: now,
+            definition: None,
+            listed_at: None,
+            approved: None,
+            returns: 0,
+        };
         self.rulings.push_back(Ruling::Start(number, call.tool.clone()));
         let is_free = self.grant.permission() == Permission::Auto && !self.grant.has_allow_list();
-        // A further round belongs to a call that has begun to run.
-        let is_new = || !request.fields.params.is_some_and(mcp::is_further_round);
         if !is_free && !is_clear {
             self.refuse(call, Refusal::UnclearName);
         } else if !self.grant.allows(&call.tool) {
             self.refuse(call, Refusal::NotAllowed);
-        } else if let Some(reason) = self.busy.as_ref().filter(|_| is_new()) {
+        } else if let Some(reason) = self.busy.as_ref().filter(|_| !call.is_further_round) {
             // The mode may change while a call waits, and then its name has to be clear.
             match self.held.has_room() && is_clear {
                 true => self.held.wait_for_app(call),
                 false => self.refuse(call, Refusal::Busy(reason.clone())),
             }
         } else if is_free {
-            self.run(call, Decision::Allowed, None);
+            self.run(call, Basis::Auto);
         } else {
-            self.judge(call, request.fields.meta, is_opened, now);
+            self.judge(call, request.fields.meta, client.is_opened(), now);
         }
+    }
+
+    /// Takes back a call that the app's server has not seen, because the mode or the tools changed
+    /// after it was let through.
+    pub(super) fn on_outdated(&mut self, mut call: Call, is_opened: bool, now: Instant) {
+        if !call.is_clear {
+            return self.refuse(call, Refusal::UnclearName);
+        } else if call.listed_at.is_some() && call.listed_at == self.annotations.listed_at() {
+            self.annotations.invalidate();
+        }
+        call.returns = call.returns.saturating_add(1);
+        self.judge_waiting(call, is_opened, now);
+    }
+
+    fn judge_waiting(&mut self, call: Call, is_opened: bool, now: Instant) {
+        let line = call.line.clone();
+        let meta = Envelope::read(&line).ok().and_then(|request| request.fields.meta);
+        self.judge(call, meta, is_opened, now);
     }
 
     /// Applies the mode to a call with this `_meta`, first asking for the app's tools if it has to.
@@ -146,7 +180,7 @@ impl Judge {
         } else if !self.held.has_room() {
             return self.refuse(call, Refusal::TooManyHeld);
         }
-        let requests = self.annotations.ask(|| meta.map(mcp::protocol_meta));
+        let requests = self.annotations.ask(|| meta.map(mcp::protocol_meta), now);
         self.rulings.extend(requests.into_iter().map(Ruling::Send));
         self.held.wait_for_list(call);
     }
@@ -184,7 +218,7 @@ impl Judge {
     }
 
     pub(super) fn on_approval(&mut self, id: &Id, answer: Answer) {
-        let Some((call, fingerprint)) = self.held.take_prompted(id) else { return };
+        let Some((mut call, fingerprint)) = self.held.take_prompted(id) else { return };
         match answer {
             Answer::Failed => self.refuse(call, Refusal::ApproverFailed),
             Answer::Denied(why) if !why.to_string().trim().is_empty() => {
@@ -192,14 +226,15 @@ impl Judge {
             }
             Answer::Denied(_) | Answer::Given(Approval::Deny) => self.refuse(call, Refusal::Denied),
             Answer::Given(_) if self.grant.permission() == Permission::Observe => {
-                self.refuse(call, Refusal::ObserveOnly);
+                self.refuse(call, Refusal::of_write_in_observe(&self.grant));
             }
             Answer::Given(approval) => {
                 self.rulings.push_back(Ruling::Approve(id.clone()));
                 if approval == Approval::Always {
-                    self.grant.remember(&call.tool);
+                    self.grant.remember(call.always());
                 }
-                self.run(call, Decision::Approved, Some(fingerprint));
+                call.approved = Some(fingerprint);
+                self.run(call, Basis::Approved);
             }
         }
     }
@@ -211,9 +246,7 @@ impl Judge {
         while self.busy.is_none()
             && let Some(call) = self.held.pop_deferred()
         {
-            let line = call.line.clone();
-            let meta = Envelope::read(&line).ok().and_then(|request| request.fields.meta);
-            self.judge(call, meta, is_opened, now);
+            self.judge_waiting(call, is_opened, now);
         }
     }
 
@@ -283,25 +316,36 @@ impl Judge {
     }
 
     fn decide_by_list(&mut self, call: Call, now: Instant) {
-        let read_only = self.annotations.is_read_only(&call.tool);
-        self.decide(call, read_only, now);
+        let listed = self.annotations.definition(&call.tool);
+        self.decide(call, listed, now);
     }
 
     /// The mode table.
-    fn decide(&mut self, call: Call, read_only: Result<Option<bool>, NoList>, now: Instant) {
-        match (self.grant.permission(), read_only) {
-            (Permission::Auto, _) | (_, Ok(Some(true))) => self.run(call, Decision::Allowed, None),
-            (Permission::Observe, Ok(_)) => self.refuse(call, Refusal::ObserveOnly),
+    fn decide(&mut self, mut call: Call, listed: Result<Option<Definition>, NoList>, now: Instant) {
+        let definition = listed.as_ref().ok().copied().flatten();
+        if std::mem::replace(&mut call.definition, definition) != definition {
+            (call.approved, call.returns) = (None, 0);
+        } else if call.returns >= MAX_RETURNS {
+            self.annotations.distrust_reports();
+        }
+        call.listed_at = self.annotations.listed_at();
+        match (self.grant.permission(), listed) {
+            (Permission::Auto, _) => self.run(call, Basis::Auto),
+            (_, Ok(Some(tool))) if tool.is_read_only => self.run(call, Basis::ReadOnly),
+            (Permission::Observe, Ok(_)) => {
+                self.refuse(call, Refusal::of_write_in_observe(&self.grant));
+            }
             (Permission::Observe, Err(why)) => self.refuse(call, Refusal::Unlisted(why)),
             (Permission::Confirm, Ok(None)) => self.refuse(call, Refusal::NoSuchTool),
-            (Permission::Confirm, _) if self.grant.remembers(&call.tool) => {
-                self.run(call, Decision::Approved, None);
+            (Permission::Confirm, _) if call.approved.is_some() => self.run(call, Basis::Approved),
+            (Permission::Confirm, _) if self.grant.remembers(&call.always()) => {
+                self.run(call, Basis::Always);
             }
             (Permission::Confirm, _) => self.confirm(call, now),
         }
     }
 
-    fn confirm(&mut self, call: Call, now: Instant) {
+    fn confirm(&mut self, mut call: Call, now: Instant) {
         let line = call.line.clone();
         let fields = Envelope::read(&line).map(|envelope| envelope.fields).unwrap_or_default();
         let values = fields.arguments.map_or(0, |arguments| TreeSize::of(arguments).values);
@@ -312,11 +356,14 @@ impl Judge {
             Ok(arguments) => arguments,
             Err(error) => return self.refuse(call, Refusal::BadArguments(error)),
         };
-        let fingerprint = Fingerprint::of_call(&call.tool, fields.arguments);
+        // An approval covers a further round only while the tool's definition stays the same.
+        let tool = format!("{:?} {}", call.definition.map(|tool| tool.whole), call.tool);
+        let fingerprint = Fingerprint::of_call(&tool, fields.arguments);
         if self.rounds.take(fingerprint, fields.params.unwrap_or_default(), now) {
-            return self.run(call, Decision::Approved, Some(fingerprint));
-        } else if !self.project.is_open() {
-            return self.refuse(call, Refusal::ProjectClosed);
+            call.approved = Some(fingerprint);
+            return self.run(call, Basis::Approved);
+        } else if let Some(refusal) = self.passes.refusal(&call) {
+            return self.refuse(call, refusal);
         } else if !self.held.has_room_for_prompt() {
             return self.refuse(call, Refusal::TooManyHeld);
         }
@@ -333,10 +380,10 @@ impl Judge {
     }
 
     /// Every call that runs comes through here, after whatever it has waited for.
-    fn run(&mut self, call: Call, decision: Decision, approved: Option<Fingerprint>) {
-        self.rulings.push_back(match self.project.is_open() {
-            true => Ruling::Run(call, decision, approved),
-            false => Ruling::Refuse(call, Refusal::ProjectClosed),
+    fn run(&mut self, call: Call, basis: Basis) {
+        self.rulings.push_back(match self.passes.refusal(&call) {
+            None => Ruling::Run(call, basis),
+            Some(refusal) => Ruling::Refuse(call, refusal),
         });
     }
 

@@ -13,6 +13,7 @@ mod held;
 mod in_flight;
 mod judge;
 mod own_ids;
+pub(crate) mod passes;
 mod progress;
 mod queues;
 pub(crate) mod refusal;
@@ -50,13 +51,16 @@ use self::config::Config;
 use self::held::Call;
 use self::in_flight::{InFlight, Purpose, Request};
 use self::judge::{Judge, Ruling};
+use self::passes::{Basis, Lapse, Pass, Passed, Passes, Stage};
 use self::progress::ApprovalProgress;
 use self::queues::Queues;
+use self::refusal::Refusal;
 use self::running::Running;
 use self::stopped::Stopped;
 use self::tasks::{TaskRequest, Tasks};
 use crate::api::approval::Withdrawal;
 use crate::api::event::{Decision, Outcome};
+use crate::api::status::CallState;
 use crate::registry::grant::GrantState;
 
 pub(crate) struct Gate {
@@ -74,6 +78,7 @@ pub(crate) struct Gate {
     lists: ClientLists,
     tasks: Tasks,
     judge: Judge,
+    passes: Arc<Passes>,
     progress: ApprovalProgress,
     stopped: Stopped,
     /// What the child has been told: why the app is busy, and whether its binding holds.
@@ -91,12 +96,14 @@ pub(crate) struct Gate {
 /// What the driver asks.
 impl Gate {
     pub(crate) fn new(config: Config, grant: Arc<GrantState>) -> Self {
+        let passes = Arc::new(Passes::new(grant.clone(), config.project.clone()));
         Self {
             queues: Queues::new(config.max_message),
             actions: VecDeque::new(),
-            client: Client::new(grant.client().is_some()),
+            client: Client::new(&grant, &config.id_prefix),
             in_flight: InFlight::default(),
-            judge: Judge::new(&config, grant.clone()),
+            judge: Judge::new(&config, grant.clone(), passes.clone()),
+            passes,
             progress: ApprovalProgress::default(),
             stopped: Stopped::default(),
             told_busy: None,
@@ -116,7 +123,11 @@ impl Gate {
         }
     }
 
-    pub(crate) fn app_queue(&mut self) -> &mut Outbox {
+    pub(crate) fn passes(&self) -> &Arc<Passes> {
+        &self.passes
+    }
+
+    pub(crate) fn app_queue(&mut self) -> &mut Outbox<Pass> {
         self.queues.app()
     }
 
@@ -211,6 +222,8 @@ impl Gate {
     }
 
     pub(crate) fn on_app_message(&mut self, message: &Envelope<'_>, line: &Bytes, now: Instant) {
+        // A server may answer a call that was kept back from the app, and that answer must not count.
+        self.take_back(now);
         match &message.kind {
             Kind::Response(Some(id)) if self.judge.owns(id) => {
                 let refusal = || NoList::refused(message.fields.error.unwrap_or_default());
@@ -355,19 +368,41 @@ impl Gate {
             return;
         }
         self.queues.child().push(goodbye.to_line());
-        *self.queues.app() = Outbox::default();
         let withdrawal = match goodbye.reason {
             Reason::Quit => Withdrawal::Closed,
             Reason::Revoked => Withdrawal::Revoked,
             _ => Withdrawal::Disconnected,
         };
         self.judge.refuse_all(&goodbye.message, withdrawal);
+        self.refuse_waiting(&goodbye.message, now);
+        *self.queues.app() = Outbox::default();
         self.closing = Some(Closing::new(goodbye, now));
         self.settle(now);
     }
 
+    /// Closes if the grant has ended, and deals with the calls that failed their check as the app
+    /// was about to take them. Returns whether there were any.
+    pub(crate) fn take_back(&mut self, now: Instant) -> bool {
+        self.close_if_grant_ended(now);
+        let kept_back = self.passes.end_kept_back();
+        let has_any = !kept_back.is_empty();
+        for Passed { call, stage, lapse, .. } in kept_back {
+            match lapse {
+                Some(Lapse::Outdated) if stage == Stage::Queued => {
+                    self.in_flight.remove(&call.id);
+                    self.actions.push_back(Action::Moved(call.number, CallState::Waiting));
+                    self.judge.on_outdated(call, self.client.is_opened(), now);
+                }
+                Some(Lapse::Refused(refusal)) => self.refuse_passed(call, stage, refusal, now),
+                _ => self.refuse_passed(call, stage, Refusal::Outdated, now),
+            }
+        }
+        self.settle(now);
+        has_any
+    }
+
     /// Says the grant's goodbye, if it has one.
-    pub(crate) fn close_if_grant_ended(&mut self, now: Instant) {
+    fn close_if_grant_ended(&mut self, now: Instant) {
         if let Some(goodbye) = self.grant.goodbye() {
             self.close(goodbye, now);
         }
@@ -375,7 +410,9 @@ impl Gate {
 
     /// The socket has ended.
     pub(crate) fn on_link_end(&mut self, now: Instant) {
-        self.judge.refuse_all("the client disconnected", Withdrawal::Disconnected);
+        let why = "the client disconnected";
+        self.judge.refuse_all(why, Withdrawal::Disconnected);
+        self.refuse_waiting(why, now);
         self.settle(now);
         for id in self.in_flight.ids() {
             self.finish(&id, Outcome::Interrupted, now);
@@ -404,15 +441,39 @@ impl Gate {
     fn stop_calls(&mut self, before: u64, now: Instant) {
         self.judge.on_stop(before);
         for id in self.in_flight.calls_before(before) {
-            if let Some(form) = self.finish(&id, Outcome::Cancelled, now) {
-                self.notify_app(message::cancelled(&id, "stopped in the app"));
+            if let Some(passed) = self.passes.end(&id).filter(|it| !it.has_begun()) {
+                self.refuse_passed(passed.call, passed.stage, Refusal::Stopped, now);
+            } else if let Some(form) = self.finish(&id, Outcome::Cancelled, now) {
                 let answer = refusal::stopped_while_running(&id, form, &self.config.title);
-                self.queues.child().push(state::stopped(&id));
+                self.cancel_at_server(id);
                 self.queues.child().push(answer);
-                self.stopped.add(id);
             }
         }
         self.settle(now);
+    }
+
+    /// Refuses each call that was let through and has not begun, because the link ends.
+    fn refuse_waiting(&mut self, why: &str, now: Instant) {
+        for Passed { call, stage, .. } in self.passes.end_waiting() {
+            self.refuse_passed(call, stage, Refusal::LinkEnded(why.into()), now);
+        }
+    }
+
+    /// Refuses a call whose pass has ended before the call began.
+    fn refuse_passed(&mut self, call: Call, stage: Stage, refusal: Refusal, now: Instant) {
+        self.in_flight.remove(&call.id);
+        if stage != Stage::Queued {
+            self.cancel_at_server(call.id.clone());
+        }
+        self.carry_out(Ruling::Refuse(call, refusal), now);
+    }
+
+    /// Tells the server to drop a call that the gate answers in its place. The server may still
+    /// answer too, so the id stays taken.
+    fn cancel_at_server(&mut self, id: Id) {
+        self.notify_app(message::cancelled(&id, "stopped in the app"));
+        self.queues.child().push(state::stopped(&id));
+        self.stopped.add(id);
     }
 
     /// Tells a child that has given its binding whether that holds, if this is news.
@@ -457,7 +518,7 @@ impl Gate {
         }
         let purpose = match method {
             CALL_TOOL => {
-                return self.judge.on_call(id, request, line, self.client.is_opened(), now);
+                return self.judge.on_call(id, request, line, &self.client, now);
             }
             LISTEN => Purpose::Listen,
             PING => Purpose::Ping,
@@ -471,13 +532,30 @@ impl Gate {
             }
             _ => TaskRequest::read(method, request).map_or(Purpose::Other, Purpose::Task),
         };
-        self.pass_request(id.clone(), Request { form, purpose }, line);
+        self.put_in_flight(id.clone(), Request { form, purpose });
+        self.send_app(line);
     }
 
-    fn pass_request(&mut self, id: Id, request: Request, line: Bytes) {
+    fn put_in_flight(&mut self, id: Id, request: Request) {
         self.notices.on_request(&id);
         self.in_flight.insert(id, request);
-        self.queues.app().push(line);
+    }
+
+    fn pass_call(&mut self, call: Call, basis: Basis) {
+        let Call { number, form, since, approved, .. } = call;
+        let decision = match basis {
+            Basis::Auto | Basis::ReadOnly => Decision::Allowed,
+            Basis::Approved | Basis::Always => Decision::Approved,
+        };
+        self.actions.push_back(Action::Moved(number, CallState::Running));
+        let purpose = Purpose::Call(Running { number, since, decision, approved });
+        self.put_in_flight(call.id.clone(), Request { form, purpose });
+        self.queues.app().push_tagged(call.line.clone(), self.passes.issue(call, basis));
+    }
+
+    /// Queues a line for the app that is no call.
+    fn send_app(&mut self, line: Bytes) {
+        self.queues.app().push_tagged(line, self.passes.for_other_line());
     }
 
     /// Why a request cannot be taken, whatever the grant allows.
@@ -550,6 +628,7 @@ impl Gate {
             self.stopped.on_reply(id);
             return tracing::debug!("dropped a reply that nobody waits for");
         };
+        self.passes.end(id);
         self.on_app_progress(now);
         self.progress.on_end(id);
         let tools = self.lists.on_reply(id, reply, matches!(purpose, Purpose::ListTools));
@@ -597,7 +676,7 @@ impl Gate {
         if self.closing.is_none() {
             self.notices.on_notice();
             self.new_notices.push(line.clone());
-            self.queues.app().push(line);
+            self.send_app(line);
         }
     }
 
@@ -606,7 +685,9 @@ impl Gate {
         let request = self.in_flight.remove(id)?;
         self.on_app_progress(now);
         self.progress.on_end(id);
-        if let Purpose::Call(call) = request.purpose {
+        if let Some(passed) = self.passes.end(id).filter(|it| !it.has_begun()) {
+            self.report_not_run(passed.call, Decision::Withdrawn, now);
+        } else if let Purpose::Call(call) = request.purpose {
             self.actions.push_back(call.finish(outcome, now));
         }
         Some(request.form)
@@ -630,11 +711,7 @@ impl Gate {
     fn carry_out(&mut self, ruling: Ruling, now: Instant) {
         match ruling {
             Ruling::Start(number, tool) => self.actions.push_back(Action::Started { number, tool }),
-            Ruling::Run(Call { id, number, form, line, since, .. }, decision, approved) => {
-                self.actions.push_back(Action::Running(number));
-                let purpose = Purpose::Call(Running { number, since, decision, approved });
-                self.pass_request(id, Request { form, purpose }, line);
-            }
+            Ruling::Run(call, basis) => self.pass_call(call, basis),
             Ruling::Refuse(call, refusal) => {
                 self.queues.child().push(refusal.answer(&call, &self.config.title));
                 self.report_not_run(call, refusal.decision(), now);
@@ -655,7 +732,7 @@ impl Gate {
             Ruling::WithdrawPrompt(call, why) => {
                 self.actions.push_back(Action::Withdraw { call, why })
             }
-            Ruling::Send(line) => self.queues.app().push(line),
+            Ruling::Send(line) => self.send_app(line),
         }
     }
 

@@ -28,7 +28,9 @@ struct Reported {
 
 impl ApprovalProgress {
     pub(super) fn on_prompt(&mut self, call: &Id, token: Id, now: Instant) {
-        self.0.insert(call.clone(), Reported { token, steps: 0, next_at: Some(now) });
+        // A call is asked about again if its tool changes, and its values must still rise.
+        let reported = Reported { token, steps: 0, next_at: None };
+        self.0.entry(call.clone()).or_insert(reported).next_at = Some(now);
     }
 
     pub(super) fn on_approved(&mut self, call: &Id) {

@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 use gangway_protocol::limits::HIGH_WATER;
 use gangway_protocol::outbox::Outbox;
 
+use super::passes::Pass;
+
 /// While a child does not read its replies, it gets no more than this many requests in flight.
 /// An SDK queues replies without limit, so this is what bounds the app's memory.
 const MAX_UNREAD: usize = 256;
@@ -13,7 +15,7 @@ const MAX_UNREAD: usize = 256;
 const STALL_CHECK: Duration = Duration::from_secs(1);
 
 pub(super) struct Queues {
-    app: Outbox,
+    app: Outbox<Pass>,
     child: Outbox,
     /// Relayed traffic alone never fills a queue this far, so one direction does not block the
     /// other. Only the gate's own answers to a peer that does not read them can.
@@ -27,7 +29,7 @@ impl Queues {
         Self { app: Outbox::default(), child: Outbox::default(), overflow, check_child_at: None }
     }
 
-    pub(super) fn app(&mut self) -> &mut Outbox {
+    pub(super) fn app(&mut self) -> &mut Outbox<Pass> {
         &mut self.app
     }
 

@@ -4,8 +4,6 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use gangway_protocol::Id;
-use gangway_protocol::envelope::Envelope;
-use gangway_protocol::mcp::is_further_round;
 use gangway_protocol::message::{self, CAUSE, DELIVERY, Delivery, Form, code};
 use serde_json::{Value, json};
 
@@ -13,12 +11,9 @@ use super::annotations::NoList;
 use super::held::{Call, MAX_SHOWN_VALUES};
 use crate::api::approval::Denial;
 use crate::api::event::Decision;
+use crate::registry::grant::GrantState;
 
 const STOPPED: &str = "stopped";
-
-/// Why a call must not reach the app after a change of its workspaces, as a clause.
-pub(crate) const PROJECT_CLOSED: &str = "the folder that this client works in is not open in this \
-    window; ask the user to open it again, or call gangway_connect to choose an instance";
 
 /// `Display` gives a clause for a longer sentence.
 #[derive(Debug, thiserror::Error)]
@@ -32,6 +27,17 @@ pub(crate) enum Refusal {
          that in the app"
     )]
     ObserveOnly,
+    #[error(
+        "external clients may use only read-only tools, because the app has restricted its own \
+         agent; the app's developer can widen that with the option externalGrant (external_grant \
+         in Rust and Python)"
+    )]
+    Narrowed,
+    #[error(
+        "this client's rights or the tool changed while the call waited; call it again if it is \
+         still needed"
+    )]
+    Outdated,
     #[error(
         "this client is in observe mode, which allows only read-only tools, and which those are \
          is not known: {0}"
@@ -57,7 +63,10 @@ pub(crate) enum Refusal {
     NoSuchTool,
     #[error("the call was stopped in the app before it ran; do not repeat it unless the user asks")]
     Stopped,
-    #[error("{}", PROJECT_CLOSED)]
+    #[error(
+        "the folder that this client works in is not open in this window; ask the user to open it \
+         again, or call gangway_connect to choose an instance"
+    )]
     ProjectClosed,
     #[error("the app failed to ask for approval")]
     ApproverFailed,
@@ -72,11 +81,16 @@ pub(crate) enum Refusal {
 }
 
 impl Refusal {
+    pub(super) fn of_write_in_observe(grant: &GrantState) -> Self {
+        if grant.is_narrowed() { Self::Narrowed } else { Self::ObserveOnly }
+    }
+
     pub(super) fn decision(&self) -> Decision {
         match self {
             Self::UnclearName
             | Self::NotAllowed
             | Self::ObserveOnly
+            | Self::Narrowed
             | Self::Unlisted(_)
             | Self::TooManyHeld
             | Self::Busy(_)
@@ -88,7 +102,7 @@ impl Refusal {
             #[cfg(feature = "embed")]
             Self::WrongArguments(_) => Decision::Refused,
             Self::TimedOut(_) => Decision::TimedOut,
-            Self::LinkEnded(_) | Self::Stopped => Decision::Withdrawn,
+            Self::LinkEnded(_) | Self::Stopped | Self::Outdated => Decision::Withdrawn,
         }
     }
 
@@ -100,7 +114,8 @@ impl Refusal {
             #[cfg(feature = "embed")]
             Self::WrongArguments(_) => "wrong_arguments",
             Self::NotAllowed => "not_allowed",
-            Self::ObserveOnly | Self::Unlisted(_) => "observe_only",
+            Self::ObserveOnly | Self::Narrowed | Self::Unlisted(_) => "observe_only",
+            Self::Outdated => "outdated",
             Self::TooManyHeld => "too_many_held",
             Self::Denied | Self::DeniedBecause(_) => "denied",
             Self::NoSuchTool => "no_such_tool",
@@ -115,8 +130,7 @@ impl Refusal {
 
     pub(super) fn answer(&self, call: &Call, title: &str) -> Bytes {
         let mut text = self.words(&call.tool, title);
-        let params = Envelope::read(&call.line).ok().and_then(|request| request.fields.params);
-        if params.is_some_and(is_further_round) {
+        if call.is_further_round {
             text += " The earlier rounds of this call have run.";
         }
         message::marked_failure(&call.id, call.form, code::REFUSED, self.marks(), &text)

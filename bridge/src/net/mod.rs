@@ -1,6 +1,7 @@
 //! The loopback port, and one task for each socket: first the handshake, then the relay.
 
 mod handshake;
+pub(crate) mod inbox;
 mod introduction;
 pub(crate) mod listener;
 pub(crate) mod port;

@@ -11,13 +11,14 @@ use gangway_protocol::frame::Framer;
 use gangway_protocol::goodbye::{Goodbye, Reason};
 use gangway_protocol::handshake::Nonce;
 use gangway_protocol::socket::Stream;
-use tokio::io::{AsyncWrite, DuplexStream};
+use tokio::io::DuplexStream;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Sleep, sleep};
 use tokio_util::io::poll_read_buf;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::handshake::Admitted;
+use super::inbox::{InboxWriter, inbox};
 use super::introduction::Introduction;
 use super::prompts::Prompts;
 use super::socket::{close_after, read_now};
@@ -27,13 +28,14 @@ use crate::api::event::{Call, Event};
 use crate::api::status::CallInfo;
 use crate::gate::action::Action;
 use crate::gate::config::{ApprovalTimeout, Config};
+use crate::gate::passes::Passes;
 use crate::pipeline::Pipeline;
 use crate::registry::Registry;
 use crate::registry::connection::ConnectionState;
 use crate::registry::grant::GrantState;
 use crate::registry::project::Project;
 
-/// How much may sit unread between the relay and the app, in each direction.
+/// How much of the app's output may wait for the relay.
 const PIPE: usize = 64 * 1024;
 
 /// What is the same for every link of a bridge.
@@ -55,7 +57,7 @@ pub(super) async fn run(
     from_child.set_max_message(settings.max_message);
     let project = Arc::new(Project::new(registry.workspaces().clone(), grant.kind()));
     let (mut early, mut client) = (Vec::new(), None);
-    if let Some(clients) = registry.clients().filter(|_| grant.is_shared()) {
+    if let Some(clients) = registry.external().clients().filter(|_| grant.is_shared()) {
         let introduction = Introduction::new(&mut socket, &mut from_child);
         let introduced = Box::pin(introduction.run(
             &grant,
@@ -80,32 +82,31 @@ pub(super) async fn run(
     if let Some(client) = client {
         registry.connections().identify(&state, client);
     }
-    let (app, stream) = tokio::io::duplex(PIPE);
+    let pipeline = Pipeline::new(config, grant.clone(), state.shown().clone());
+    let passes = pipeline.gate().passes().clone();
+    let ((to_app, inbox), (from_app, output)) = (inbox(), tokio::io::duplex(PIPE));
     // If the app takes no connections, this one is dropped and so ends like any other.
-    let _ = accepted.try_send(Connection::new(stream, state.clone()));
+    let _ = accepted.try_send(Connection::new(inbox, output, passes.clone(), state.clone()));
     let waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
     let mut relay = Relay {
         socket,
-        app,
+        to_app,
+        from_app,
         app_ended: false,
         from_child,
-        pipeline: Pipeline::new(config, grant.clone(), state.shown().clone()),
+        pipeline,
         prompts: Prompts::new(settings.approver.clone()),
         busy: registry.watch_busy(),
         state,
         registry,
     };
-    let waking = wake_at_changes(waker, relay.busy.clone(), grant.clone());
+    let waking = wake_at_changes(waker, relay.busy.clone(), grant, passes);
     let _waking = AbortOnDropHandle::new(tokio::spawn(waking));
     relay.pass_changes();
     early.into_iter().for_each(|frame| relay.pipeline.on_child(frame, Instant::now()));
     relay.pass_frames();
     let mut timer = pin!(sleep(Duration::ZERO));
-    let serve = poll_fn(|cx| {
-        relay.pipeline.gate_mut().close_if_grant_ended(Instant::now());
-        relay.poll(cx, timer.as_mut())
-    });
-    let outcome = serve.await;
+    let outcome = poll_fn(|cx| relay.poll(cx, timer.as_mut())).await;
     relay.finish(outcome).await;
 }
 
@@ -115,18 +116,21 @@ async fn wake_at_changes(
     relay: Waker,
     mut busy: watch::Receiver<Option<String>>,
     grant: Arc<GrantState>,
+    passes: Arc<Passes>,
 ) {
     loop {
         tokio::select! {
             () = grant.ended() => return relay.wake(),
             Ok(()) = busy.changed() => relay.wake_by_ref(),
+            () = passes.kept_back() => relay.wake_by_ref(),
         }
     }
 }
 
 struct Relay<'a> {
     socket: Stream,
-    app: DuplexStream,
+    to_app: InboxWriter,
+    from_app: DuplexStream,
     app_ended: bool,
     from_child: Framer,
     pipeline: Pipeline,
@@ -140,12 +144,13 @@ impl Relay<'_> {
     /// Ready with `Ok` when we close the link, and with an error when the child has.
     fn poll(&mut self, cx: &mut Context<'_>, mut timer: Pin<&mut Sleep>) -> Poll<io::Result<()>> {
         loop {
-            let mut progressed = self.read_child(cx)?;
+            let mut progressed = self.pipeline.gate_mut().take_back(Instant::now());
+            progressed |= self.read_child(cx)?;
             progressed |= self.read_changes()?;
             progressed |= self.read_answer(cx)?;
             // The status shows a call before the app gets it, and no longer once the child has its end.
             self.perform_actions();
-            progressed |= self.write_app(cx);
+            progressed |= self.to_app.fill(self.pipeline.gate_mut().app_queue(), cx);
             progressed |= self.read_app(cx)?;
             self.perform_actions();
             progressed |= self.write_child(cx)?;
@@ -206,7 +211,7 @@ impl Relay<'_> {
         if self.app_ended || !self.pipeline.gate().wants_app() {
             return Ok(false);
         }
-        let read = poll_read_buf(Pin::new(&mut self.app), cx, self.pipeline.app_buffer());
+        let read = poll_read_buf(Pin::new(&mut self.from_app), cx, self.pipeline.app_buffer());
         let Poll::Ready(read) = read else { return Ok(false) };
         // The list cannot wait for room to catch up, since the app's replies are what makes room.
         if self.pipeline.gate().awaits_list() {
@@ -221,20 +226,6 @@ impl Relay<'_> {
             self.pipeline.on_app_end(Goodbye::new(Reason::ServerExited, why), now);
         }
         Ok(true)
-    }
-
-    fn write_app(&mut self, cx: &mut Context<'_>) -> bool {
-        let (outbox, app) = (self.pipeline.gate_mut().app_queue(), Pin::new(&mut self.app));
-        if outbox.is_empty() {
-            return false;
-        }
-        match outbox.with_batch(|batch| app.poll_write_vectored(cx, batch)) {
-            Poll::Ready(Ok(count)) => outbox.advance(count),
-            // The app dropped its end. What it wrote before is still to be read.
-            Poll::Ready(Err(_)) => *outbox = Default::default(),
-            Poll::Pending => return false,
-        }
-        true
     }
 
     fn write_child(&mut self, cx: &mut Context<'_>) -> io::Result<bool> {
@@ -308,7 +299,7 @@ impl Relay<'_> {
                     events.emit(|| Event::CallStarted(call));
                 }
             }
-            Action::Running(number) => state.mark_running(number),
+            Action::Moved(number, to) => state.move_call(number, to),
             Action::Ask { call, number, tool, arguments } => {
                 let Some(CallInfo { since, client, .. }) = state.call(number) else { return };
                 let request = ApprovalRequest {
@@ -354,7 +345,7 @@ impl Relay<'_> {
         let reason = goodbye.unwrap_or_else(|| "the client disconnected".into());
         self.registry.connections().remove(&self.state, reason);
         // By the time that the app reads the end, the status no longer has the connection.
-        drop(self.app);
+        drop((self.to_app, self.from_app));
         if outcome.is_ok() {
             close_after(&mut self.socket, &[]).await;
         }

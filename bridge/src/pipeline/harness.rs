@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use gangway_protocol::Id;
 use gangway_protocol::frame::Frame;
 use gangway_protocol::goodbye::{Goodbye, Reason};
@@ -123,9 +124,9 @@ impl Harness {
         self.pipeline.gate().is_finished()
     }
 
-    /// The lines for the app's server.
-    pub fn app_queue(&mut self) -> &mut Outbox {
-        self.pipeline.gate_mut().app_queue()
+    /// The next line that the app's server takes.
+    pub fn take_for_app(&mut self) -> Option<Bytes> {
+        self.pipeline.take_for_app()
     }
 
     /// The lines for the child.
@@ -140,7 +141,7 @@ impl Harness {
                 Action::Ask { call, tool, arguments, .. } => Notice::Ask { call, tool, arguments },
                 Action::Withdraw { call, .. } => Notice::Withdraw(call),
                 Action::Finished { outcome, .. } => Notice::Finished(outcome),
-                Action::Identified(_) | Action::Started { .. } | Action::Running(_) => continue,
+                Action::Identified(_) | Action::Started { .. } | Action::Moved(..) => continue,
             });
         }
     }

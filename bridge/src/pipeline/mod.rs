@@ -48,6 +48,13 @@ impl Pipeline {
         &mut self.gate
     }
 
+    /// The next line that passes its check, for a test that is the app too.
+    #[cfg(any(test, fuzzing, feature = "harness"))]
+    pub(crate) fn take_for_app(&mut self) -> Option<bytes::Bytes> {
+        let mut lines = std::iter::from_fn(|| self.gate.app_queue().pop());
+        lines.find_map(|(line, pass)| pass.take().then_some(line))
+    }
+
     pub(crate) fn on_child(&mut self, frame: Frame, now: Instant) {
         match BadLine::check_client(&frame, self.max_message) {
             Ok((message, line)) => {

@@ -148,12 +148,6 @@ fn line(text: impl fmt::Display) -> Frame {
 }
 
 fn drain(pipeline: &mut Pipeline) -> String {
-    let queue = pipeline.gate_mut().app_queue();
-    let mut bytes = Vec::new();
-    while !queue.is_empty() {
-        let line = queue.with_batch(|batch| batch[0].to_vec());
-        queue.advance(line.len());
-        bytes.extend(line);
-    }
+    let bytes = std::iter::from_fn(|| pipeline.take_for_app()).flatten().collect();
     String::from_utf8(bytes).expect("the app gets UTF-8 only")
 }

@@ -1,6 +1,6 @@
 //! The grants of external clients, where the app chooses one for each name.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 
@@ -22,6 +22,8 @@ pub(crate) struct Clients {
     choose: Chooser,
     /// One lock for each name that is being decided on, so that the app is asked only once.
     turns: Mutex<HashMap<String, Arc<Turn<()>>>>,
+    /// The names whose grant the app has revoked. They count towards `MAX_CLIENTS`.
+    revoked: Mutex<BTreeSet<String>>,
 }
 
 /// Why a client gets no grant. `Display` gives a clause.
@@ -29,6 +31,10 @@ pub(crate) struct Clients {
 pub(crate) enum Unwelcome {
     #[error("the app does not accept the client {0:?}")]
     Refused(String),
+    #[error(
+        "the app has revoked the access of the client {0:?}; the user can allow it again there"
+    )]
+    Revoked(String),
     #[error("the app failed to decide on the rights of the client {0:?}")]
     Failed(String),
     #[error("the app has not decided in time on the rights of the client {0:?}")]
@@ -39,7 +45,24 @@ pub(crate) enum Unwelcome {
 
 impl Clients {
     pub(super) fn new(choose: Chooser) -> Self {
-        Self { choose, turns: Mutex::default() }
+        Self { choose, turns: Mutex::default(), revoked: Mutex::default() }
+    }
+
+    /// Keeps a client out. Call it before the client's grant ends, or the client gets a new one.
+    pub(super) fn revoke(&self, name: &str) {
+        locked(&self.revoked).insert(name.into());
+    }
+
+    pub(super) fn revoked(&self) -> Vec<String> {
+        locked(&self.revoked).iter().cloned().collect()
+    }
+
+    pub(super) fn forget(&self, name: &str) {
+        locked(&self.revoked).remove(name);
+    }
+
+    pub(super) fn forget_revoked(&self) {
+        locked(&self.revoked).clear();
     }
 
     /// The grant of a client that has connected under the external grant `shared`.
@@ -59,7 +82,9 @@ impl Clients {
         let known = grants.of_clients();
         if let Some(grant) = known.iter().find(|grant| grant.client() == Some(&name)) {
             return Ok(grant.clone());
-        } else if known.len() >= MAX_CLIENTS {
+        } else if locked(&self.revoked).contains(&name) {
+            return Err(Unwelcome::Revoked(name));
+        } else if known.len() + locked(&self.revoked).len() >= MAX_CLIENTS {
             return Err(Unwelcome::TooMany);
         }
         // The task keeps a panic of the app's from ending the connection without a word.

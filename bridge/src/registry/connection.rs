@@ -62,9 +62,9 @@ impl ConnectionState {
         locked(&self.calls).insert(call, open);
     }
 
-    pub(crate) fn mark_running(&self, call: u64) {
+    pub(crate) fn move_call(&self, call: u64, to: CallState) {
         if let Some(open) = locked(&self.calls).get_mut(&call) {
-            open.state = CallState::Running;
+            open.state = to;
         }
     }
 
@@ -126,11 +126,6 @@ impl ConnectionState {
     /// Resolves when the link has ended.
     pub(crate) fn closed(&self) -> WaitForCancellationFutureOwned {
         self.closed.clone().cancelled_owned()
-    }
-
-    #[cfg(feature = "embed")]
-    pub(crate) fn is_closed(&self) -> bool {
-        self.closed.is_cancelled()
     }
 
     pub(super) fn mark_closed(&self) {

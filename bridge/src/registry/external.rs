@@ -8,13 +8,14 @@ use gangway_protocol::discovery::Record;
 use gangway_protocol::handshake::Role;
 use tokio::runtime::Handle;
 
+use super::clients::Clients;
 use super::events::EventBus;
 use super::grant::GrantState;
 use super::grants::Grants;
 use super::publisher::Publisher;
 use crate::api::error::Error;
 use crate::api::event::Event;
-use crate::api::rights::GrantOptions;
+use crate::api::rights::{GrantOptions, Permission};
 use gangway_protocol::locked;
 
 /// What the next grant and its record are made from.
@@ -23,13 +24,28 @@ pub(crate) struct ExternalSettings {
     pub(crate) title: String,
     pub(crate) workspaces: Vec<PathBuf>,
     pub(crate) options: GrantOptions,
+    pub(crate) mode: Mode,
     pub(crate) idle_timeout: Option<Duration>,
+}
+
+/// Who has decided on the external grant's mode.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Mode {
+    /// The app has, or it has an approver, who sees each write.
+    Chosen,
+    /// Nobody has, so every tool runs.
+    Unchosen,
+    /// Nobody has, and the app has restricted its own agent. That agent could use the external grant
+    /// from a shell, so the grant is in `observe`.
+    Narrowed,
 }
 
 pub(crate) struct ExternalAccess {
     state: Mutex<State>,
     publisher: Publisher,
     grants: Arc<Grants>,
+    /// Present if the app chooses a grant for each external client.
+    clients: Option<Clients>,
     events: Arc<EventBus>,
     /// The app may switch access on from a thread outside the runtime.
     runtime: Handle,
@@ -51,14 +67,41 @@ impl ExternalAccess {
         settings: ExternalSettings,
         publisher: Publisher,
         grants: Arc<Grants>,
+        clients: Option<Clients>,
         events: Arc<EventBus>,
     ) -> Self {
         let state = Mutex::new(State { settings, grant: None });
-        Self { state, publisher, grants, events, runtime: Handle::current() }
+        Self { state, publisher, grants, clients, events, runtime: Handle::current() }
     }
 
     pub(crate) fn publisher(&self) -> &Publisher {
         &self.publisher
+    }
+
+    pub(crate) fn clients(&self) -> Option<&Clients> {
+        self.clients.as_ref()
+    }
+
+    /// Notes that the app has restricted a managed grant.
+    pub(super) fn narrow(&self) {
+        let mut state = locked(&self.state);
+        if state.settings.mode == Mode::Unchosen {
+            state.settings.mode = Mode::Narrowed;
+            if let Some(grant) = &state.grant {
+                grant.narrow();
+            }
+        }
+    }
+
+    /// Sets the mode of the external grant and of each client's own, now and after off and on.
+    pub(super) fn set_permission(&self, shared: &GrantState, permission: Permission) {
+        let mut state = locked(&self.state);
+        shared.set_permission(permission);
+        if !shared.has_ended() {
+            (state.settings.mode, state.settings.options.permission) =
+                (Mode::Chosen, Some(permission));
+            self.grants.of_clients().iter().for_each(|grant| grant.set_permission(permission));
+        }
     }
 
     /// The grant, while access is on.
@@ -80,8 +123,15 @@ impl ExternalAccess {
         if state.grant.as_ref().is_some_and(|grant| !grant.has_ended()) {
             return Ok(());
         }
-        let ExternalSettings { port, title, workspaces, options, idle_timeout } = &state.settings;
+        let ExternalSettings { port, title, workspaces, options, mode, idle_timeout } =
+            &state.settings;
         let grant = self.grants.add(Role::External, options.clone())?;
+        if *mode == Mode::Narrowed {
+            grant.narrow();
+        }
+        if let Some(clients) = &self.clients {
+            clients.forget_revoked();
+        }
         let mut record =
             Record::new(*port, grant.token().clone(), title.clone(), workspaces.clone());
         record.takes_binding = true;
@@ -127,7 +177,6 @@ impl ExternalAccess {
         else {
             return;
         };
-        state.settings.options.permission = Some(grant.permission());
         self.publisher.withdraw();
         let why = match cause {
             Cause::Idle => "external access lapsed because it was idle",

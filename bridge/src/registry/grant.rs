@@ -1,13 +1,13 @@
 //! One grant: a token, and what its holder may do.
 
-use std::collections::HashSet;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use gangway_protocol::Token;
 use gangway_protocol::goodbye::Goodbye;
 use gangway_protocol::handshake::Role;
-use gangway_protocol::mcp::ToolPatterns;
+use gangway_protocol::mcp::{Fingerprint, ToolPatterns};
 use serde_json::Value;
 use tokio_util::sync::{CancellationToken, WaitForCancellationFuture};
 
@@ -18,6 +18,15 @@ use gangway_protocol::locked;
 
 /// A child can make an approver see any tool name, so what is remembered needs a bound.
 const MAX_REMEMBERED: usize = 4096;
+
+/// An answer of "always". It belongs to one client, and lapses when the tool's annotations change.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Always {
+    pub(crate) client: Arc<str>,
+    pub(crate) tool: String,
+    /// `None` if the app's tool list could not be read.
+    pub(crate) annotations: Option<Fingerprint>,
+}
 
 pub(crate) struct GrantState {
     id: u64,
@@ -33,8 +42,10 @@ pub(crate) struct GrantState {
     /// Cancelled when the grant ends, by revocation or with the bridge.
     ended: CancellationToken,
     permission: Mutex<Permission>,
+    /// Whether it is in `observe` only because the app has restricted its own agent.
+    is_narrowed: AtomicBool,
     patterns: Option<ToolPatterns>,
-    remembered: Mutex<HashSet<String>>,
+    remembered: Mutex<BTreeSet<Always>>,
     goodbye: Mutex<Option<Goodbye>>,
 }
 
@@ -50,6 +61,7 @@ impl GrantState {
             ended: CancellationToken::new(),
             permission: Mutex::new(permission),
             patterns: options.allow_tools.as_ref().map(ToolPatterns::new),
+            is_narrowed: AtomicBool::new(false),
             remembered: Mutex::default(),
             goodbye: Mutex::default(),
             options,
@@ -115,6 +127,21 @@ impl GrantState {
 
     pub(crate) fn set_permission(&self, permission: Permission) {
         *locked(&self.permission) = permission;
+        self.is_narrowed.store(false, Ordering::Relaxed);
+    }
+
+    pub(super) fn narrow(&self) {
+        self.set_permission(Permission::Observe);
+        self.is_narrowed.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn is_narrowed(&self) -> bool {
+        self.is_narrowed.load(Ordering::Relaxed)
+    }
+
+    /// Whether there is any tool that it does not let run freely.
+    pub(super) fn is_restricted(&self) -> bool {
+        self.permission() != Permission::Auto || self.has_allow_list()
     }
 
     pub(crate) fn has_allow_list(&self) -> bool {
@@ -125,15 +152,15 @@ impl GrantState {
         self.patterns.as_ref().is_none_or(|patterns| patterns.allows(tool))
     }
 
-    pub(crate) fn remember(&self, tool: &str) {
+    pub(crate) fn remember(&self, always: Always) {
         let mut remembered = locked(&self.remembered);
         if remembered.len() < MAX_REMEMBERED {
-            remembered.insert(tool.to_owned());
+            remembered.insert(always);
         }
     }
 
-    pub(crate) fn remembers(&self, tool: &str) -> bool {
-        locked(&self.remembered).contains(tool)
+    pub(crate) fn remembers(&self, always: &Always) -> bool {
+        locked(&self.remembered).contains(always)
     }
 
     pub(crate) fn forget_approvals(&self) {

@@ -28,7 +28,7 @@ impl Grants {
         Self { has_approver, table: Mutex::default() }
     }
 
-    pub(crate) fn check_permission(&self, permission: Permission) -> Result<Permission, Error> {
+    pub(super) fn check_permission(&self, permission: Permission) -> Result<Permission, Error> {
         match permission {
             Permission::Confirm if !self.has_approver => Err(Error::NoApprover),
             _ => Ok(permission),
@@ -41,19 +41,25 @@ impl Grants {
         self.check_permission(options.permission.unwrap_or(default))
     }
 
-    pub(crate) fn add(&self, kind: Role, options: GrantOptions) -> Result<Arc<GrantState>, Error> {
+    pub(super) fn add(&self, kind: Role, options: GrantOptions) -> Result<Arc<GrantState>, Error> {
         self.insert(kind, options, Some)
     }
 
     /// Adds the grant of one client that has connected under `shared`. Its token is never given out.
+    /// Unless the options have a mode, it has the one that `shared` has now.
     pub(super) fn add_for_client(
         &self,
         shared: &GrantState,
         name: String,
         options: GrantOptions,
     ) -> Result<Arc<GrantState>, Error> {
-        let adapt =
-            |grant: GrantState| (!shared.has_ended()).then(|| grant.for_client(name, shared));
+        let has_mode = options.permission.is_some();
+        let adapt = |grant: GrantState| {
+            if !has_mode {
+                grant.set_permission(shared.permission());
+            }
+            (!shared.has_ended()).then(|| grant.for_client(name, shared))
+        };
         self.insert(Role::External, options, adapt)
     }
 

@@ -30,6 +30,7 @@ use self::grants::Grants;
 use self::publisher::Publisher;
 use self::workspaces::Workspaces;
 use crate::api::error::Error;
+use crate::api::rights::{GrantOptions, Permission};
 use crate::api::status::Status;
 
 /// Each part has its own lock, and may be used from any thread.
@@ -38,8 +39,6 @@ pub(crate) struct Registry {
     connections: Connections,
     external: Arc<ExternalAccess>,
     events: Arc<EventBus>,
-    /// Present if the app chooses a grant for each external client.
-    clients: Option<Clients>,
     workspaces: Arc<Workspaces>,
     /// The id of the next call.
     next_call: Arc<AtomicU64>,
@@ -60,14 +59,19 @@ impl Registry {
         grants.permission_for(&external.options)?;
         let workspaces = Arc::new(Workspaces::default());
         workspaces.set(&external.workspaces);
-        let external = ExternalAccess::new(external, publisher, grants.clone(), events.clone());
+        let external = ExternalAccess::new(
+            external,
+            publisher,
+            grants.clone(),
+            chooser.map(Clients::new),
+            events.clone(),
+        );
         let connections = Connections::new(events.clone());
         Ok(Self {
             grants,
             connections,
             external: Arc::new(external),
             events,
-            clients: chooser.map(Clients::new),
             workspaces,
             next_call: Arc::new(AtomicU64::new(1)),
             busy: watch::Sender::new(None),
@@ -90,10 +94,6 @@ impl Registry {
         &self.events
     }
 
-    pub(crate) fn clients(&self) -> Option<&Clients> {
-        self.clients.as_ref()
-    }
-
     pub(crate) fn workspaces(&self) -> &Arc<Workspaces> {
         &self.workspaces
     }
@@ -106,6 +106,27 @@ impl Registry {
         let published = self.external.set_workspaces(folders, |all| self.workspaces.set(all));
         self.wake_links();
         published
+    }
+
+    pub(crate) fn add_managed(&self, options: GrantOptions) -> Result<Arc<GrantState>, Error> {
+        self.grants.add(Role::Managed, options).inspect(|grant| self.narrow_for(grant))
+    }
+
+    pub(crate) fn set_permission(&self, grant: &GrantState, mode: Permission) -> Result<(), Error> {
+        self.grants.check_permission(mode)?;
+        if grant.is_shared() {
+            self.external.set_permission(grant, mode);
+        } else {
+            grant.set_permission(mode);
+            self.narrow_for(grant);
+        }
+        Ok(())
+    }
+
+    fn narrow_for(&self, grant: &GrantState) {
+        if grant.kind() == Role::Managed && grant.is_restricted() {
+            self.external.narrow();
+        }
     }
 
     /// Stops the calls that these grants have made so far.
@@ -132,7 +153,23 @@ impl Registry {
         match grant.kind() {
             Role::Managed => self.grants.revoke(grant, "the app revoked this agent's access"),
             Role::External if grant.is_shared() => self.external.revoke(grant),
-            Role::External => self.grants.revoke(grant, "the app revoked this client's access"),
+            Role::External => {
+                if let Some((clients, name)) = self.external.clients().zip(grant.client())
+                    && !grant.has_ended()
+                {
+                    clients.revoke(name);
+                }
+                self.grants.revoke(grant, "the app revoked this client's access");
+            }
+        }
+    }
+
+    /// Makes the app decide anew on the external client with this name.
+    pub(crate) fn forget_client(&self, name: &str) {
+        let Some(clients) = self.external.clients() else { return };
+        clients.forget(name);
+        for grant in self.grants.of_clients().iter().filter(|it| it.client() == Some(name)) {
+            self.grants.revoke(grant, "the app is deciding anew on this client's access");
         }
     }
 
@@ -142,7 +179,15 @@ impl Registry {
         let (external_clients, mut shared): (_, Vec<_>) =
             external.into_iter().partition(|grant| grant.client.is_some());
         let (connections, calls) = (self.connections.list(), self.connections.calls());
-        Status { external: shared.pop(), external_clients, grants, connections, calls }
+        let revoked_clients = self.external.clients().map(Clients::revoked).unwrap_or_default();
+        Status {
+            external: shared.pop(),
+            external_clients,
+            revoked_clients,
+            grants,
+            connections,
+            calls,
+        }
     }
 
     /// Removes the record and ends every grant, which makes each connection close.

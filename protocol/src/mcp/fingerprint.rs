@@ -23,7 +23,8 @@ impl Fingerprint {
         self.with(Self::of_json(state).0)
     }
 
-    fn of_json(text: &str) -> Self {
+    /// The fingerprint of any JSON text.
+    pub fn of_json(text: &str) -> Self {
         Self::read(&mut Scanner::new(text)).unwrap_or_else(|_| Self::of(b'?', text))
     }
 

@@ -71,6 +71,11 @@ impl<T> Outbox<T> {
         self.lines.is_empty()
     }
 
+    /// The length of the line that [`Self::pop`] would give.
+    pub fn first_len(&self) -> Option<usize> {
+        self.lines.front().map(|(line, _)| line.len())
+    }
+
     /// Calls `write` with the next batch of lines. Report what it wrote to [`Self::advance`].
     pub fn with_batch<R>(&self, write: impl FnOnce(&[IoSlice<'_>]) -> R) -> R {
         let mut lines = self.lines.iter().map(|(line, _)| IoSlice::new(line));

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
-use gangway_bridge::embed::Error;
+use gangway_bridge::embed::{CurrentTool, Error};
 use rmcp::model::{Prompt, Resource, Tool};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -28,6 +29,8 @@ pub(crate) struct Offer {
     /// It as clients see it.
     pub(super) item: Value,
     pub(super) schema: Option<Schema>,
+    /// When it joined its list.
+    declared_at: Instant,
     is_withdrawn: AtomicBool,
 }
 
@@ -40,9 +43,11 @@ impl Offers {
     /// Adds an item, or replaces the one of its name.
     pub(crate) fn declare(&self, list: GangwayList, json: &str) -> Result<(), Error> {
         let cannot = |why| invalid(format!("cannot declare the {}: {why}", list.noun()));
-        let offer = Arc::new(Offer::read(list, json).map_err(cannot)?);
+        let offer = Offer::read(list, json).map_err(cannot)?;
         let mut has_room = true;
         self.lists[list.index()].send_if_modified(|offers| {
+            // The list is locked, so each listing that begins after this time has the new item.
+            let offer = Arc::new(Offer { declared_at: Instant::now(), ..offer });
             match offers.iter().position(|other| other.name == offer.name) {
                 Some(place) if offers[place].item == offer.item => return false,
                 Some(place) => std::mem::replace(&mut offers[place], offer).withdraw(),
@@ -82,6 +87,11 @@ impl Offer {
         self.is_withdrawn.load(Ordering::SeqCst)
     }
 
+    pub(super) fn as_tool(&self) -> CurrentTool {
+        let is_read_only = self.item["annotations"]["readOnlyHint"] == true;
+        CurrentTool { is_read_only, defined_at: self.declared_at }
+    }
+
     fn withdraw(&self) {
         self.is_withdrawn.store(true, Ordering::SeqCst);
     }
@@ -103,7 +113,14 @@ impl Offer {
                 (prompt.name, Some(schema))
             }
         };
-        Ok(Self { list, name, item: item.into(), schema, is_withdrawn: AtomicBool::new(false) })
+        Ok(Self {
+            list,
+            name,
+            item: item.into(),
+            schema,
+            declared_at: Instant::now(),
+            is_withdrawn: AtomicBool::new(false),
+        })
     }
 }
 

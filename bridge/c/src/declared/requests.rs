@@ -9,7 +9,6 @@ use std::sync::{Arc, Mutex};
 use gangway_bridge::embed::{Error, Pass, Refusal};
 use tokio::sync::{mpsc, oneshot};
 
-use super::list::GangwayList;
 use super::offers::Offer;
 use super::reply::{Answer, Reply};
 use crate::error::invalid;
@@ -195,12 +194,13 @@ impl Table {
 
 impl Request {
     fn check(&self) -> Result<(), Refusal> {
-        match self.offer.list {
-            _ if self.offer.is_withdrawn() => {
-                Err(Refusal::ended("it was removed or changed while the request waited"))
-            }
-            GangwayList::GangwayTools => self.pass.check_call(),
-            _ => self.pass.check_link(),
+        if self.offer.is_withdrawn() {
+            Err(Refusal::ended("it was removed or changed while the request waited"))
+        } else if self.pass.take_for(self.offer.as_tool()) {
+            Ok(())
+        } else {
+            // For a call, the gate answers with the exact reason in place of this.
+            Err(Refusal::ended("this client's access has ended"))
         }
     }
 

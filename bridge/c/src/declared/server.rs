@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use gangway_bridge::Connection;
-use gangway_bridge::embed::{Caller, Refusal};
+use gangway_bridge::embed::{Caller, Pass, Refusal};
 use gangway_protocol::message::code;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
@@ -28,10 +28,9 @@ pub(super) async fn serve(
     offers: Arc<Offers>,
     requests: Arc<Requests>,
 ) {
-    let (closed, caller) = (connection.closed(), Caller::of(&connection));
-    let changes = Changes::of(&offers);
-    let (reader, writer) = tokio::io::split(connection);
-    let (transport, write) = Transport::new(reader, writer);
+    let (caller, inbox, writer) = Caller::of(connection);
+    let (closed, changes) = (caller.closed(), Changes::of(&offers));
+    let (transport, write) = Transport::new(inbox, writer);
     let run = async {
         let server = Server { settings, offers, requests, caller, changes };
         if let Ok(running) = server.serve(transport).await {
@@ -200,7 +199,8 @@ impl Server {
         let refused = |refusal| self.error(code::REFUSED, name, &refusal);
         let mut text = json!({"name": name, "connection": self.caller.info()});
         text["arguments"] = arguments;
-        let added = self.requests.add(offer.clone(), self.caller.pass(), text.to_string());
+        let pass = context.extensions.get::<Pass>().expect("the transport gives each request one");
+        let added = self.requests.add(offer.clone(), pass.clone(), text.to_string());
         drop(text);
         let mut ticket = added.map_err(refused)?;
         let mut expiry = pin!(tokio::time::sleep(self.settings.queue_timeout));

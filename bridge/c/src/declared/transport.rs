@@ -6,14 +6,15 @@
 use std::io;
 
 use bytes::Bytes;
+use gangway_bridge::embed::Inbox;
 use gangway_protocol::envelope::{self, Envelope, Kind};
 use gangway_protocol::mcp::method::CALL_TOOL;
 use gangway_protocol::message::{self, Delivery, Form, code};
 use gangway_protocol::{TreeSize, text};
 use rmcp::RoleServer;
-use rmcp::model::{ClientRequest, JsonRpcMessage, ServerResult};
+use rmcp::model::{ClientRequest, GetExtensions, JsonRpcMessage, ServerResult};
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
 
 use super::structure;
@@ -27,10 +28,8 @@ const MAX_OTHER_VALUES: usize = 2000;
 type Incoming = RxJsonRpcMessage<RoleServer>;
 type Outgoing = TxJsonRpcMessage<RoleServer>;
 
-pub(super) struct Transport<R> {
-    reader: BufReader<R>,
-    /// The line that has not ended yet. The gate limits its length.
-    line: Vec<u8>,
+pub(super) struct Transport {
+    inbox: Inbox,
     /// The answer to a request that rmcp will not see. It stays here if `receive` is cancelled.
     refusal: Option<Bytes>,
     /// It takes whole lines, so a cancelled `send` leaves no half of one.
@@ -52,10 +51,10 @@ enum Unread {
     Invalid(#[from] serde_json::Error),
 }
 
-impl<R: AsyncRead> Transport<R> {
+impl Transport {
     /// The transport, and the task that writes for it. That ends after the transport's last line.
     pub(super) fn new(
-        reader: R,
+        inbox: Inbox,
         mut writer: impl AsyncWrite + Unpin,
     ) -> (Self, impl Future<Output = ()>) {
         let (output, mut lines) = mpsc::channel::<Bytes>(1);
@@ -64,11 +63,11 @@ impl<R: AsyncRead> Transport<R> {
                 && writer.write_all(&line).await.is_ok()
             {}
         };
-        (Self { reader: BufReader::new(reader), line: Vec::new(), refusal: None, output }, write)
+        (Self { inbox, refusal: None, output }, write)
     }
 }
 
-impl<R: AsyncRead + Send + Unpin> rmcp::transport::Transport<RoleServer> for Transport<R> {
+impl rmcp::transport::Transport<RoleServer> for Transport {
     type Error = io::Error;
 
     fn send(&mut self, message: Outgoing) -> impl Future<Output = io::Result<()>> + Send + 'static {
@@ -82,11 +81,17 @@ impl<R: AsyncRead + Send + Unpin> rmcp::transport::Transport<RoleServer> for Tra
                 self.output.send(refusal.clone()).await.ok()?;
                 self.refusal = None;
             }
-            self.reader.read_until(b'\n', &mut self.line).await.ok().filter(|count| *count > 0)?;
-            let line = std::mem::take(&mut self.line);
-            let Ok(envelope) = Envelope::read(&line) else { continue };
+            let (line, pass) = self.inbox.next().await?;
+            let Some(envelope) = Envelope::read(&line).ok().filter(|_| pass.read()) else {
+                continue;
+            };
             match read(&envelope) {
-                Ok(message) => return Some(message),
+                Ok(mut message) => {
+                    if let JsonRpcMessage::Request(request) = &mut message {
+                        request.request.extensions_mut().insert(pass);
+                    }
+                    return Some(message);
+                }
                 Err(why) => self.refusal = why.answer(&envelope),
             }
         }

@@ -92,6 +92,16 @@ pub unsafe extern "C" fn gangway_revoke(bridge: *mut GangwayBridge, grant: u64) 
     unsafe { with_grant(bridge, grant, gangway_bridge::Grant::revoke) }
 }
 
+/// Has the app decide anew on the external client with this name, by a `GANGWAY_NOTICE_CLIENT` at
+/// its next request. That lets a client whose grant was revoked come back.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gangway_forget_client(
+    bridge: *mut GangwayBridge,
+    name: *const c_char,
+) -> GangwayCode {
+    unsafe { with_open(bridge, |open| open.forget_client(pointer::text(name, "name")?)) }
+}
+
 /// Answers a `GANGWAY_NOTICE_ASK` in JSON: `"once"`, `"always"` or `"deny"`, each with its quotes,
 /// or `{"deny": "a reason"}`. NULL says that the app failed to ask. Anything else is an error, and
 /// denies the call too.

@@ -4,13 +4,13 @@ use std::ffi::c_char;
 
 use gangway_bridge::embed::Embedded;
 
-use super::code::GangwayCode;
+use super::code::{GangwayCode, catch};
 use super::control::with_open;
 use super::pointer;
 use crate::handle::GangwayBridge;
 
-/// Writes whole lines of JSON-RPC to a raw connection. Like the next two, it does nothing to one
-/// that has ended.
+/// Writes whole lines of JSON-RPC to a raw connection. Like the functions below, it does nothing to
+/// one that has ended.
 ///
 /// If it sets `must_wait`, write no more until a `GANGWAY_NOTICE_WRITTEN` has come. `must_wait` may
 /// be NULL. For an app that writes on, progress and log messages are dropped once 64 MiB wait, and
@@ -45,6 +45,36 @@ pub unsafe extern "C" fn gangway_consumed(
         Ok(())
     };
     unsafe { with_open(bridge, consume) }
+}
+
+/// Checks a call once more, for an app that does not begin it as soon as `gangway_next` returns it.
+/// `id` is the JSON of the request's id. If this returns false, the call's right was withdrawn
+/// meanwhile: do not run the call. The library answers it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gangway_may_begin(
+    bridge: *mut GangwayBridge,
+    connection: u64,
+    id: *const c_char,
+) -> bool {
+    let check = || {
+        let session = unsafe { pointer::bridge(bridge) }?.session()?;
+        Ok(session.bridge().may_begin(connection, unsafe { pointer::text(id, "id") }?))
+    };
+    catch(check).unwrap_or(false)
+}
+
+/// Says that a raw connection's server has changed its tools, so that no call runs on what the
+/// library knew of them. Writing `notifications/tools/list_changed` does the same.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gangway_tools_changed(
+    bridge: *mut GangwayBridge,
+    connection: u64,
+) -> GangwayCode {
+    let outdate = |open: &Embedded| {
+        open.tools_changed(connection);
+        Ok(())
+    };
+    unsafe { with_open(bridge, outdate) }
 }
 
 /// Ends a raw connection after what was written. The client is told `why`, a clause such as "the

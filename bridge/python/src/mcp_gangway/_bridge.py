@@ -113,6 +113,7 @@ class Bridge(Declarations):
         self._runner = Runner()
         self._opening: Opening | None = None
         self._is_polling = False
+        self._declared_at_take = 0
         # The options of a close that waits for a tool to return.
         self._pending_close: bytes | None = None
         self._opens_again = False
@@ -241,6 +242,12 @@ class Bridge(Declarations):
             info = next((it for it in status.external_clients if it.client == client), None)
         return Grant(self._current(), info) if info else None
 
+    def forget_client(self, name: str) -> None:
+        """Has `external_grant` asked again about this client. That lets a revoked one come back."""
+        if not isinstance(name, str):
+            raise invalid("forget_client takes the name of a client")
+        self._native.call("forget_client", c_string(name))
+
     def cancel_calls(self, grant: Grant | GrantInfo | int) -> None:
         """Cancels the calls of a grant, or of the one with this id."""
         from ._grants import Grant
@@ -318,6 +325,7 @@ class Bridge(Declarations):
     def _take_notices(self, takes_requests: bool, deadline: float) -> int:
         done = 0
         while True:
+            self._declared_at_take = self._declared
             count = self._native.take(takes_requests and not self._pending_close, self._on_notice)
             if count is None:
                 return done
@@ -359,9 +367,9 @@ class Bridge(Declarations):
 
     def _on_request(self, kind: int, request: int, data: Any) -> None:
         call = Call(self._native, request, data, takes_bytes=kind == _native.RESOURCES)
-        handler = self._handler(kind, call.name)
+        handler = self._handler(kind, call.name, self._declared_at_take)
         if handler is None:
-            call.fail(f"{call.name} was removed before it ran.")
+            call.fail(f"{call.name} was removed or replaced before it ran.")
         else:
             self._runner.start(request, call, lambda: handler.run(call, data["arguments"]))
 

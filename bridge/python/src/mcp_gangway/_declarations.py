@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from typing import Any, Callable, Mapping, TypeVar, overload
 
@@ -19,7 +20,9 @@ class Declarations:
 
     def __init__(self, native: Native) -> None:
         self.__native = native
-        self.__handlers: dict[tuple[int, str], Handler] = {}
+        self.__handlers: dict[tuple[int, str], tuple[Handler, float]] = {}
+        # How many declarations there have been. Each handler is kept with its number.
+        self._declared = 0
 
     @overload
     def tool(
@@ -151,12 +154,24 @@ class Declarations:
     def remove_prompt(self, name: str) -> None:
         self.__remove(PROMPTS, name)
 
-    def _handler(self, kind: int, name: str) -> Handler | None:
-        return self.__handlers.get((kind, name))
+    def _handler(self, kind: int, name: str, declared: int) -> Handler | None:
+        """The handler, unless another thread has replaced it since `_declared` was `declared`."""
+        handler, number = self.__handlers.get((kind, name), (None, 0))
+        return handler if number <= declared else None
 
     def __declare(self, kind: int, key: str, item: dict[str, Any], handler: Handler) -> None:
-        self.__native.call("declare", kind, encode_value(item, f"the declaration of {key}"))
-        self.__handlers[kind, key] = handler
+        encoded = encode_value(item, f"the declaration of {key}")
+        earlier = self.__handlers.get((kind, key))
+        # Neither function may run while it is unclear which definition the library has.
+        self.__handlers[kind, key] = (handler, math.inf)
+        try:
+            self.__native.call("declare", kind, encoded)
+        except BaseException:
+            if earlier:
+                self.__handlers[kind, key] = earlier
+            raise
+        self._declared += 1
+        self.__handlers[kind, key] = (handler, self._declared)
 
     def __remove(self, kind: int, key: str) -> None:
         if not isinstance(key, str):

@@ -42,7 +42,7 @@ class Grant:
         return self._last
 
     def set_permission(self, permission: str) -> None:
-        """Changes the mode to `observe`, `confirm` or `auto`, from the next call on."""
+        """Changes the mode to `observe`, `confirm` or `auto`, for each call that has not begun."""
         self._opening.call_if_open("set_permission", self.id, c_string(str(permission)))
 
     def forget_approvals(self) -> None:

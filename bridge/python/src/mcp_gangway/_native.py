@@ -50,6 +50,7 @@ _COMMANDS: dict[str, list[Any]] = {
     "forget_approvals": [c_uint64],
     "cancel_calls": [c_uint64],
     "revoke": [c_uint64],
+    "forget_client": [c_char_p],
     "answer": [c_uint64, c_char_p],
     "admit": [c_uint64, c_char_p],
     "set_external_access": [c_bool],
@@ -57,6 +58,7 @@ _COMMANDS: dict[str, list[Any]] = {
     "set_busy": [c_char_p],
     "write": [c_uint64, c_char_p, c_size_t, POINTER(c_bool)],
     "consumed": [c_uint64],
+    "tools_changed": [c_uint64],
     "end": [c_uint64, c_char_p],
 }
 
@@ -71,6 +73,7 @@ _OTHERS: dict[str, tuple[Any, list[Any]]] = {
     "wait": (c_bool, [c_void_p, ctypes.c_uint32]),
     "next": (POINTER(_Notice), [c_void_p, c_bool]),
     "notice_free": (None, [POINTER(_Notice)]),
+    "may_begin": (c_bool, [c_void_p, c_uint64, c_char_p]),
     "is_cancelled": (c_bool, [c_void_p, c_uint64]),
 }
 
@@ -164,6 +167,10 @@ class Native:
 
     def is_cancelled(self, request: int) -> bool:
         return bool(self._functions["is_cancelled"](self._bridge, request))
+
+    def may_begin(self, connection: int, request_id: object) -> bool:
+        encoded = json.dumps(request_id).encode()
+        return bool(self._functions["may_begin"](self._bridge, connection, encoded))
 
     def _check(self, code: int) -> None:
         if code:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import math
-from typing import Any, AsyncIterator, Callable, cast
+from contextvars import ContextVar
+from typing import Any, AsyncIterator, Awaitable, Callable, cast
 
 import anyio
 from anyio.abc import TaskGroup
@@ -17,6 +18,9 @@ from ._status import read_connection
 # How many senders may wait for a client that is behind. Each keeps its task and its message alive,
 # so with more the oldest goes on. The library bounds what they write.
 _MAX_SENDERS = 1024
+
+# The link whose server is running. The SDK's tasks inherit it.
+_LINK: ContextVar[_Link | None] = ContextVar("link", default=None)
 
 
 class Sessions:
@@ -33,6 +37,8 @@ class Sessions:
         async with anyio.create_task_group() as self._tasks:
             while is_open():
                 await anyio.wait_readable(self._native.fileno())
+                for link in self._links.values():
+                    link.check_tools()
                 poll()
             self._tasks.cancel_scope.cancel()
 
@@ -48,7 +54,11 @@ class Sessions:
         try:
             with link.scope:
                 make = self._server
-                server = _low_level(make(read_connection(info)) if callable(make) else make)
+                made = make(read_connection(info)) if callable(make) else make
+                server = _low_level(made)
+                link.watch_tools(made)
+                _check_calls_of(server)
+                _LINK.set(link)
                 # The SDK takes the link for its stdin and stdout, and so parses as it does there.
                 async with stdio_server(cast(Any, link), cast(Any, link)) as (reader, writer):
                     options = server.create_initialization_options()
@@ -69,6 +79,29 @@ def _low_level(server: Any) -> Any:
     raise invalid("serve takes a server of the official SDK, or a function that makes one")
 
 
+def _check_calls_of(server: Any) -> None:
+    """The SDK takes several turns of the event loop to get from a line to its tool, and the app may
+    withdraw the call's right meanwhile. So the library is asked again just before the tool."""
+    chain = getattr(server, "middleware", None)
+    if chain is not None and _check_call not in chain:
+        chain.append(_check_call)
+
+
+async def _check_call(context: Any, call_next: Callable[[Any], Awaitable[Any]]) -> Any:
+    link = _LINK.get()
+    if link and context.method == "tools/call" and not link.may_begin(context.request_id):
+        from mcp import MCPError
+
+        # The client gets the library's answer in place of this one.
+        raise MCPError(-31003, "The call's right was withdrawn.")
+    # A tool may call the same server through a client of its own, which is not the link.
+    outer = _LINK.set(None)
+    try:
+        return await call_next(context)
+    finally:
+        _LINK.reset(outer)
+
+
 class _Link:
     """One connection, as an async file of lines."""
 
@@ -76,12 +109,15 @@ class _Link:
         self.scope = anyio.CancelScope()
         self._native = native
         self._connection = connection
-        # The library sends only a few batches ahead of `consumed`.
+        # The library sends only a few lines ahead of `consumed`.
         self._arrived, self._batches = anyio.create_memory_object_stream[bytes](math.inf)
         # How many writes wait for their `written` notice, and how many senders for their turn.
         self._unwritten = 0
         self._senders = 0
         self._changed: anyio.Event | None = None
+        # The server's own table of tools, and a copy from the last look at it.
+        self._tools: dict[str, object] = {}
+        self._known_tools: dict[str, object] = {}
 
     def on_notice(self, name: bytes, text: bytes) -> None:
         if name == b"lines":
@@ -91,6 +127,20 @@ class _Link:
             self._wake_writer()
         elif name == b"ended":
             self.scope.cancel()
+
+    def watch_tools(self, server: Any) -> None:
+        """An `MCPServer` tells nobody when a tool is added or removed, so the link looks itself."""
+        self._tools = getattr(getattr(server, "_tool_manager", None), "_tools", {})
+        self._known_tools = dict(self._tools)
+
+    def check_tools(self) -> None:
+        if self._tools != self._known_tools:
+            self._known_tools = dict(self._tools)
+            self._native.call_if_open("tools_changed", self._connection)
+
+    def may_begin(self, request_id: object) -> bool:
+        self.check_tools()
+        return self._native.may_begin(self._connection, request_id)
 
     def count_senders(self, change: int) -> None:
         self._senders += change

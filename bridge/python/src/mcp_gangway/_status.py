@@ -61,6 +61,7 @@ class Status:
     grants: list[GrantInfo] = field(default_factory=list)
     connections: list[ConnectionInfo] = field(default_factory=list)
     calls: list[CallInfo] = field(default_factory=list)
+    revoked_clients: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -118,6 +119,7 @@ def read_status(data: Any) -> Status:
         grants=[read_grant(grant) for grant in data["grants"]],
         connections=[read_connection(connection) for connection in data["connections"]],
         calls=[read_call(call) for call in data["calls"]],
+        revoked_clients=data["revokedClients"],
     )
 
 

@@ -224,8 +224,8 @@ impl Link {
         while let Some(notice) = self.gate.next_notice() {
             self.approver.note(notice);
         }
-        while let Some(line) = lines::pop(self.gate.app_queue()) {
-            let message: Value = serde_json::from_str(&line).unwrap();
+        while let Some(line) = self.gate.take_for_app() {
+            let message: Value = serde_json::from_slice(&line).unwrap();
             referee.check(self.approver.permits(&message), "a write ran without permission");
             self.server.receive(message, referee);
         }

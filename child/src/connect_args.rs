@@ -32,6 +32,9 @@ const CALL_TIMEOUT: &str = "call-timeout";
 pub(crate) const DETACH_AFTER: &str = "detach-after";
 const MAX_MESSAGE: &str = "max-message";
 
+/// The default of `--detach-after`. Common clients give up on a call after 60 s.
+const DEFAULT_DETACH_AFTER: Duration = Duration::from_secs(45);
+
 // All the arguments. Other commands include the parts below that they share.
 #[derive(Args, Clone, Debug, PartialEq)]
 pub(crate) struct ConnectArgs {
@@ -86,7 +89,7 @@ pub(crate) struct CallTimeout {
 
 #[derive(Args, Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct DetachAfter {
-    /// Answer a call that takes longer as "still running", and keep its result for the tool gangway_job [default: 0, off]
+    /// Answer a call that takes longer as "still running", and keep its result for the tool gangway_job; 0 turns that off [default: 45]
     #[arg(long = DETACH_AFTER, value_name = "SECS", value_parser = parse_seconds)]
     detach_after: Option<Duration>,
 }
@@ -211,9 +214,12 @@ impl CallTimeout {
 }
 
 impl DetachAfter {
+    /// No jobs, for a client that waits as long as a call takes.
+    pub(crate) const OFF: Self = Self { detach_after: Some(Duration::ZERO) };
+
     /// The time, if jobs are on. Zero means that they are off.
     pub(crate) fn time(self) -> Option<Duration> {
-        self.detach_after.filter(|time| !time.is_zero())
+        Some(self.detach_after.unwrap_or(DEFAULT_DETACH_AFTER)).filter(|time| !time.is_zero())
     }
 }
 

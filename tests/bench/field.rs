@@ -21,7 +21,7 @@ pub const AS_ELECTRON: &str = "Gangway, Node app as Electron";
 pub const NODE_CHILD: &str = "TypeScript SDK child, Node app";
 pub const GANGWAY_URL: &str = "Gangway with --url, Node app";
 pub const DIRECT: &str = "direct HTTP, Node app";
-pub const GANGWAY_JOBS: &str = "Gangway with --detach-after, Rust app";
+pub const GANGWAY_NO_JOBS: &str = "Gangway without jobs, Rust app";
 pub const WIDE_SOCAT: &str = "wide socat, Rust app";
 pub const WIDE_TWO_SOCATS: &str = "two wide socats, subprocess";
 pub const WIDE_SOCAT_NODE: &str = "wide socat, Node app";
@@ -69,7 +69,7 @@ impl Field {
             GANGWAY,
             GANGWAY_TCP,
             OBSERVE,
-            GANGWAY_JOBS,
+            GANGWAY_NO_JOBS,
             CLOSED,
             TWO_SOCATS,
             WIDE_TWO_SOCATS,
@@ -182,7 +182,7 @@ impl Field {
             GANGWAY_NODE => gangway("node"),
             AS_ELECTRON => self.second.connect("node"),
             GANGWAY_URL => pair.scratch.gangway(&["connect", "web", "--url", &url]),
-            GANGWAY_JOBS => pair.scratch.gangway(&["connect", "rust", "--detach-after", "45"]),
+            GANGWAY_NO_JOBS => pair.scratch.gangway(&["connect", "rust", "--detach-after", "0"]),
             HOSTED => gangway("hosted"),
             CLOSED => gangway("closed"),
             OBSERVE => self

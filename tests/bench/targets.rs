@@ -39,7 +39,7 @@ pub fn print(report: &Report) {
     }
     versus("p50, Node app as Electron ÷ socat", P50, AS_ELECTRON, SOCAT_NODE, AtMost(1.15));
     versus("Calls a second, observe mode ÷ socat", RATE, OBSERVE, SOCAT, AtLeast(0.9));
-    versus("p50 with --detach-after ÷ without", P50, GANGWAY_JOBS, GANGWAY, AtMost(1.05));
+    versus("p50 with jobs ÷ without", P50, GANGWAY, GANGWAY_NO_JOBS, AtMost(1.05));
     let best = |measure| {
         let median = |name| report.median((measure, name), None).unwrap_or(f64::MAX);
         PROXIES.into_iter().min_by(|a, b| median(a).total_cmp(&median(b))).unwrap()

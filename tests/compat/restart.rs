@@ -29,6 +29,10 @@ fn subscribe(child: &mut Process, era: Era) {
 
 #[track_caller]
 fn assert_subscribed(child: &mut Process, era: Era) {
+    // A child reports each resource after a reconnect, which must not pass for the app's update.
+    child.ask(era.call("link", "whoami", json!({})));
+    let is_update = |it: &serde_json::Value| it["method"] == "notifications/resources/updated";
+    child.discard_skipped(is_update);
     assert_eq!(text(&child.ask(era.call("touch", "touch", json!({"uri": URI})))), "done");
     assert_eq!(child.method("notifications/resources/updated")["params"]["uri"], URI);
 }

@@ -44,7 +44,7 @@ test("flags, a name, a refresh and a purge reach the binary, and warnings come b
   const servers = () => JSON.parse(readFileSync(config, "utf8")).mcpServers;
   const options = { home, config, clients: ["gemini"], name: "my_notes" };
   const { catalog, entry } = await install("notes", { ...options, flags: ["--wait", "9"] });
-  assert.deepEqual([catalog, entry.args.slice(2)], [true, ["--detach-after", "45", "--wait", "9"]]);
+  assert.deepEqual([catalog, entry.args.slice(2)], [true, ["--wait", "9"]]);
   assert.deepEqual(servers().my_notes.args, entry.args);
   assert.match((await clientStates("notes", options))[0].warning, /policy rules/);
   const remote = await install("notes", { ...options, via: "ssh desk gangway", dryRun: true });
@@ -52,7 +52,7 @@ test("flags, a name, a refresh and a purge reach the binary, and warnings come b
 
   const refreshed = await install("notes", { home, refresh: true, flags: ["--wait", "3"] });
   const changed = refreshed.clients.filter((it) => it.action !== "none");
-  assert.deepEqual([changed.map((it) => it.config), servers().my_notes.args[5]], [[config], "3"]);
+  assert.deepEqual([changed.map((it) => it.config), servers().my_notes.args[3]], [[config], "3"]);
 
   await assert.rejects(uninstall("notes", { home, purge: true }), /is running/);
   await bridge.close();

@@ -26,7 +26,7 @@ test("the mode and the allow-list hold, until the grant is revoked", async (t) =
   const client = await connect(t, grant.spawn);
   assert.deepEqual(
     (await client.listTools()).tools.map(({ name }) => name),
-    ["echo", "write"],
+    ["echo", "write", "gangway_job"],
   );
   assert.equal(deliveryOf(await call(client, "write", { text: "refused" })), "not_sent");
   assert.throws(() => grant.setPermission("confirm"), { code: "GANGWAY_NO_APPROVER" });

@@ -53,7 +53,7 @@ for (const [how, end] of Object.entries(ENDS)) {
 
     const late = await connect(t, entry);
     const waiting = clients.map((client) => call(client, "pid"));
-    await until(async () => (await late.listTools()).tools.length > 1);
+    await until(async () => (await late.listTools()).tools.some(({ name }) => name === "pid"));
     const { child } = await startApp(t, old.home);
     for (const result of waiting) assert.equal(textOf(await result), String(child.pid));
     assert.equal(textOf(await call(late, "pid")), String(child.pid));

@@ -92,6 +92,6 @@ test("new clients get the saved tools while the event loop is blocked", async (t
   await changed;
   for (const client of clients) {
     assert.equal(textOf(await call(client, "echo", { text: "awake" })), "awake");
-    assert.deepEqual(await names(client), [...saved, "loaded"]);
+    assert.deepEqual(await names(client), saved.toSpliced(-1, 0, "loaded"));
   }
 });

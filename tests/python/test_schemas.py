@@ -204,7 +204,7 @@ class Schemas(Case):
 
         bridge.tool(functools.partial(paint, root="/sandbox"))
         client = self.client(bridge)
-        (tool,) = client.request("tools/list")["tools"]
+        tool, _gangway_job = client.request("tools/list")["tools"]
         self.assertEqual((tool["description"], list(self.schemas(client))), ("Paints.", ["paint"]))
         painted = text(client.call("paint", colour="red", root="blue", edge="blue"))
         self.assertEqual(painted, "RED /sandbox paint {'edge': <Colour.BLUE: 'blue'>}")

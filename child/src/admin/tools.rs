@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use gangway_protocol::discovery::Home;
 use gangway_protocol::mcp::method;
-use gangway_protocol::{Name, envelope};
+use gangway_protocol::{Name, envelope, text};
 use serde_json::{Value, json};
 
 use super::probe::{self, OnProgress, Reach, Session};
@@ -70,7 +70,8 @@ impl ToolClient {
             if text("resultType").as_deref() != Some("input_required") {
                 return Ok(result);
             }
-            let asks = envelope::member(&result, "inputRequests").is_some_and(|all| all != "{}");
+            let questions = envelope::member(&result, "inputRequests").and_then(text::members);
+            let asks = questions.is_some_and(|all| !all.is_empty());
             let Some(state) = text("requestState").filter(|_| !asks) else {
                 bail!("{tool} asks for input, which only a full MCP client can give.");
             };

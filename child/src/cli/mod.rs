@@ -38,7 +38,6 @@ Exit codes: 0 success, 1 failure, 2 usage";
 const INSTALL: &str = "\
 The entry runs a copy of gangway in the Gangway home. The rest of each config stays as it is, and
 a backup goes to the Gangway home. If the app is running, its tool list is saved too.
-A new entry gets --detach-after 45, unless that flag says otherwise.
 
 Examples:
   gangway install notes

@@ -8,12 +8,11 @@ use gangway_protocol::Id;
 use gangway_protocol::envelope::{self, Envelope};
 use gangway_protocol::failure::Failure as RelayFailure;
 use gangway_protocol::handshake::Role;
-use gangway_protocol::mcp::List;
 use gangway_protocol::message::{self, CAUSE, DELIVERY, code};
 use gangway_protocol::outbox::Outbox;
 
 use super::failure::Failure;
-use super::job_tool;
+use super::job_tool::Listing;
 use super::notes::Notes;
 use super::request::{Kind, Request};
 use super::session::{Hello, Session};
@@ -27,10 +26,8 @@ pub(super) struct Client {
     /// What messages call the app.
     title: String,
     role: Role,
-    /// Whether the tool list gets `gangway_job`.
-    has_jobs: bool,
-    /// Whether the app has listed a `gangway_job` of its own.
-    has_app_jobs: bool,
+    /// What adds `gangway_job` to the tool list, unless jobs are off.
+    job_tool: Option<Listing>,
     /// The answers to jobs' calls, with their ids. The settle step empties this.
     job_replies: VecDeque<(Id, Bytes)>,
     /// What the client calls itself, from its first request that says so.
@@ -47,8 +44,7 @@ impl Client {
             session,
             title,
             role,
-            has_jobs,
-            has_app_jobs: false,
+            job_tool: has_jobs.then(Listing::default),
             job_replies,
             name,
             version,
@@ -72,8 +68,9 @@ impl Client {
         &self.title
     }
 
+    /// Whether the app has listed a `gangway_job` of its own.
     pub(super) fn has_app_jobs(&self) -> bool {
-        self.has_app_jobs
+        self.job_tool.as_ref().is_some_and(Listing::is_also_apps)
     }
 
     pub(super) fn learn_title(&mut self, title: Option<&str>) {
@@ -142,14 +139,10 @@ impl Client {
         }
         if request.is_job {
             self.job_replies.push_back((request.id.clone(), line));
-        } else if self.has_jobs
-            && request.kind == Kind::List(List::Tools)
-            && let Some(listed) = job_tool::add_to_list(&line, &self.title)
-        {
-            self.has_app_jobs = listed.was_there;
-            self.send(listed.line);
         } else {
-            self.send(line);
+            let listed =
+                self.job_tool.as_mut().and_then(|it| it.amend(request.kind, &line, &self.title));
+            self.send(listed.unwrap_or(line));
         }
     }
 

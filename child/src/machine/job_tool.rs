@@ -2,8 +2,12 @@
 
 use bytes::Bytes;
 use gangway_protocol::envelope::{self, Envelope};
+use gangway_protocol::mcp::List;
 use gangway_protocol::text;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::request::Kind;
 
 pub(crate) const NAME: &str = "gangway_job";
 
@@ -20,12 +24,15 @@ pub(super) enum BadArguments {
     Job,
     #[error("\"cancel\" must be true or false, and needs a \"job\".")]
     Cancel,
-    #[error("The only arguments of {NAME} are \"job\" and \"cancel\".")]
+    #[error("The only arguments of {NAME} are \"job\", \"wait\" and \"cancel\".")]
     Other,
 }
 
 impl Ask {
     /// Reads the JSON text of the arguments. Models fill optional ones with null or `""`.
+    ///
+    /// `wait` is not read. It only makes one wait differ from the last, since some clients end an
+    /// agent's run at the fifth identical call.
     pub(super) fn read(arguments: Option<&str>) -> Result<Self, BadArguments> {
         let member = |key| arguments.and_then(|all| envelope::member(all, key));
         let job = match member("job") {
@@ -34,7 +41,8 @@ impl Ask {
         };
         let members = arguments.and_then(text::members).unwrap_or_default();
         // A misspelt "job" must not pass for a request for the list.
-        if job.is_none() && members.iter().any(|it| it.key != "job" && it.key != "cancel") {
+        let is_known = |it: &text::Member<'_>| ["job", "wait", "cancel"].contains(&it.key.as_str());
+        if job.is_none() && !members.iter().all(is_known) {
             return Err(BadArguments::Other);
         }
         match (job, member("cancel")) {
@@ -46,42 +54,61 @@ impl Ask {
     }
 }
 
-/// The first page of a tool list, with this tool added to it.
-pub(super) struct Listed {
-    pub(super) line: Bytes,
-    /// Whether the app had listed a tool of this name.
-    pub(super) was_there: bool,
+/// Adds the tool to the client's tool lists.
+#[derive(Default)]
+pub(super) struct Listing {
+    /// Whether the app has listed a tool of this name, as it does if its server is itself a child.
+    is_also_apps: bool,
+    /// The digest of the app's tools on the last first page.
+    first_page: Option<[u8; 32]>,
 }
 
-/// Returns `None` if the reply holds no list.
-pub(super) fn add_to_list(line: &Bytes, title: &str) -> Option<Listed> {
-    let reply = Envelope::read(line).ok()?;
-    let (old, array) = reply.fields.result.zip(reply.fields.tools)?;
-    let mut tools = text::items(array)?;
-    let count = tools.len();
-    // The app's server may itself be a child with this tool.
-    tools.retain(|it| {
-        envelope::member(it, "name").and_then(envelope::string).as_deref() != Some(NAME)
-    });
-    let was_there = tools.len() < count;
-    let own = describe(title).to_string();
-    tools.push(&own);
-    let mut result = text::replace(old, array, &format!("[{}]", tools.join(",")));
-    if envelope::member(old, "cacheScope").is_some() {
-        result = text::with_member(&result, "cacheScope", r#""private""#);
+impl Listing {
+    pub(super) fn is_also_apps(&self) -> bool {
+        self.is_also_apps
     }
-    Some(Listed { line: text::replace(reply.text, old, &result).into(), was_there })
+
+    /// The reply to a request of this kind with the tool added, if it holds the first page of tools.
+    ///
+    /// Some servers answer their last cursor with the first page again. The TypeScript SDK ends the
+    /// list there only if both pages are the same, so such a page gets the tool too.
+    pub(super) fn amend(&mut self, kind: Kind, line: &Bytes, title: &str) -> Option<Bytes> {
+        if !matches!(kind, Kind::List(List::Tools) | Kind::Page) {
+            return None;
+        }
+        let reply = Envelope::read(line).ok()?;
+        let (old, array) = reply.fields.result.zip(reply.fields.tools)?;
+        let page = Some(Sha256::digest(array).into());
+        if kind == Kind::Page && page != self.first_page {
+            return None;
+        }
+        self.first_page = page;
+        let mut tools = text::items(array)?;
+        let count = tools.len();
+        tools.retain(|it| {
+            envelope::member(it, "name").and_then(envelope::string).as_deref() != Some(NAME)
+        });
+        self.is_also_apps = tools.len() < count;
+        let own = describe(title).to_string();
+        tools.push(&own);
+        let mut result = text::replace(old, array, &format!("[{}]", tools.join(",")));
+        if envelope::member(old, "cacheScope").is_some() {
+            result = text::with_member(&result, "cacheScope", r#""private""#);
+        }
+        Some(text::replace(reply.text, old, &result).into())
+    }
 }
 
 fn describe(title: &str) -> Value {
     let description = format!(
         "Gets the result of a slow call to {title}. When a tool answers that it is \"still \
          running\" as a job, its work goes on: do not repeat that call, but call this with the \
-         job's id, and again for as long as it says \"still running\". With no arguments, this \
-         lists the jobs."
+         arguments that the answer gives, and again for as long as it says \"still running\". \
+         With no arguments, this lists the jobs."
     );
     let properties = json!({
         "job": {"type": "string", "description": "The id of the job to wait for."},
+        "wait": {"type": "integer", "description": "The number that the last answer gave. It counts the waits, and is not a time."},
         "cancel": {"type": "boolean", "description": "Cancel the job instead of waiting."},
     });
     json!({

@@ -6,10 +6,10 @@ use std::mem;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use gangway_protocol::Id;
 use gangway_protocol::lenient::IdTypes;
 use gangway_protocol::message::{self, Delivery};
 use gangway_protocol::outbox::Outbox;
+use gangway_protocol::{Id, state};
 
 use super::failure::Ending;
 use super::peer::Peer;
@@ -326,6 +326,29 @@ impl Link {
     /// Takes a request out of flight whose line has left the queue, and never reached the app.
     pub(super) fn take_unseen(&mut self, unsent: Unsent) -> Option<Request> {
         unsent.restore(self.peer_mut()?.requests_mut())
+    }
+
+    /// Takes a `gangway/` notification of the bridge.
+    pub(super) fn on_report(&mut self, method: &str, params: Option<&str>) {
+        if let Some(prompted) = self.peer_mut().and_then(|peer| peer.on_report(method, params)) {
+            self.extend_prompt(&prompted);
+        }
+    }
+
+    /// Makes a call a job's, known by `id`.
+    pub(super) fn make_job(&mut self, wire_id: &Id, id: Id) {
+        if let Some(peer) = self.peer_mut() {
+            peer.requests_mut().make_job(wire_id, id);
+        }
+        self.extend_prompt(wire_id);
+    }
+
+    /// Tells the bridge if this call is a job's and waits for approval, whichever came first. Only a
+    /// bridge reports a prompt, so an app on HTTP never gets the notification.
+    fn extend_prompt(&mut self, wire_id: &Id) {
+        if self.requests().is_some_and(|all| all.is_prompted_job(wire_id)) {
+            self.send(state::detached(wire_id));
+        }
     }
 
     /// Takes back a job's call, and tells the app if that has seen it.

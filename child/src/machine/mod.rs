@@ -70,7 +70,7 @@ pub(crate) struct Machine {
     waiting: Waiting,
     /// All that only an external child does.
     standin: Option<Box<StandIn>>,
-    /// Present with `--detach-after`.
+    /// Absent with `--detach-after 0`.
     jobs: Option<Box<Jobs>>,
     exit: Option<Exit>,
     /// Lines of the client that have not been taken in yet: the rest of a batch, and those that wait
@@ -262,7 +262,7 @@ impl Machine {
             self.close(Ending::PickWithdrawn, now);
         }
         if let Some(standin) = &mut self.standin {
-            standin.advance_restore(&self.client, &mut self.link, &self.waiting, now);
+            standin.advance_restore(&mut self.client, &mut self.link, &self.waiting, now);
         }
         if self.link.is_up() && !self.waiting.is_empty() {
             for Waiter { request, followers, .. } in self.waiting.take_all() {
@@ -628,9 +628,7 @@ impl Machine {
                 self.on_goodbye(Goodbye::from_params(envelope.fields.params), now);
             }
             envelope::Kind::Notification(method) if mcp::is_reserved(method) => {
-                if let Some(peer) = self.link.peer_mut() {
-                    peer.on_report(method, envelope.fields.params);
-                }
+                self.link.on_report(method, envelope.fields.params);
             }
             envelope::Kind::Notification(name) if name == method::PROGRESS => {
                 self.on_progress(message, now);

@@ -70,8 +70,9 @@ impl Peer {
         self.is_unbound
     }
 
-    /// Takes a `gangway/` notification in which the bridge says something of the app.
-    pub(super) fn on_report(&mut self, method: &str, params: Option<&str>) {
+    /// Takes a `gangway/` notification in which the bridge says something of the app. Returns the
+    /// wire id of the call whose prompt has opened or closed, if it says that.
+    pub(super) fn on_report(&mut self, method: &str, params: Option<&str>) -> Option<Id> {
         match method {
             state::BUSY => self.busy = state::read_busy(params),
             state::STOPPED => {
@@ -82,9 +83,9 @@ impl Peer {
                 self.has_changed_workspaces = true;
             }
             state::APPROVAL => {
-                if let Some((call, is_pending)) = state::read_approval(params) {
-                    self.requests.on_approval(&call, is_pending);
-                }
+                let (call, is_pending) = state::read_approval(params)?;
+                self.requests.on_approval(&call, is_pending);
+                return Some(call);
             }
             habit::METHOD => {
                 if let Some((server, habit)) = self.server.as_mut().zip(Habit::from_params(params))
@@ -94,6 +95,7 @@ impl Peer {
             }
             _ => {}
         }
+        None
     }
 
     pub(super) fn notices_mut(&mut self) -> &mut Notices {

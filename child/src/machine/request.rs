@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use gangway_protocol::Id;
 use gangway_protocol::envelope::{self, Envelope};
-use gangway_protocol::mcp::{List, method};
+use gangway_protocol::mcp::{Fingerprint, List, method};
 use gangway_protocol::message::Form;
 
 const MAX_NAME: usize = 128;
@@ -70,6 +70,8 @@ pub(super) struct Request {
     pub(super) modern: bool,
     /// Empty once the request is with the app, unless the child may need to read it again.
     pub(super) line: Bytes,
+    /// The tool and arguments of a call that may become a job, if there was no room for its line.
+    pub(super) fingerprint: Option<Box<Fingerprint>>,
     pub(super) token: Option<Id>,
     /// Whether the id and the progress token can travel as they are spelled.
     pub(super) portable: bool,
@@ -114,6 +116,7 @@ impl Request {
             form: envelope.form(method),
             modern,
             line: line.clone(),
+            fingerprint: None,
             portable: is_portable(Some(id), fields.id)
                 && is_portable(token.as_ref(), fields.progress_token),
             token,
@@ -133,6 +136,15 @@ impl Request {
     /// Whether it is a job's call, or may become one.
     pub(super) fn is_detachable(&self) -> bool {
         self.is_job || self.detach_at.is_some()
+    }
+
+    /// What tells this call from one with another tool or other arguments.
+    pub(super) fn fingerprint(&self) -> Fingerprint {
+        self.fingerprint.as_deref().copied().unwrap_or_else(|| {
+            let fields = Envelope::read(&self.line).map(|call| call.fields).unwrap_or_default();
+            let tool = fields.name.and_then(envelope::string).unwrap_or_default();
+            Fingerprint::of_call(&tool, fields.arguments)
+        })
     }
 
     /// The JSON text of a member of `params`, while the request has its line.

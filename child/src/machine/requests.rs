@@ -24,8 +24,12 @@ const MEMORY: usize = 1024;
 /// A shorter line is copied if it is kept, since a slice would keep all of the read buffer alive.
 const SHORT_LINE: usize = 64 * 1024;
 
-/// How much may be held for requests in flight.
+/// How much may be held for the requests in flight that the child may have to answer itself.
 const MAX_BYTES: usize = 32 * 1024 * 1024;
+
+/// How much of the calls in flight is kept for their further rounds, should they become jobs. A call
+/// that finds no room is sent all the same, and only its fingerprint is kept.
+pub(super) const MAX_CALL_BYTES: usize = 32 * 1024 * 1024;
 
 /// A request's id on the link, its wire id, is the client's own unless that would be unsafe.
 #[derive(Default)]
@@ -40,6 +44,7 @@ pub(super) struct Requests {
     retired: Retired,
     timeouts: BTreeSet<(Instant, Id)>,
     bytes: usize,
+    call_bytes: usize,
     listens: usize,
     own_ids: i64,
     id_types: IdTypes,
@@ -144,6 +149,12 @@ impl Requests {
         self.by_wire_id.get(&self.wire_id(id)?).map(|sent| &sent.activity)
     }
 
+    /// Whether this is a job's call that waits for approval.
+    pub(super) fn is_prompted_job(&self, wire_id: &Id) -> bool {
+        let sent = self.by_wire_id.get(wire_id);
+        sent.is_some_and(|sent| sent.request.is_job && sent.activity.awaits_approval())
+    }
+
     /// The bridge says whether a call waits for approval.
     pub(super) fn on_approval(&mut self, wire_id: &Id, is_pending: bool) {
         if let Some(sent) = self.by_wire_id.get_mut(wire_id) {
@@ -164,8 +175,12 @@ impl Requests {
             && !is_taken(&request.id)
             && !self.by_wire_id.contains_key(&request.id)
             && !request.token.as_ref().is_some_and(token_is_taken);
+        let has_room = request.is_job || self.call_bytes + request.line.len() <= MAX_CALL_BYTES;
+        if request.is_detachable() && !has_room {
+            request.fingerprint = Some(Box::new(request.fingerprint()));
+        }
         let original = std::mem::take(&mut request.line);
-        if !request.kind.needs_app() || request.is_detachable() {
+        if !request.kind.needs_app() || (request.is_detachable() && has_room) {
             let is_short = original.len() < SHORT_LINE;
             request.line =
                 if is_short { Bytes::copy_from_slice(&original) } else { original.clone() };
@@ -181,7 +196,7 @@ impl Requests {
         wire_token.iter().for_each(|token| self.token_types.note(token));
         self.tokens.extend(wire_token.clone().map(|token| (token, wire_id.clone())));
         self.timeouts.extend(request.timeout_at.map(|at| (at, wire_id.clone())));
-        self.bytes += request.line.len();
+        *self.bytes_of(&request) += request.line.len();
         self.listens += usize::from(request.kind == Kind::Listen);
         self.by_wire_id
             .insert(wire_id.clone(), Sent { request, wire_token, activity: Activity::default() });
@@ -199,7 +214,7 @@ impl Requests {
         if let Some(at) = request.timeout_at {
             self.timeouts.remove(&(at, wire_id.clone()));
         }
-        self.bytes -= request.line.len();
+        *self.bytes_of(&request) -= request.line.len();
         self.listens -= usize::from(request.kind == Kind::Listen);
         Some(request)
     }
@@ -285,6 +300,11 @@ impl Requests {
         let mut requests: Vec<_> = self.by_wire_id.into_values().map(|it| it.request).collect();
         requests.sort_by(|a, b| a.id.cmp(&b.id));
         requests
+    }
+
+    /// The count that this request's line belongs to.
+    fn bytes_of(&mut self, request: &Request) -> &mut usize {
+        if request.kind.needs_app() { &mut self.call_bytes } else { &mut self.bytes }
     }
 
     /// Lets progress through after the reply, which made the request a task.

@@ -10,6 +10,7 @@ pub const LIST_RESOURCES: &str = "resources/list";
 pub const LIST_TEMPLATES: &str = "resources/templates/list";
 pub const SUBSCRIBE: &str = "resources/subscribe";
 pub const UNSUBSCRIBE: &str = "resources/unsubscribe";
+pub const RESOURCE_UPDATED: &str = "notifications/resources/updated";
 pub const SET_LEVEL: &str = "logging/setLevel";
 pub const LISTEN: &str = "subscriptions/listen";
 

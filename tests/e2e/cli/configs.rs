@@ -66,7 +66,7 @@ fn the_entry_takes_the_style_of_the_file() {
     run(&scratch, "install lab --config c.json --client zed").exits(0);
     let expected = format!(
         "{{\n\t\"theme\": \"dark\", // mine\n\t\"context_servers\": {{\n\t\t\"lab\": {{\n\t\t\t\
-         \"command\": {command},\n\t\t\t\"args\": [\"connect\", \"lab\", \"--detach-after\", \"45\"]\n\t\t}}\n\t}},\n}}\n"
+         \"command\": {command},\n\t\t\t\"args\": [\"connect\", \"lab\"]\n\t\t}}\n\t}},\n}}\n"
     );
     assert_eq!(fs::read_to_string(path).unwrap(), expected);
 }
@@ -74,8 +74,7 @@ fn the_entry_takes_the_style_of_the_file() {
 #[test]
 fn a_file_without_servers_works() {
     let scratch = Scratch::new();
-    let entry =
-        json!({"command": copy(&scratch), "args": ["connect", "lab", "--detach-after", "45"]});
+    let entry = json!({"command": copy(&scratch), "args": ["connect", "lab"]});
     for text in ["", " \n", "{}", "// nothing", r#"{"mcpServers": null}"#] {
         let path = write(&scratch, "c.json", text);
         run(&scratch, "install lab --config c.json").exits(0);

@@ -128,10 +128,10 @@ fn each_entry_is_really_started() {
 
     run(&scratch, install).exits(0);
     let config = fs::read_to_string(scratch.path().join(".cursor/mcp.json")).unwrap();
-    write(&scratch, ".cursor/mcp.json", config.replace(r#""45"]"#, r#""45", "--bogus"]"#));
+    write(&scratch, ".cursor/mcp.json", config.replace(r#""lab"]"#, r#""lab", "--bogus"]"#));
     assert_finds(&scratch, "fail", "entry", "unexpected argument '--bogus'");
     assert!(run(&scratch, "doctor lab").out.contains("Correct the entry's flags"));
-    write(&scratch, ".cursor/mcp.json", config.replace(r#""45"]"#, r#""45", "--instance=old"]"#));
+    write(&scratch, ".cursor/mcp.json", config.replace(r#""lab"]"#, r#""lab", "--instance=old"]"#));
     assert_finds(&scratch, "fail", "entry", "does not reach the app");
 
     let command = format!("${{userHome}}/.gangway/bin/gangway{}", std::env::consts::EXE_SUFFIX);

@@ -24,9 +24,9 @@ fn a_flag_that_is_given_replaces_its_like_and_the_others_stay() {
         run(&scratch, &format!("install lab {flags}--client cursor")).exits(0);
         line(&servers(&scratch)["lab"])
     };
-    assert_eq!(install("--wait=9 --launch "), "connect lab --detach-after 45 --wait 9 --launch");
-    assert_eq!(install("--detach-after 0 "), "connect lab --detach-after 0 --wait 9 --launch");
-    assert_eq!(install(""), "connect lab --detach-after 0 --wait 9 --launch");
+    assert_eq!(install("--wait=9 --launch "), "connect lab --wait 9 --launch");
+    assert_eq!(install("--detach-after 0 "), "connect lab --wait 9 --launch --detach-after 0");
+    assert_eq!(install(""), "connect lab --wait 9 --launch --detach-after 0");
     assert!(install("--workspace ${workspaceFolder} ").ends_with("--workspace ${workspaceFolder}"));
     let relative = install("--workspace project ");
     let folder = std::path::Path::new(relative.split_once("--workspace ").unwrap().1);
@@ -123,7 +123,7 @@ fn each_kind_of_via_is_known_again() {
         assert!(install(via)["warning"].as_str().unwrap().contains("cannot be started"));
         let entry = servers(&scratch)["lab"].take();
         let written = format!("{} {}", entry["command"].as_str().unwrap(), line(&entry));
-        assert_eq!(written, format!("{via} connect lab --detach-after 45 --workspace {workspace}"));
+        assert_eq!(written, format!("{via} connect lab --workspace {workspace}"));
         run(&scratch, "install lab").exits(0);
         assert_eq!(servers(&scratch)["lab"], entry);
     }

@@ -61,7 +61,7 @@ fn every_dialect_holds_an_awkward_path_and_starts() {
     let report = run(&format!("install lab --json --client {}", clients::all()));
     let config = fs::read(client(&report, "opencode")["config"].as_str().unwrap()).unwrap();
     let config: Value = serde_json::from_slice(&config).unwrap();
-    let command = json!([report["entry"]["command"], "connect", "lab", "--detach-after", "45"]);
+    let command = json!([report["entry"]["command"], "connect", "lab"]);
     let entry = json!({"type": "local", "command": command, "environment": {"GANGWAY_HOME": home}});
     assert_eq!(config["mcp"]["lab"], entry);
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use gangway_bridge::{Approval, ClientInfo, GrantOptions, Permission};
-use gangway_tests::wire::{assert_fails, names, request, text};
+use gangway_tests::wire::{assert_fails, request, text, tools_but_job};
 use gangway_tests::{Peer, Process, Scratch, TestBridge, eventually};
 use serde_json::json;
 
@@ -43,7 +43,7 @@ fn client(scratch: &Scratch, name: &str) -> Process {
 
 #[track_caller]
 fn tools(child: &mut Peer) -> String {
-    names(&child.ask(request("list", "tools/list", json!({}))), "tools").join(" ")
+    tools_but_job(&child.ask(request("list", "tools/list", json!({})))).join(" ")
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! MCP Apps: tools that bring a page, and tools that only a page may call.
 
 use gangway_protocol::mcp;
-use gangway_tests::wire::{self, Era, call, names, notification, request};
+use gangway_tests::wire::{self, Era, call, notification, request, tools_but_job};
 use gangway_tests::{Launched, Process, Scratch, TestBridge};
 use serde_json::{Value, json};
 
@@ -30,7 +30,7 @@ fn save(scratch: &Scratch, capabilities: Value, tools: Value) {
 
 fn listed(scratch: &Scratch, capabilities: Value) -> Vec<String> {
     let list = open(scratch, capabilities).ask(request(1, "tools/list", json!({})));
-    names(&list, "tools").into_iter().map(String::from).collect()
+    tools_but_job(&list).into_iter().map(String::from).collect()
 }
 
 #[test]

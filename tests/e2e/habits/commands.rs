@@ -1,9 +1,11 @@
 //! What `doctor`, `tools`, `call` and `install` make of a server's habits.
 
+use clap::ValueEnum;
 use gangway_tests::wire::request;
 use gangway_tests::{Process, Ran, Scratch, finish};
 use serde_json::json;
 
+use crate::habit::Habit;
 use crate::{OBSERVE, saved_tools, serve};
 
 fn run(scratch: &Scratch, args: &[&str]) -> Ran {
@@ -61,14 +63,44 @@ fn doctor_says_that_a_list_is_too_large_to_save() {
 }
 
 #[test]
-fn tools_and_call_work_with_each_habit() {
-    for habit in ["integer-ids", "quotes-ids", "empty-cursor", "refused-cursor", "cut-text"] {
+fn every_command_works_with_every_habit() {
+    for habit in Habit::value_variants() {
+        let name = habit.to_possible_value().unwrap().get_name().to_owned();
+        println!("{name}");
         let scratch = Scratch::new();
-        let _app = serve(&scratch, OBSERVE, habit);
+        let mut app = serve(&scratch, &[], &name);
+        let count = match habit {
+            // The relay passes on nothing of this server, and each command has to say why.
+            Habit::Pretty => {
+                for args in [&["tools", "lab"][..], &["call", "lab", "read"]] {
+                    assert!(run(&scratch, args).exits(1).err.contains("pretty-prints"));
+                }
+                continue;
+            }
+            Habit::NoTools => 0,
+            Habit::ManyTools => 12,
+            _ => 3,
+        };
         let tools = run(&scratch, &["tools", "lab", "--json"]).exits(0);
-        assert_eq!(tools.out.matches("inputSchema").count(), 3, "{habit}: {tools:?}");
-        let called = run(&scratch, &["call", "lab", "read", r#"{"text":"hi"}"#]).exits(0);
-        assert!(called.out.starts_with("hi "), "{habit}: {called:?}");
+        assert_eq!(tools.out.matches("inputSchema").count(), count);
+
+        let called = run(&scratch, &["call", "lab", "read", r#"{"text":"hi"}"#]);
+        match habit {
+            // The relay refuses this too.
+            Habit::NotANumber => assert!(called.exits(1).err.contains("may have run")),
+            _ => assert!(called.exits(0).out.starts_with("hi ")),
+        }
+
+        let config = scratch.path().join("client.json");
+        let install = ["install", "lab", "--json", "--config", config.to_str().unwrap()];
+        let installed = run(&scratch, &install).exits(0);
+        run(&scratch, &["doctor", "lab"]).exits(0);
+        if count == 3 {
+            assert_eq!(installed.json()["catalog"], true, "{installed:?}");
+            app.kill();
+            let saved = run(&scratch, &["tools", "lab", "--json"]);
+            assert_eq!(saved.out.matches("inputSchema").count(), 3, "{saved:?}");
+        }
     }
 }
 

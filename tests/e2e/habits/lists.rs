@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use gangway_bridge::{GrantOptions, Permission};
-use gangway_tests::wire::{self, Era, call, names, request};
+use gangway_tests::wire::{self, Era, call, names, request, tools_but_job};
 use gangway_tests::{Scratch, TestBridge, eventually};
 use serde_json::json;
 
@@ -100,7 +100,7 @@ fn an_allow_list_filters_only_lists() {
     assert_eq!(child.ask(call(1, "read", json!({})))["result"]["tools"], hammer);
     let _app = restart(&scratch, app, &flags, "tools-in-results");
     assert_eq!(child.ask(call(2, "read", json!({})))["result"]["tools"], hammer);
-    assert_eq!(names(&child.ask(request(3, "tools/list", json!({}))), "tools"), ["read"]);
+    assert_eq!(tools_but_job(&child.ask(request(3, "tools/list", json!({})))), ["read"]);
 }
 
 #[test]
@@ -114,7 +114,7 @@ fn an_excluded_tool_is_neither_listed_nor_run() {
         for mut child in [scratch.managed(app.spawn()), scratch.connect(&[])] {
             child.open(Era::Legacy);
             let list = child.ask(request(1, "tools/list", json!({})));
-            assert_eq!(names(&list, "tools"), ["ask", "read"], "{patterns:?}");
+            assert_eq!(tools_but_job(&list), ["ask", "read"], "{patterns:?}");
             for (id, tool) in [(2, "write"), (3, "WRITE")] {
                 wire::assert_fails(&child.ask(call(id, tool, json!({}))), "not_sent", "may use");
             }
@@ -189,7 +189,9 @@ fn a_filtered_list_is_private() {
     for (flags, scope) in [(&["--allow-tool", "read"][..], "private"), (&[], "public")] {
         let scratch = Scratch::new();
         let _app = serve(&scratch, flags, "tidy");
-        let mut child = client(&scratch, Era::Modern);
+        // A list that the child adds its own tool to is private in any case.
+        let mut child = scratch.connect(&["--detach-after", "0"]);
+        child.open(Era::Modern);
         let list = child.ask(Era::Modern.request(1, "tools/list", json!({})));
         assert_eq!(list["result"]["cacheScope"], scope);
     }

@@ -3,6 +3,8 @@
 mod apps;
 mod commands;
 mod events;
+#[path = "../../apps/sloppy/habit.rs"]
+mod habit;
 mod ids;
 mod lists;
 mod messages;
@@ -70,7 +72,7 @@ fn await_catalog(scratch: &Scratch, words: &str) {
 /// The tools that a new client gets while the app is closed.
 fn saved_tools(scratch: &Scratch) -> Vec<String> {
     let list = client(scratch, Era::Legacy).ask(wire::request(1, "tools/list", json!({})));
-    wire::names(&list, "tools").into_iter().map(String::from).collect()
+    wire::tools_but_job(&list).into_iter().map(String::from).collect()
 }
 
 /// A managed child with an open session, whose app the test plays.

@@ -1,7 +1,9 @@
 //! Replies to nothing, nulls, batches and odd text.
 
 use gangway_bridge::{GrantOptions, Permission};
-use gangway_tests::wire::{self, Era, assert_fails, call, content, names, reply, request, text};
+use gangway_tests::wire::{
+    self, Era, assert_fails, call, content, reply, request, text, tools_but_job,
+};
 use gangway_tests::{FakeBridge, Scratch};
 use serde_json::{Value, json};
 
@@ -139,7 +141,7 @@ fn half_a_surrogate_pair_stops_neither_the_restore_nor_the_catalog() {
     let mut child = client(&scratch, Era::Legacy);
     child.send(request(1, "tools/list", json!({})));
     let list = serde_json::from_str(&child.line().unwrap().replace(r"\ud83d", "")).unwrap();
-    assert_eq!(names(&list, "tools"), ["write", "ask", "read"]);
+    assert_eq!(tools_but_job(&list), ["write", "ask", "read"]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use gangway_protocol::discovery::files;
-use gangway_tests::wire::{Era, call, initialize, names, request};
+use gangway_tests::wire::{Era, call, initialize, names, request, tools_but_job};
 use gangway_tests::{Process, Scratch};
 use serde_json::json;
 
@@ -29,7 +29,7 @@ fn catalog_files(scratch: &Scratch) -> Vec<PathBuf> {
 
 fn tools(child: &mut Process) -> Vec<String> {
     let reply = child.ask(request("list", "tools/list", json!({})));
-    names(&reply, "tools").into_iter().map(String::from).collect()
+    tools_but_job(&reply).into_iter().map(String::from).collect()
 }
 
 #[test]

@@ -47,8 +47,11 @@ fn legacy_state_is_restored_in_order_before_any_call() {
     app.kill();
     child.send(call(5, "touch", json!({"uri": "lab://kept"})));
     let app = scratch.lab(&[]);
-    assert_eq!(child.method(UPDATED)["params"]["uri"], "lab://kept");
     child.reply_to(5);
+    // One stands for the time without a link, and the other is the new server's.
+    let updates = child.take_skipped().into_iter().filter(|it| it["method"] == UPDATED);
+    let uris: Vec<_> = updates.map(|mut it| it["params"]["uri"].take()).collect();
+    assert_eq!(uris, ["lab://kept"; 2]);
 
     let journal = scratch.journal().into_iter().filter(|entry| entry["app"] == app.pid());
     let seen: Vec<_> =
@@ -95,10 +98,16 @@ fn subscriptions_opened_with_the_app_closed_deliver_after_each_restart() {
             [|app: &mut App| app.kill(), |app: &mut App| app.quit(), |app: &mut App| app.kill()]
         {
             let mut app = scratch.lab(&[]);
+            // The resource may have changed while the link was down, so it is reported unasked.
+            let missed = child.method(UPDATED);
             assert_eq!(text(&child.ask(era.call(2, "touch", json!({"uri": "u"})))), "done");
-            let stream =
-                &child.method(UPDATED)["params"]["_meta"]["io.modelcontextprotocol/subscriptionId"];
-            assert_eq!(*stream == 1, era == Era::Modern);
+            for update in [missed, child.method(UPDATED)] {
+                let stream = &update["params"]["_meta"]["io.modelcontextprotocol/subscriptionId"];
+                assert_eq!(
+                    (&update["params"]["uri"], *stream == 1),
+                    (&json!("u"), era == Era::Modern)
+                );
+            }
             close(&mut app);
         }
         assert!(
@@ -134,7 +143,7 @@ fn a_stream_outlives_the_final_result_of_a_server_that_shuts_down() {
     assert_eq!([&child.recv()["method"], &child.recv()["method"]], [ACK, UPDATED]);
     drop(app);
     let _app = serve(false);
-    assert_eq!(child.recv()["method"], UPDATED);
+    assert_eq!([&child.recv()["method"], &child.recv()["method"]], [UPDATED; 2]);
     // This server stays up, so it meant to end the stream, and the client has to hear that.
     assert_eq!(child.recv()["id"], 7);
 }

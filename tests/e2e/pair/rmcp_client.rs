@@ -20,7 +20,7 @@ async fn the_notes_app_serves_both_revisions_through_both_children() -> Result<(
             [scratch.managed_command(app.spawn()), scratch.gangway(&["connect", "notes"])]
         {
             let mut client = Client::start(command, mode.clone()).await?;
-            assert_eq!((client.revision(), client.tools().await?.len()), (revision.into(), 5));
+            assert_eq!((client.revision(), client.tools().await?.len()), (revision.into(), 6));
             client.call("add_note", json!({"title": "a", "text": revision})).await?;
             assert_eq!(text(&client.call("read_note", json!({"title": "a"})).await?), revision);
             assert_eq!(text(&client.call("count_words", json!({"steps": 1})).await?), "1 words.");
@@ -44,7 +44,7 @@ async fn the_client_comes_first_with_and_without_a_catalog() -> Result<()> {
         let scratch = Scratch::new();
         let connect = || Client::start(scratch.gangway(&["connect", "notes"]), mode.clone());
         let mut client = connect().await?;
-        assert_eq!(client.tools().await?, ["gangway_connect"]);
+        assert_eq!(client.tools().await?, ["gangway_connect", "gangway_job"]);
         let mut app = notes(&scratch);
         assert_eq!(client.notice().await?, "tools changed");
         let tools = connect().await?.tools().await?;

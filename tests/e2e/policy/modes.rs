@@ -1,7 +1,7 @@
 //! The mode table and the allow-list.
 
 use gangway_bridge::{Approval, Error, GrantOptions, Permission};
-use gangway_tests::wire::{Era, assert_fails, call, names, notification, reply, request};
+use gangway_tests::wire::{Era, assert_fails, call, notification, reply, request, tools_but_job};
 use gangway_tests::{Scratch, TestBridge};
 use serde_json::json;
 
@@ -107,7 +107,7 @@ fn two_children_see_only_their_own_tools_and_context() {
         app.send(reply(&list, all.clone()));
         let list = child.recv();
         assert_eq!(
-            (names(&list, "tools"), &list["result"]["nextCursor"]),
+            (tools_but_job(&list), &list["result"]["nextCursor"]),
             (vec![mine], &json!("c"))
         );
 

@@ -36,7 +36,7 @@ fn the_flags_govern_both_kinds_of_child_and_no_token_leaks() {
             assert_fails(&child.ask(era.call(3, "whoami", json!({}))), "not_sent", "may use");
             assert_eq!(
                 names(&child.ask(era.request(4, "tools/list", json!({}))), "tools"),
-                ["echo"]
+                ["echo", "gangway_job"]
             );
             output += &format!("{:?}{}", child.finish(), child.stderr());
             let events = [0; 3].map(|_| bridge.until(|event| event["event"] == "call_finished"));

@@ -4,30 +4,38 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use gangway_bridge::{Approval, GrantOptions};
-use gangway_tests::DEADLINE;
 use gangway_tests::wire::{
-    Era, assert_fails, call, content, job_of, notification, reply, request, text,
+    Era, assert_fails, assert_still_running, call, content, job_of, notification, reply, request,
+    text,
 };
+use gangway_tests::{DEADLINE, FakeBridge, Scratch};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use crate::{DETACH_AFTER, Rig, answer};
 
-type Prompts = Receiver<oneshot::Sender<Approval>>;
+pub(crate) type Prompts = Receiver<oneshot::Sender<Approval>>;
 
 fn confirming(detach_after: Duration) -> (Rig, Prompts) {
+    confirming_with(GrantOptions::new().detach_after(detach_after))
+}
+
+pub(crate) fn confirming_with(options: GrantOptions) -> (Rig, Prompts) {
     let (sender, prompts) = mpsc::channel();
     let approver = move |_| {
         let (answer, answered) = oneshot::channel();
         sender.send(answer).unwrap();
         async { Ok(answered.await?) }
     };
-    let options = GrantOptions::new().detach_after(detach_after);
     (Rig::with(Era::Legacy, options, |builder| builder.approver(approver)), prompts)
 }
 
 /// Sends a call, and returns its prompt.
-fn prompt(rig: &mut Rig, prompts: &Prompts, request: Value) -> oneshot::Sender<Approval> {
+pub(crate) fn prompt(
+    rig: &mut Rig,
+    prompts: &Prompts,
+    request: Value,
+) -> oneshot::Sender<Approval> {
     rig.child.send(request);
     answer(&mut rig.app, "tools/list", json!({"tools": [{"name": "render"}]}));
     prompts.recv_timeout(DEADLINE).unwrap()
@@ -38,7 +46,7 @@ fn detached_prompt(rig: &mut Rig, prompts: &Prompts) -> (String, oneshot::Sender
     let prompt = prompt(rig, prompts, call(1, "render", json!({})));
     let job = job_of(&rig.child.reply_to(1)).unwrap().to_owned();
     rig.fence();
-    assert_fails(&rig.ask_job(json!({"job": job})), "unknown", "waits for the user's approval");
+    assert_still_running(&rig.ask_job(json!({"job": job})), "waits for the user's approval");
     (job, prompt)
 }
 
@@ -105,4 +113,34 @@ fn an_app_that_is_busy_with_the_prompt_still_runs_what_it_approves() {
     prompt.send(Approval::Once).unwrap();
     answer(&mut rig.app, "tools/call", content("rendered"));
     assert_eq!(text(&rig.child.reply_to(1)), "rendered");
+}
+
+#[test]
+fn the_bridge_hears_of_a_job_once_it_has_a_prompt_whichever_comes_first() {
+    let scratch = Scratch::new();
+    let bridge = FakeBridge::new(&scratch);
+    let mut spawn = bridge.spawn();
+    spawn["args"] = json!(["managed", "--detach-after", "1"]);
+    let (mut child, prompted) =
+        (scratch.managed(&spawn), |id| json!({"requestId": id, "pending": true}));
+    let mut app = bridge.accept();
+    child.ask(call(1, "render", json!({"n": 1})));
+    child.send(call(2, "render", json!({"n": 2})));
+    assert_eq!([&app.recv()["id"], &app.recv()["id"]], [1, 2]);
+    for id in [2, 1] {
+        app.send(notification("gangway/approval", prompted(id)));
+        assert_eq!(app.recv(), notification("gangway/detached", json!({"requestId": id})));
+    }
+}
+
+#[test]
+fn a_time_that_the_app_has_set_holds_for_a_job_too() {
+    let options = GrantOptions::new().detach_after(DETACH_AFTER);
+    let mut rig = Rig::with(Era::Legacy, options, |builder| {
+        builder.approver(|_| std::future::pending()).approval_timeout(Duration::from_secs(3))
+    });
+    rig.child.send(call(1, "render", json!({})));
+    answer(&mut rig.app, "tools/list", json!({"tools": [{"name": "render"}]}));
+    let job = job_of(&rig.child.reply_to(1)).unwrap().to_owned();
+    assert_fails(&rig.result_of(&job), "not_sent", "timed out after 3s");
 }

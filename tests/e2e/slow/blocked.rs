@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use gangway_tests::wire::{
-    self, Era, assert_fails, call, content, names, notification, request, text,
+    self, Era, assert_fails, call, content, names, notification, request, text, tools_but_job,
 };
 use gangway_tests::{App, Peer, Process, Scratch, TestBridge, binary, finish};
 use serde_json::{Value, json};
@@ -29,7 +29,7 @@ fn with_catalog(eras: &[Era]) -> Scratch {
 #[track_caller]
 fn tools(child: &mut Peer, era: Era) -> Vec<String> {
     let list = child.ask(era.request("list", "tools/list", json!({})));
-    names(&list, "tools").into_iter().map(String::from).collect()
+    tools_but_job(&list).into_iter().map(String::from).collect()
 }
 
 fn listen(child: &mut Peer) {
@@ -112,7 +112,7 @@ fn a_list_that_the_app_leaves_unanswered_is_served_and_read_again() {
     child.method(CHANGED);
     child.send(request(1, "tools/list", json!({})));
     answer(&mut app, "tools/list", json!({"tools": [{"name": "newer"}]}));
-    assert_eq!(names(&child.reply_to(1), "tools"), ["newer"]);
+    assert_eq!(names(&child.reply_to(1), "tools"), ["newer", "gangway_job"]);
     assert_eq!(child.finish(), [Value::Null; 0]);
 }
 

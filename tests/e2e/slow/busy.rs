@@ -1,7 +1,9 @@
 //! An app that says that it is busy.
 
 use gangway_bridge::GrantOptions;
-use gangway_tests::wire::{Era, assert_fails, call, cancel, content, reply, text};
+use gangway_tests::wire::{
+    Era, assert_fails, assert_still_running, call, cancel, content, reply, text,
+};
 use gangway_tests::{Process, Scratch, TestBridge};
 use serde_json::{Value, json};
 
@@ -73,7 +75,7 @@ fn still_running_and_gangway_connect_give_the_reason() {
     let (job, _) = rig.start_job(json!({}));
     rig.bridge.set_busy(DIALOG);
     rig.fence();
-    assert_fails(&rig.ask_job(json!({"job": job})), "unknown", "Lab is busy: a dialog is open.");
+    assert_still_running(&rig.ask_job(json!({"job": job})), "Lab is busy: a dialog is open.");
 
     let mut child = rig.scratch.connect(&[]);
     child.send(gangway_tests::wire::initialize(0, "2025-11-25"));

@@ -3,8 +3,8 @@
 use gangway_bridge::GrantOptions;
 use gangway_tests::Scratch;
 use gangway_tests::wire::{
-    Era, assert_fails, call, cancel, content, delivery, job_of, names, notification, reply,
-    request, text,
+    Era, assert_fails, assert_still_running, call, cancel, content, delivery, job_of, names,
+    notification, reply, request, text,
 };
 use serde_json::{Value, json};
 
@@ -20,7 +20,11 @@ fn the_answer_says_what_to_do_and_the_result_comes_as_often_as_asked() {
             text(&answer).starts_with(&format!("Lab is still running \"render\" as job {job}."))
         );
         assert_fails(&answer, "unknown", "Do not call \"render\" again");
-        assert_fails(&answer, "unknown", &format!(r#"gangway_job with {{"job": "{job}"}}"#));
+        assert_fails(
+            &answer,
+            "unknown",
+            &format!(r#"gangway_job with {{"job": "{job}", "wait": 1}}"#),
+        );
         assert_eq!(answer["result"]["resultType"] == "complete", era == Era::Modern);
         assert_eq!(job_of(&rig.ask_job(json!({"job": job}))), Some(job));
 
@@ -40,7 +44,7 @@ fn the_answer_says_what_to_do_and_the_result_comes_as_often_as_asked() {
 }
 
 #[test]
-fn the_tool_is_listed_only_with_the_flag_and_never_saved() {
+fn the_tool_is_listed_unless_jobs_are_off_and_never_saved() {
     let scratch = Scratch::new();
     let list = |flags: &[&str]| {
         let mut child = scratch.connect(flags);
@@ -53,18 +57,19 @@ fn the_tool_is_listed_only_with_the_flag_and_never_saved() {
             .map(|it| it.to_string())
             .collect::<Vec<_>>()
     };
-    assert_eq!(list(&["--detach-after", "45"]), ["gangway_connect", "gangway_job"]);
+    assert_eq!(list(&[]), ["gangway_connect", "gangway_job"]);
     let mut app = scratch.lab(&["--page", "4"]);
     assert_eq!(list(&["--detach-after", "45"]), ["gangway_job"]);
     assert_eq!(list(&["--detach-after", "0"]), [""; 0]);
-    assert_eq!(text(&scratch.connect(&[]).ask(call(1, "gangway_job", json!({})))), "done");
+    let mut plain = scratch.connect(&["--detach-after", "0"]);
+    assert_eq!(text(&plain.ask(call(1, "gangway_job", json!({})))), "done");
     app.kill();
     assert_eq!(list(&["--detach-after", "45"]), ["gangway_job"]);
-    assert_eq!(list(&[]), [""; 0]);
+    assert_eq!(list(&["--detach-after", "0"]), [""; 0]);
 }
 
 #[test]
-fn a_repeat_reaches_the_app_only_after_the_job_has_ended() {
+fn a_repeat_reaches_the_app_only_after_the_result_was_fetched() {
     let mut rig = Rig::new(Era::Legacy);
     let (job, first) = rig.start_job(json!({"a": 1, "b": {"x": "é", "y": [2]}}));
     let repeat = r#"{"jsonrpc":"2.0","id":5,"method":"tools/call","params":{"arguments":{"b":{"y":[2.0],"x":"\u00e9"},"a":1},"name":"render"}}"#;
@@ -207,8 +212,8 @@ fn progress_is_kept_for_the_next_answer_and_goes_to_a_wait_that_asks() {
     rig.child.method("elicitation/create");
     let wait = json!({"name": "gangway_job", "arguments": {"job": job}});
     let answer = rig.child.ask(asking(2, "first", wait.clone()));
-    assert_fails(&answer, "unknown", "Last progress: 3 of 10 (tiles).");
-    assert_fails(&answer, "unknown", "waits for the answer to a question");
+    assert_still_running(&answer, "Last progress: 3 of 10 (tiles).");
+    assert_still_running(&answer, "waits for the answer to a question");
 
     rig.child.send(asking(3, "second", wait));
     rig.fence();
@@ -287,4 +292,13 @@ fn an_empty_cursor_asks_for_the_first_page_unless_the_app_has_given_it() {
     assert_eq!(names(&first, "tools"), ["a", "gangway_job"]);
     let second = rig.pass(list(), json!({"tools": [{"name": "b"}]}));
     assert_eq!(names(&second, "tools"), ["b"]);
+}
+
+#[test]
+fn a_page_that_repeats_the_first_looks_the_same_to_the_client() {
+    let mut rig = Rig::new(Era::Legacy);
+    let page = json!({"tools": [{"name": "a"}], "nextCursor": "again"});
+    let [first, second] = [json!({}), json!({"cursor": "again"})]
+        .map(|params| rig.pass(Era::Legacy.request(1, "tools/list", params), page.clone()));
+    assert_eq!((names(&first, "tools"), &first), (vec!["a", "gangway_job"], &second));
 }

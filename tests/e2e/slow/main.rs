@@ -5,8 +5,10 @@
 mod approvals;
 mod blocked;
 mod busy;
+mod defaults;
 mod jobs;
 mod limits;
+mod repeats;
 mod restart;
 mod rmcp_client;
 mod rounds;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use gangway_bridge::{GrantOptions, Permission};
-use gangway_tests::wire::{Era, assert_fails, content, reply, text};
+use gangway_tests::wire::{Era, assert_fails, assert_still_running, content, reply, text};
 use serde_json::{Value, json};
 
 use crate::{Rig, answer};
@@ -30,7 +30,7 @@ fn the_input_for_a_wait_continues_the_original_call_once() {
     assert_eq!(rig.child.ask(with_input(4, &job, "stale"))["result"], question);
 
     for id in [5, 6] {
-        assert_fails(&rig.child.ask(with_input(id, &job, "one")), "unknown", "still running");
+        assert_still_running(&rig.child.ask(with_input(id, &job, "one")), &job);
     }
     let [second] = &rig.fence()[..] else { panic!("the app has to get one further round") };
     let mut expected = first["params"].clone();

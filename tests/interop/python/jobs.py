@@ -12,7 +12,7 @@ from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 from mcp.types import CallToolResult, ElicitResult
-from restarts import MODERN, assert_failed, tool_names
+from restarts import MODERN, assert_failed
 
 SERVER = Path(__file__).resolve().parents[2] / "apps/slow-server.mjs"
 TOOLS = ["ask", "fail", "measure", "picture"]
@@ -46,7 +46,7 @@ async def check(child: StdioServerParameters, mode: str, journal: Path) -> None:
     callbacks = {"elicitation_callback": choose_red, "message_handler": on_message}
     async with Client(child, mode=mode, **callbacks) as client:
         assert (client.protocol_version == MODERN) == (mode == "auto")
-        assert await tool_names(client) == {*TOOLS, "gangway_job"}
+        assert {tool.name for tool in (await client.list_tools()).tools} == {*TOOLS, "gangway_job"}
         calls = (call_to_the_end(client, tool) for tool in TOOLS)
         asked, failed, measured, picture = await asyncio.gather(*calls)
     assert asked.content[0].text == "red", asked

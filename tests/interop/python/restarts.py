@@ -77,12 +77,13 @@ class World(logging.Handler):
 
 
 async def tool_names(client: Client) -> set[str]:
+    """The names of the tools on all pages, without the child's `gangway_job`."""
     page = await client.list_tools()
     names = {tool.name for tool in page.tools}
     while page.next_cursor:
         page = await client.list_tools(cursor=page.next_cursor)
         names |= {tool.name for tool in page.tools}
-    return names
+    return names - {"gangway_job"}
 
 
 def assert_failed(result: CallToolResult, delivery: str) -> None:

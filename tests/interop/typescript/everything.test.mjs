@@ -43,7 +43,7 @@ const FEATURES = {
     const echo = `é 漢 🚢 \u2028 "\\\n${"x".repeat(300_000)}`;
     assert.equal(await session.text("echo", { message: echo }), `Echo: ${echo}`);
     return Promise.all([
-      session.client.listTools(),
+      session.client.listTools().then(({ tools }) => tools.filter(({ name }) => name !== "gangway_job")),
       session.call("get-sum", { a: 0.1, b: 2 ** 53 }),
       session.call("get-sum", { a: "one" }),
       session.call("get-tiny-image"),

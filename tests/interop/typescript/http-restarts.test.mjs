@@ -109,7 +109,8 @@ test("subscriptions that the app ends as it quits go on", async (t) => {
   await harbour.app.quit();
   await harbour.open();
   await session.text("touch");
-  await eventually("each stream has the update", () => session.notices("resources/updated").length === streams.length);
+  // The child reports one update for the time without a link, and the app another.
+  await eventually("each stream has both updates", () => session.notices("resources/updated").length === 2 * streams.length);
 });
 
 test("a signal ends the session too, and localhost may be ::1", async (t) => {

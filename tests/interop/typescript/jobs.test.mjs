@@ -33,7 +33,9 @@ async function callToTheEnd(session, tool) {
   const job = result._meta["gangway/job"];
   assertFailed(await session.call(tool, { ms }, { timeout }), "not_sent", new RegExp(job));
   while (result._meta?.["gangway/job"]) {
-    result = await session.call("gangway_job", { job }, { timeout });
+    const suggested = JSON.parse(/gangway_job with (\{.*?\})/.exec(result.content[0].text)[1]);
+    result = await session.call("gangway_job", suggested, { timeout });
+    if (result._meta?.["gangway/job"]) assert.equal(result.isError, undefined);
   }
   const { _meta, ...own } = result;
   return own;
@@ -53,7 +55,8 @@ describe("slow calls", { concurrency: true }, () => {
 
         // A client checks a result against the output schema only once it has listed the tool.
         const tools = Object.keys(RESULTS);
-        assert.deepEqual(await session.toolNames(), [...tools, "gangway_job"].toSorted());
+        const listed = (await session.client.listTools()).tools.map(({ name }) => name);
+        assert.deepEqual(listed.toSorted(), [...tools, "gangway_job"].toSorted());
         const results = await Promise.all(tools.map((tool) => callToTheEnd(session, tool)));
         assert.deepEqual(results, Object.values(RESULTS));
         assert.deepEqual(fs.readFileSync(journal, "utf8").trim().split("\n").toSorted(), tools);

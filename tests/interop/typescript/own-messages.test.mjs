@@ -152,7 +152,7 @@ for (const revision of REVISIONS) {
           assertError(await later.request("server/discover"), -32601);
         else await later.open();
         const { tools, prompts, resources } = await listAll(later);
-        assert.deepEqual(tools.map(({ name }) => name).toSorted(), SDK_2.tools);
+        assert.deepEqual(tools.map(({ name }) => name).toSorted(), [...SDK_2.tools, "gangway_job"].toSorted());
         assert.deepEqual([prompts.length, resources.length], [1, 1]);
         if (other === MODERN && modern) {
           const _meta = { "io.modelcontextprotocol/protocolVersion": "2099-01-01" };
@@ -219,7 +219,7 @@ for (const revision of REVISIONS) {
       const client = start(world.external());
       await client.open();
       const names = (await listAll(client)).tools.map(({ name }) => name);
-      assert.deepEqual(names.toSorted(), [...RMCP.tools, "gangway_connect"].toSorted());
+      assert.deepEqual(names.toSorted(), [...RMCP.tools, "gangway_connect", "gangway_job"].toSorted());
       assertFailed(await client.result(...call("list_notes")), "not_sent", /second/);
     });
   });

@@ -25,17 +25,19 @@ async function subscribe(session) {
   else await client.subscribeResource({ uri });
   const id = session.notices("subscriptions/acknowledged").at(-1)?._meta[STREAM_ID];
   let edits = 0;
+  let expected = 0;
   let ended = false;
   stream?.closed.then(() => (ended = true));
 
   return {
-    /** One edit brings one update. */
-    async assertDelivers() {
+    /** One edit brings one update, and so does each reconnect since the last edit. */
+    async assertDelivers({ reconnects = 0 } = {}) {
+      expected += 1 + reconnects;
       await session.text("add_note", { title: `edit ${++edits}`, text: "" });
       const updates = () => session.notices("resources/updated");
-      await eventually("the update arrives", () => updates().length >= edits);
+      await eventually("the update arrives", () => updates().length >= expected);
       const seen = updates().map((update) => [update.uri, update._meta?.[STREAM_ID]]);
-      assert.deepEqual(seen, Array(edits).fill([uri, id]));
+      assert.deepEqual(seen, Array(expected).fill([uri, id]));
 
       // The other stream is the one that the SDK opens by itself for list changes.
       const acknowledged = session.notices("subscriptions/acknowledged");
@@ -60,7 +62,7 @@ for (const [kind, notes] of PAIRS) {
       for (const end of ["crash", "quit"]) {
         await app[end]();
         app = await notes.start(world);
-        await subscription.assertDelivers();
+        await subscription.assertDelivers({ reconnects: 1 });
       }
     });
 
@@ -76,7 +78,7 @@ for (const [kind, notes] of PAIRS) {
       assert.equal(session.modern, kind === V2_AUTO);
       const subscription = await subscribe(session);
       await notes.start(world);
-      await subscription.assertDelivers();
+      await subscription.assertDelivers({ reconnects: 1 });
     });
   });
 }
@@ -91,7 +93,7 @@ test("a stream outlasts the final result that SDK 2.x sends as it shuts down", a
   const before = reopened();
   await session.call("shut_down");
   await eventually("the child reconnects", () => reopened() > before);
-  await subscription.assertDelivers();
+  await subscription.assertDelivers({ reconnects: 1 });
 });
 
 for (const kind of CLIENTS) {

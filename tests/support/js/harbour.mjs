@@ -78,6 +78,8 @@ export function subscribe({ client, modern }) {
 }
 
 export async function assertSubscribed(session) {
+  // The update that the child reports after a reconnect comes before this answer.
+  await session.text("touch");
   const before = session.notices("resources/updated").length;
   await session.text("touch");
   await eventually("an update arrives", () => session.notices("resources/updated").length > before);

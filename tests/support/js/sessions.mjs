@@ -73,7 +73,7 @@ class Session {
     return content[0].text;
   }
 
-  /** The names of the tools on all pages, sorted. */
+  /** The names of the tools on all pages, sorted, without the child's `gangway_job`. */
   async toolNames() {
     const names = [];
     let cursor;
@@ -82,7 +82,7 @@ class Session {
       names.push(...page.tools.map(({ name }) => name));
       cursor = page.nextCursor;
     } while (cursor);
-    return names.toSorted();
+    return names.filter((name) => name !== "gangway_job").toSorted();
   }
 
   /** Answers the server's requests. `handle` gets the params, the id and the abort signal. */

@@ -137,6 +137,11 @@ impl Peer {
         self.skipped.drain(..).collect()
     }
 
+    /// Forgets the messages that match, of those that were passed over so far.
+    pub fn discard_skipped(&mut self, matches: impl Fn(&Value) -> bool) {
+        self.skipped.retain(|message| !matches(message));
+    }
+
     /// Every message from here to the end of the stream.
     #[track_caller]
     pub fn rest(&mut self) -> Vec<Value> {

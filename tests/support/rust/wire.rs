@@ -95,6 +95,22 @@ pub fn names<'a>(reply: &'a Value, key: &str) -> Vec<&'a str> {
     items.iter().map(|item| item["name"].as_str().unwrap()).collect()
 }
 
+/// The names of the tools in the first page of a list, without `gangway_job`, which has to be there.
+#[track_caller]
+pub fn tools_but_job(reply: &Value) -> Vec<&str> {
+    let mut tools = names(reply, "tools");
+    assert_eq!(tools.pop(), Some("gangway_job"), "{reply:.300}");
+    tools
+}
+
+/// Asserts that a wait has ended with "still running", which is no error, and that its text holds
+/// `words`.
+#[track_caller]
+pub fn assert_still_running(reply: &Value, words: &str) {
+    assert!(job_of(reply).is_some() && reply["result"].get("isError").is_none(), "{reply}");
+    assert!(text(reply).contains("still running") && text(reply).contains(words), "{reply}");
+}
+
 /// Asserts that a reply is a failure of Gangway's with this delivery, whose text holds `words`.
 #[track_caller]
 pub fn assert_fails(reply: &Value, expected_delivery: &str, words: &str) {

@@ -14,12 +14,12 @@ use gangway_protocol::envelope::{self, Envelope, Kind};
 use gangway_protocol::lenient::Habit;
 use gangway_protocol::mcp::{self, List, PageError, Pager, method};
 use gangway_protocol::message::{BUSY, CONNECTED, DELIVERY, HABITS, code};
-use gangway_protocol::{TreeSize, text};
+use gangway_protocol::{Id, TreeSize, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::process::Process;
-use crate::connect_args::{ConnectArgs, LIVE_LISTS};
+use crate::connect_args::{ConnectArgs, DetachAfter, LIVE_LISTS};
 use crate::machine::{CONNECT_TOOL, JOB_TOOL};
 
 /// How long a request other than a call may take. A hosted server may have to start first, and its
@@ -37,7 +37,7 @@ const AFTERMATH: Duration = Duration::from_millis(100);
 const TICK: Duration = Duration::from_secs(1);
 /// The id of the question why the app does not answer. Only the child sees it, and an integer keeps
 /// the child's own ids integers.
-const WHY_ID: &str = "0";
+const WHY_ID: Id = Id::Int(0);
 
 const MAX_LIST_BYTES: usize = 64 * 1024 * 1024;
 /// A list is held as a tree, in which an object takes far more memory than its text.
@@ -46,7 +46,7 @@ const MAX_LIST_OBJECTS: usize = 200_000;
 pub(crate) struct Session {
     process: Process,
     timeout: Duration,
-    last_id: u64,
+    last_id: i64,
     revision: String,
     /// The result of `initialize` or `server/discover`.
     opening: Value,
@@ -79,10 +79,11 @@ pub(crate) struct Refusal {
 /// Gets the `params` of each progress notification, and `None` for each silent second.
 pub(crate) type OnProgress<'a> = &'a mut dyn FnMut(Option<&Value>);
 
-/// The command by which this program runs `gangway connect`.
+/// The command by which this program runs `gangway connect`. This client waits for as long as a call
+/// takes, so its child makes no jobs.
 pub(crate) fn command(args: &ConnectArgs) -> anyhow::Result<Command> {
     let mut command = Command::new(std::env::current_exe().context("gangway cannot find itself")?);
-    command.args(args.to_words());
+    command.args(ConnectArgs { detach: DetachAfter::OFF, ..args.clone() }.to_words());
     Ok(command)
 }
 
@@ -304,7 +305,7 @@ impl Session {
         on_progress: OnProgress<'_>,
     ) -> anyhow::Result<String> {
         self.last_id += 1;
-        let (id, start) = (self.last_id.to_string(), Instant::now());
+        let (id, start) = (Id::Int(self.last_id), Instant::now());
         self.write_request(&id, method, params);
         let mut next_note = FIRST_NOTE;
         while timeout.is_none_or(|timeout| start.elapsed() < timeout) {
@@ -313,7 +314,7 @@ impl Session {
             {
                 next_note += NOTE_EVERY;
                 show_waiting(method, start.elapsed(), timeout);
-                self.write_request(WHY_ID, method::CALL_TOOL, json!({"name": CONNECT_TOOL}));
+                self.write_request(&WHY_ID, method::CALL_TOOL, json!({"name": CONNECT_TOOL}));
             }
             let Some(line) = self.process.read(TICK)? else {
                 on_progress(None);
@@ -321,14 +322,14 @@ impl Session {
             };
             let message = Envelope::read(&line).ok().context("it writes text that is not MCP")?;
             let fields = &message.fields;
-            match (&message.kind, fields.id) {
-                (Kind::Notification(name), _) if name == method::PROGRESS => {
+            match &message.kind {
+                Kind::Notification(name) if name == method::PROGRESS => {
                     let params = fields.params.map(text::to_value);
                     on_progress(params.as_ref());
                 }
-                (Kind::Response(_), Some(WHY_ID)) => self.show_busy(fields.result),
+                Kind::Response(Some(WHY_ID)) => self.show_busy(fields.result),
                 // An error without an id can only be about the one request that is open.
-                (Kind::Response(other), raw) if other.is_none() || raw == Some(&id) => {
+                Kind::Response(other) if other.as_ref().is_none_or(|other| *other == id) => {
                     let error = || Refusal::read(fields.error.unwrap_or("null")).into();
                     return fields.result.map(String::from).ok_or_else(error);
                 }
@@ -344,7 +345,7 @@ impl Session {
         bail!("it did not answer {method} within {} s. {why}", start.elapsed().as_secs())
     }
 
-    fn write_request(&mut self, id: &str, method: &str, params: impl Display) {
+    fn write_request(&mut self, id: &Id, method: &str, params: impl Display) {
         self.process.write(&format!(
             r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{params}}}"#
         ));

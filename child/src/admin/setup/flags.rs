@@ -8,10 +8,7 @@ use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, ValueHint};
 
 use super::expansion::starts_with_variable;
 use super::problem::Cause;
-use crate::connect_args::{ConnectArgs, DETACH_AFTER};
-
-/// The `--detach-after` of a new entry. Most clients give up on a call after 60 s.
-const DETACH_SECS: &str = "45";
+use crate::connect_args::ConnectArgs;
 
 // A plain comment, since clap would show a doc comment. These are `connect`'s arguments, with the
 // flags also as they were typed.
@@ -40,8 +37,7 @@ impl Flags {
     /// The arguments of a new entry, from `connect` on.
     pub(super) fn for_new_entry(&self, spell: Spell<'_>) -> Vec<String> {
         let plain = ConnectArgs::new(&self.parsed.target.app, None).to_words();
-        let mut words: Vec<_> = plain.iter().map(|word| word.to_string_lossy().into()).collect();
-        words.extend([format!("--{DETACH_AFTER}"), DETACH_SECS.into()]);
+        let words: Vec<_> = plain.iter().map(|word| word.to_string_lossy().into()).collect();
         self.merged(&words, spell)
     }
 

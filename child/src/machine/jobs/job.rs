@@ -7,21 +7,22 @@ use gangway_protocol::envelope::{self, Envelope};
 use gangway_protocol::mcp::{self, Fingerprint, method};
 use gangway_protocol::{Id, message, text};
 
-/// How many characters of a tool's name are shown.
-const MAX_TOOL: usize = 200;
+use crate::machine::request::Request;
 
 /// The members of `params` in which one round of a call differs from the last.
 const ROUND_KEYS: [&str; 3] = ["_meta", "inputResponses", "requestState"];
 
 pub(super) struct Job {
-    tool: String,
+    tool: Box<str>,
     fingerprint: Fingerprint,
     since: Instant,
+    /// How many waits the child has suggested.
+    waits: u64,
     state: State,
 }
 
 enum State {
-    /// The app has the call, which is this line.
+    /// The app has the call, which is this line. The line is empty if there was no room for it.
     Running {
         call: Bytes,
         /// The `input_required` reply that this round answers.
@@ -47,13 +48,21 @@ pub(super) enum Stage {
 }
 
 impl Job {
-    /// A job for the line of a `tools/call` that was read at `since`.
-    pub(super) fn new(call: Bytes, since: Instant) -> Self {
-        let fields = Envelope::read(&call).map(|call| call.fields).unwrap_or_default();
-        let name = fields.name.and_then(envelope::string).unwrap_or_default();
-        let fingerprint = Fingerprint::of_call(&name, fields.arguments);
-        let tool = name.chars().take(MAX_TOOL).collect();
-        Self { tool, fingerprint, since, state: State::Running { call, question: None } }
+    /// A job for a `tools/call` that was read at `since`.
+    pub(super) fn new(call: &Request, since: Instant) -> Self {
+        let state = State::Running { call: call.line.clone(), question: None };
+        Self { tool: call.name.clone(), fingerprint: call.fingerprint(), since, waits: 0, state }
+    }
+
+    /// The number of the next wait to suggest, which is new each time.
+    pub(super) fn next_wait(&mut self) -> u64 {
+        self.waits += 1;
+        self.waits
+    }
+
+    /// Whether the app has asked for input, and the call that would carry it was not kept.
+    pub(super) fn is_stuck(&self) -> bool {
+        matches!(&self.state, State::NeedsInput { call, .. } if call.is_empty())
     }
 
     pub(super) fn tool(&self) -> &str {

@@ -13,12 +13,12 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use gangway_protocol::Id;
 use gangway_protocol::envelope::{self, Envelope};
-use gangway_protocol::mcp::{self, Fingerprint};
+use gangway_protocol::mcp;
 use gangway_protocol::message::Form;
 
 use self::job::{Job, Stage};
 use self::table::{JobId, Table};
-use self::words::{Answer, Setting, Waits};
+use self::words::{Answer, Asker, Next, Setting, Waits};
 use super::client::Client;
 use super::failure::Failure;
 use super::interface::Detach;
@@ -93,21 +93,18 @@ impl Jobs {
         now: Instant,
     ) -> Option<Request> {
         let fields = &envelope.fields;
-        let tool = || fields.name.and_then(envelope::string).unwrap_or_default();
         // A further round belongs to a call that was never detached, and must not be lost.
         let is_new = || !fields.params.is_some_and(mcp::is_further_round);
         if self.table.has_open()
-            && let Some(id) = self.table.find_open(Fingerprint::of_call(&tool(), fields.arguments))
-            && let Some(job) = self.table.get(id).filter(|_| is_new())
+            && is_new()
+            && let Some(id) = self.table.find_open(request.fingerprint()).cloned()
         {
-            self.answer(&request, &Answer::Repeat(id, job), client, now);
+            let wait = self.table.next_wait(&id);
+            let repeat = Answer::Repeat(Next { id: &id, wait }, self.table.get(&id)?);
+            self.answer(&request, &repeat, client, now);
             return None;
         }
         if fields.task.is_none_or(|task| task == "null") {
-            if !self.table.make_room() && is_new() {
-                self.answer(&request, &Answer::TooManyJobs, client, now);
-                return None;
-            }
             request.detach_at = Some(now + self.after);
             self.check_at = self.check_at.or(request.detach_at);
         }
@@ -158,7 +155,13 @@ impl Jobs {
         while self.waits.front().is_some_and(|wait| now >= wait.until)
             && let Some(wait) = self.waits.pop_front()
         {
-            self.say_still_running(&wait.job, (&wait.id, wait.form), client, link, now);
+            self.say_still_running(
+                &wait.job,
+                (&wait.id, wait.form, Asker::Wait),
+                client,
+                link,
+                now,
+            );
         }
         if self.check_at.is_some_and(|at| now >= at) {
             let due = link.requests().map(|all| all.due_to_detach(now)).unwrap_or_default();
@@ -175,13 +178,12 @@ impl Jobs {
         if let Some(request) = link.take_back(wire_id) {
             return client.fail(&request, &Failure::NotTaken(self.after));
         }
-        let Some(requests) = link.peer_mut().map(|peer| peer.requests_mut()) else { return };
-        let Some(call) = requests.get(wire_id).cloned() else { return };
+        let Some(call) = link.requests().and_then(|all| all.get(wire_id)).cloned() else { return };
         let since = call.detach_at.map_or(now, |at| at - self.after);
-        let job = self.table.add(Job::new(call.line, since));
-        requests.make_job(wire_id, self.table.call_id(&job));
+        let job = self.table.add(Job::new(&call, since));
+        link.make_job(wire_id, self.table.call_id(&job));
         client.note_request(NoteKind::Detached, &call.name, "unknown", format!("it is job {job}"));
-        self.say_still_running(&job, (&call.id, call.form), client, link, now);
+        self.say_still_running(&job, (&call.id, call.form, Asker::Call), client, link, now);
     }
 
     fn wait(
@@ -199,21 +201,21 @@ impl Jobs {
             self.answer(&request, &Answer::TooManyWaits, client, now);
             return None;
         }
-        let round = (stage == Stage::NeedsInput).then(|| self.next_round(&request, &id, now));
+        let round = (stage == Stage::NeedsInput).then(|| self.next_round(&request, &id));
         let Request { id: wait_id, form, token, .. } = request;
         let until = now + self.after;
         self.waits.push_back(Wait { id: wait_id, form, token, job: id.clone(), until });
         if let Some(reply) = self.table.get(&id).and_then(Job::reply).cloned() {
-            self.answer_waits(&id, &reply, client);
+            self.answer_waits(&id, &reply, client, now);
         }
         round.flatten()
     }
 
     /// The call that continues a job, if `wait` brings the input that the job needs.
-    fn next_round(&mut self, wait: &Request, id: &str, now: Instant) -> Option<Request> {
+    fn next_round(&mut self, wait: &Request, id: &str) -> Option<Request> {
         let params = Envelope::read(&wait.line).ok()?.fields.params?;
         let call_id = self.table.call_id(id);
-        let line = self.table.update(id, now, |job| job.continue_with(params, &call_id))??;
+        let line = self.table.update(id, |job| job.continue_with(params, &call_id))??;
         let name = self.table.get(id)?.tool().into();
         Some(Request { line, name, ..wait.clone() }.into_job(call_id))
     }
@@ -227,7 +229,10 @@ impl Jobs {
     ) {
         let job = match self.table.get(id) {
             Some(job) if job.stage() != Stage::Ended => job,
-            Some(_) => return self.answer(request, &Answer::HasEnded(id), client, now),
+            Some(_) => {
+                let next = Next { id, wait: self.table.next_wait(id) };
+                return self.answer(request, &Answer::HasEnded(next), client, now);
+            }
             None => return self.answer(request, &Answer::Unknown(id), client, now),
         };
         let call_id = self.table.call_id(id);
@@ -237,38 +242,47 @@ impl Jobs {
         let result =
             self.line(&Answer::WasCancelled(id, job), (&call_id, request.form), client, now);
         self.end(id, result, client, now);
-        self.table.on_fetched(id);
+        self.table.on_fetched(id, now);
     }
 
     /// Gives a job the answer to its call, and passes that to those that wait for it.
-    fn end(&mut self, id: &str, reply: Bytes, client: &mut Client, now: Instant) {
-        let is_kept = self.table.can_keep(&reply);
-        self.table.update(id, now, |job| job.on_reply(reply.clone()));
-        self.answer_waits(id, &reply, client);
-        if let Some(job) = self.table.get(id).filter(|_| !is_kept) {
-            let form = Form::of(mcp::method::CALL_TOOL, client.session().is_modern());
-            let call_id = self.table.call_id(id);
-            let note = self.line(&Answer::NotKept(id, job), (&call_id, form), client, now);
-            self.table.update(id, now, |job| job.on_reply(note));
+    fn end(&mut self, id: &str, mut reply: Bytes, client: &mut Client, now: Instant) {
+        self.table.update(id, |job| job.on_reply(reply.clone()));
+        if let Some(job) = self.table.get(id).filter(|job| job.is_stuck()) {
+            reply = self.result(&Answer::Stuck(id, job), id, client, now);
+            self.table.update(id, |job| job.on_reply(reply.clone()));
+        }
+        self.answer_waits(id, &reply, client, now);
+        while let Some(oldest) = self.table.overflowing()
+            && let Some(job) = self.table.get(&oldest)
+        {
+            let note = self.result(&Answer::NotKept(&oldest, job), &oldest, client, now);
+            self.table.update(&oldest, |job| job.on_reply(note));
         }
     }
 
+    /// A result of the child's making for the job `id`.
+    fn result(&self, answer: &Answer<'_>, id: &str, client: &Client, now: Instant) -> Bytes {
+        let form = Form::of(mcp::method::CALL_TOOL, client.session().is_modern());
+        self.line(answer, (&self.table.call_id(id), form), client, now)
+    }
+
     /// Gives this reply to each wait for a job.
-    fn answer_waits(&mut self, id: &str, reply: &Bytes, client: &mut Client) {
+    fn answer_waits(&mut self, id: &str, reply: &Bytes, client: &mut Client, now: Instant) {
         let Ok(reply) = Envelope::read(reply) else { return };
         let Some(field) = reply.fields.id else { return };
         let (answered, others) = self.waits.drain(..).partition(|wait| wait.job == id);
         self.waits = others;
         for wait in answered {
             client.send(reply.with_ids(&[(field, &wait.id)]));
-            self.table.on_fetched(id);
+            self.table.on_fetched(id, now);
         }
     }
 
     fn say_still_running(
-        &self,
+        &mut self,
         id: &str,
-        to: (&Id, Form),
+        (to, form, asker): (&Id, Form, Asker),
         client: &mut Client,
         link: &Link,
         now: Instant,
@@ -279,9 +293,10 @@ impl Jobs {
             busy: peer.busy(),
             has_question: peer.has_questions(),
         });
-        let running = |job| Answer::StillRunning(id, job, waits);
+        let next = Next { id, wait: self.table.next_wait(id) };
+        let running = |job| Answer::StillRunning(next, job, waits, asker);
         let answer = self.table.get(id).map_or(Answer::Unknown(id), running);
-        client.send(self.line(&answer, to, client, now));
+        client.send(self.line(&answer, (to, form), client, now));
     }
 
     fn answer(&self, request: &Request, answer: &Answer<'_>, client: &mut Client, now: Instant) {

@@ -1,25 +1,32 @@
 //! The jobs of one child: their ids, how long they are kept, and their bounds.
+//!
+//! No bound refuses a call, so a client that leaves its jobs alone can still work. Time alone never
+//! takes an answer that the client has not had.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
 use gangway_protocol::Id;
 use gangway_protocol::mcp::Fingerprint;
 use sha2::{Digest, Sha256};
 
 use super::job::{Job, Stage};
 
-/// How long a job is kept after the app's last answer.
+/// How long a job is kept after the client has had its result or its question.
 pub(super) const KEEP_TIME: Duration = Duration::from_secs(3600);
 
-/// With this many jobs, or this much in their results, those that were fetched make room. If none
-/// was, new calls are refused. Calls that the app has already become jobs all the same.
-pub(super) const MAX_JOBS: usize = 256;
+/// Past this many fetched results, or this much in all results, the oldest fetched one is forgotten.
+const MAX_FETCHED: usize = 256;
 const MAX_BYTES: usize = 128 * 1024 * 1024;
 
-/// Past this, a result is not kept at all.
+/// Past this much in results that nobody has fetched, the oldest gives way to a note.
 pub(super) const HARD_MAX_BYTES: usize = 8 * MAX_BYTES;
+
+/// Past this many jobs, the oldest that is not running is forgotten. A link has fewer in flight.
+const HARD_MAX_JOBS: usize = 100_000;
+
+/// The note that replaces a result is shorter than this, so a shorter result stays.
+const MAX_NOTE: usize = 4096;
 
 /// A job's id, as the client knows it.
 pub(super) type JobId = String;
@@ -29,17 +36,18 @@ pub(super) struct Table {
     secret: String,
     made: u64,
     jobs: BTreeMap<JobId, Entry>,
-    /// The jobs that have not ended.
+    /// The jobs whose outcome the client has not had.
     open: BTreeSet<(Fingerprint, JobId)>,
-    /// When each job that has an answer is forgotten.
+    /// When each job is forgotten whose present answer the client has had.
     expiries: BTreeSet<(Instant, JobId)>,
-    /// Those of them that have ended, and whose result the client has had.
+    /// Those of them that have ended.
     fetched: BTreeSet<(Instant, JobId)>,
     bytes: usize,
 }
 
 struct Entry {
     job: Job,
+    /// Set once the client has had the job's present answer.
     expires_at: Option<Instant>,
 }
 
@@ -73,7 +81,7 @@ impl Table {
         !self.open.is_empty()
     }
 
-    /// A job for the same call that has not ended.
+    /// A job for the same call whose outcome the client has not had.
     pub(super) fn find_open(&self, call: Fingerprint) -> Option<&JobId> {
         let (found, id) = self.open.range((call, JobId::new())..).next()?;
         (*found == call).then_some(id)
@@ -83,18 +91,14 @@ impl Table {
         self.expiries.first().map(|(at, _)| *at)
     }
 
-    /// Makes room for one more job. Returns false if there is none.
-    pub(super) fn make_room(&mut self) -> bool {
-        while self.jobs.len() >= MAX_JOBS || self.bytes >= MAX_BYTES {
-            let Some((_, oldest)) = self.fetched.first().cloned() else { return false };
-            self.remove(&oldest);
-        }
-        true
+    /// The job that has to give up its answer, while the answers take too much memory.
+    pub(super) fn overflowing(&self) -> Option<JobId> {
+        (self.bytes > HARD_MAX_BYTES).then(|| self.oldest_answered(MAX_NOTE))?
     }
 
-    /// Whether a result of this size can be kept.
-    pub(super) fn can_keep(&self, reply: &Bytes) -> bool {
-        self.bytes + reply.len() <= HARD_MAX_BYTES
+    /// The number of the next wait to suggest for a job.
+    pub(super) fn next_wait(&mut self, id: &str) -> u64 {
+        self.jobs.get_mut(id).map_or(0, |entry| entry.job.next_wait())
     }
 
     pub(super) fn add(&mut self, job: Job) -> JobId {
@@ -105,34 +109,30 @@ impl Table {
             let is_word = id.starts_with(char::is_alphabetic);
             if is_word && !self.jobs.contains_key(&id) {
                 self.insert(&id, job, None);
+                self.trim();
                 return id;
             }
         }
     }
 
-    /// Changes a job. Its time begins anew if that changes its stage.
-    pub(super) fn update<T>(
-        &mut self,
-        id: &str,
-        now: Instant,
-        change: impl FnOnce(&mut Job) -> T,
-    ) -> Option<T> {
+    /// Changes a job. If that changes its stage, the client has not had its answer.
+    pub(super) fn update<T>(&mut self, id: &str, change: impl FnOnce(&mut Job) -> T) -> Option<T> {
         let Entry { mut job, expires_at } = self.remove(id)?;
         let before = job.stage();
         let outcome = change(&mut job);
-        let expires_at = match job.stage() {
-            stage if stage == before => expires_at,
-            Stage::Running => None,
-            _ => Some(now + KEEP_TIME),
-        };
+        let expires_at = expires_at.filter(|_| job.stage() == before);
         self.insert(id, job, expires_at);
+        self.trim();
         Some(outcome)
     }
 
     /// Notes that the client has had a job's answer.
-    pub(super) fn on_fetched(&mut self, id: &str) {
-        let ended = self.jobs.get(id).filter(|entry| entry.job.stage() == Stage::Ended);
-        self.fetched.extend(ended.and_then(|entry| Some((entry.expires_at?, id.into()))));
+    pub(super) fn on_fetched(&mut self, id: &str, now: Instant) {
+        if let Some(Entry { job, .. }) = self.remove(id) {
+            let expires_at = job.reply().map(|_| now + KEEP_TIME);
+            self.insert(id, job, expires_at);
+            self.trim();
+        }
     }
 
     pub(super) fn was_fetched(&self, id: &str) -> bool {
@@ -146,8 +146,31 @@ impl Table {
         }
     }
 
+    /// Forgets the jobs for which there is no room.
+    fn trim(&mut self) {
+        while (self.fetched.len() > MAX_FETCHED || self.bytes > MAX_BYTES)
+            && let Some((_, oldest)) = self.fetched.first().cloned()
+        {
+            self.remove(&oldest);
+        }
+        while self.jobs.len() > HARD_MAX_JOBS
+            && let Some(oldest) = self.oldest_answered(0)
+        {
+            self.remove(&oldest);
+        }
+    }
+
+    /// The oldest job that is not running and holds at least this much.
+    fn oldest_answered(&self, bytes: usize) -> Option<JobId> {
+        let answered = self.iter().filter(|(_, job)| job.reply().is_some() && job.bytes() >= bytes);
+        answered.min_by_key(|(_, job)| job.since()).map(|(id, _)| id.clone())
+    }
+
     fn insert(&mut self, id: &str, job: Job, expires_at: Option<Instant>) {
-        self.open.extend((job.stage() != Stage::Ended).then(|| (job.fingerprint(), id.into())));
+        match expires_at.filter(|_| job.stage() == Stage::Ended) {
+            Some(at) => self.fetched.insert((at, id.into())),
+            None => self.open.insert((job.fingerprint(), id.into())),
+        };
         self.expiries.extend(expires_at.map(|at| (at, id.into())));
         self.bytes += job.bytes();
         self.jobs.insert(id.into(), Entry { job, expires_at });
@@ -162,5 +185,51 @@ impl Table {
         }
         self.bytes -= entry.job.bytes();
         Some(entry)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bytes::Bytes;
+    use gangway_protocol::envelope::Envelope;
+    use gangway_protocol::mcp::method::CALL_TOOL;
+    use gangway_protocol::message;
+
+    use super::*;
+    use crate::machine::request::{Message, Request};
+
+    /// Adds a job that began at `since` and has ended with this reply.
+    fn add_ended(table: &mut Table, since: Instant, reply: &Bytes) -> JobId {
+        let line = message::request(&Id::Int(1), CALL_TOOL, r#"{"name":"render"}"#);
+        let message = Message { envelope: &Envelope::read(&line).unwrap(), line: &line };
+        let call = Request::new(&Id::Int(1), CALL_TOOL, message, false, None, since);
+        let id = table.add(Job::new(&call, since));
+        table.update(&id, |job| job.on_reply(reply.clone()));
+        id
+    }
+
+    #[test]
+    fn a_result_expires_only_after_it_was_fetched() {
+        let (mut table, start) = (Table::new("secret".into()), Instant::now());
+        let id = add_ended(&mut table, start, &Bytes::from_static(b"done"));
+        let (call, later) = (table.get(&id).unwrap().fingerprint(), start + 100 * KEEP_TIME);
+        table.forget_expired(later);
+        assert_eq!((table.deadline(), table.find_open(call)), (None, Some(&id)));
+        table.on_fetched(&id, later);
+        assert_eq!((table.deadline(), table.find_open(call)), (Some(later + KEEP_TIME), None));
+        table.forget_expired(later + KEEP_TIME);
+        assert!(table.get(&id).is_none());
+    }
+
+    #[test]
+    fn past_the_hard_bound_the_oldest_large_result_gives_way() {
+        let (mut table, start) = (Table::new("secret".into()), Instant::now());
+        let (large, note) = (Bytes::from(vec![b'x'; HARD_MAX_BYTES / 64]), Bytes::from("note"));
+        add_ended(&mut table, start, &note);
+        let mut add = |n| add_ended(&mut table, start + Duration::from_secs(n), &large);
+        let ids: Vec<_> = (1..=64).map(&mut add).collect();
+        assert_eq!(table.overflowing().as_ref(), Some(&ids[0]));
+        table.update(&ids[0], |job| job.on_reply(note));
+        assert_eq!((table.overflowing(), table.iter().count()), (None, 65));
     }
 }

@@ -9,27 +9,49 @@ use gangway_protocol::message::{self, DELIVERY, Delivery, Form, JOB, code};
 use serde_json::{Value, json};
 
 use super::job::{Job, Stage};
-use super::table::{HARD_MAX_BYTES, KEEP_TIME, MAX_JOBS, Table};
+use super::table::{HARD_MAX_BYTES, KEEP_TIME, Table};
 use crate::machine::activity::{Activity, Progress};
 use crate::machine::job_tool::{BadArguments, NAME};
+use crate::machine::requests::MAX_CALL_BYTES;
+
+/// How many jobs a list shows.
+const MAX_LISTED: usize = 1024;
 
 /// An answer of the child's own. Each `&str` but the app's reason is a job's id.
 pub(super) enum Answer<'a> {
-    StillRunning(&'a str, &'a Job, Waits<'a>),
+    StillRunning(Next<'a>, &'a Job, Waits<'a>, Asker),
     /// The call is the same as this job's.
-    Repeat(&'a str, &'a Job),
+    Repeat(Next<'a>, &'a Job),
     /// The answer to the cancel.
     Cancelled(&'a str, &'a Job),
     /// The result of a job that was cancelled.
     WasCancelled(&'a str, &'a Job),
-    HasEnded(&'a str),
+    HasEnded(Next<'a>),
     /// The result of a job whose own found no room.
     NotKept(&'a str, &'a Job),
+    /// The result of a job that cannot take the input that the app asks for.
+    Stuck(&'a str, &'a Job),
     Unknown(&'a str),
     BadArguments(BadArguments),
     List(&'a Table),
-    TooManyJobs,
     TooManyWaits,
+}
+
+/// The call of `gangway_job` to suggest. No two suggestions for a job have the same `wait`.
+#[derive(Clone, Copy)]
+pub(super) struct Next<'a> {
+    pub(super) id: &'a str,
+    pub(super) wait: u64,
+}
+
+/// Which request is told that a job is still running.
+#[derive(Clone, Copy)]
+pub(super) enum Asker {
+    /// The job's own call. Without `isError`, an SDK would check the answer against the tool's
+    /// `outputSchema`.
+    Call,
+    /// A call of `gangway_job`, which has not failed.
+    Wait,
 }
 
 /// What is known of why a job has not ended.
@@ -59,7 +81,7 @@ impl Answer<'_> {
             Self::List(table) => {
                 result["structuredContent"] = json!({"jobs": rows(table, setting)})
             }
-            Self::Cancelled(..) | Self::HasEnded(_) => {}
+            Self::StillRunning(.., Asker::Wait) | Self::Cancelled(..) | Self::HasEnded(_) => {}
             _ => result["isError"] = true.into(),
         }
         message::result(id, result)
@@ -68,13 +90,14 @@ impl Answer<'_> {
     fn marks(&self) -> Value {
         let (not_sent, unknown) = (Delivery::NotSent.as_str(), Delivery::Unknown.as_str());
         match self {
-            Self::StillRunning(id, ..)
+            Self::StillRunning(Next { id, .. }, ..)
+            | Self::Stuck(id, _)
             | Self::Cancelled(id, _)
             | Self::WasCancelled(id, _)
             | Self::NotKept(id, _) => json!({JOB: id, DELIVERY: unknown}),
-            Self::Repeat(id, _) => json!({JOB: id, DELIVERY: not_sent}),
-            Self::HasEnded(id) => json!({JOB: id}),
-            Self::TooManyJobs | Self::TooManyWaits => json!({DELIVERY: not_sent}),
+            Self::Repeat(Next { id, .. }, _) => json!({JOB: id, DELIVERY: not_sent}),
+            Self::HasEnded(Next { id, .. }) => json!({JOB: id}),
+            Self::TooManyWaits => json!({DELIVERY: not_sent}),
             // `not_sent` would suggest that the job's own call is safe to repeat.
             Self::Unknown(_) | Self::BadArguments(_) | Self::List(_) => json!({}),
         }
@@ -84,50 +107,62 @@ impl Answer<'_> {
         const MAY_HAVE_RUN: &str =
             "It may have run, in whole or in part; check its effect before you repeat it.";
         let title = setting.title;
-        let fetch = |id: &str| format!(r#"call the tool {NAME} with {{"job": "{id}"}}"#);
+        let fetch = |Next { id, wait }: &Next<'_>| {
+            format!(r#"call the tool {NAME} with {{"job": "{id}", "wait": {wait}}}"#)
+        };
         match self {
-            Self::StillRunning(id, job, waits) => format!(
+            Self::StillRunning(next @ Next { id, .. }, job, waits, _) => format!(
                 "{title} is still running \"{tool}\" as job {id}. It has not failed: the work goes \
                  on. Do not call \"{tool}\" again for this. To get its result, {}; that waits up \
-                 to {} s, and you can repeat it. The job began {} s ago.{}",
-                fetch(id),
+                 to {} s. The job began {} s ago.{}",
+                fetch(next),
                 setting.detach_after.as_secs_f64(),
                 age(job, setting),
                 waits.text(title),
                 tool = job.tool(),
             ),
-            Self::Repeat(id, job) => format!(
+            Self::Repeat(next @ Next { id, .. }, job) if job.stage() == Stage::Ended => format!(
+                "The same call of \"{}\" was made {} s ago and became job {id}. That job has ended \
+                 and you have not seen its outcome, so this call was not sent. To get the outcome, \
+                 {}. After that, the same call runs anew.",
+                job.tool(),
+                age(job, setting),
+                fetch(next),
+            ),
+            Self::Repeat(next @ Next { id, .. }, job) => format!(
                 "{title} is already running \"{}\" with these arguments as job {id}, so this call \
                  was not sent. Do not repeat it. To get the result, {}.",
                 job.tool(),
-                fetch(id),
+                fetch(next),
             ),
             Self::Cancelled(id, job) | Self::WasCancelled(id, job) => {
                 format!("Job {id}, the call of \"{}\", was cancelled. {MAY_HAVE_RUN}", job.tool())
             }
-            Self::HasEnded(id) => format!(
+            Self::HasEnded(next @ Next { id, .. }) => format!(
                 "Job {id} had already ended, so nothing was cancelled. To get its result, {}.",
-                fetch(id)
+                fetch(next)
             ),
             Self::NotKept(id, job) => format!(
-                "Job {id}, the call of \"{}\", has ended, but its result was not kept: {} MiB of \
-                 other results were waiting. {MAY_HAVE_RUN}",
+                "Job {id}, the call of \"{}\", has ended, but its result was not kept: over {} MiB \
+                 of results were waiting to be fetched. {MAY_HAVE_RUN}",
                 job.tool(),
                 HARD_MAX_BYTES >> 20,
             ),
+            Self::Stuck(id, job) => format!(
+                "Job {id}, the call of \"{}\", asked for input and cannot go on: its arguments were \
+                 not kept, since over {} MiB of calls were running at once. {MAY_HAVE_RUN}",
+                job.tool(),
+                MAX_CALL_BYTES >> 20,
+            ),
             Self::Unknown(id) => format!(
-                "There is no job \"{id:.40}\". A job is kept for {} minutes after its end, and not \
-                 past a restart of this MCP server. If there was one, its call may have run; check \
-                 its effect before you repeat it. Call {NAME} with no arguments to list the jobs.",
+                "There is no job \"{id:.40}\". A job is kept for up to {} minutes after its result \
+                 was fetched, and not past a restart of this MCP server. If there was one, its call \
+                 may have run; check its effect before you repeat it. Call {NAME} with no arguments \
+                 to list the jobs.",
                 KEEP_TIME.as_secs() / 60,
             ),
             Self::BadArguments(error) => error.to_string(),
             Self::List(table) => list(table, setting),
-            Self::TooManyJobs => format!(
-                "The call was not sent to {title}: too many jobs are running, or hold results that \
-                 nobody has fetched. Call {NAME} with no arguments to list them, fetch or cancel \
-                 some, and then try again."
-            ),
             Self::TooManyWaits => {
                 format!("Too many calls of {NAME} are waiting; try again when one has its answer.")
             }
@@ -168,12 +203,11 @@ fn age(job: &Job, setting: &Setting<'_>) -> u64 {
     (setting.now - job.since()).as_secs()
 }
 
-/// The oldest first.
+/// The newest jobs, of which the oldest comes first.
 fn listed(table: &Table) -> Vec<(&String, &Job)> {
     let mut jobs: Vec<_> = table.iter().collect();
     jobs.sort_by_key(|(_, job)| job.since());
-    jobs.truncate(4 * MAX_JOBS);
-    jobs
+    jobs.split_off(jobs.len().saturating_sub(MAX_LISTED))
 }
 
 fn rows(table: &Table, setting: &Setting<'_>) -> Vec<Value> {

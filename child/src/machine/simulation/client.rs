@@ -147,6 +147,7 @@ impl Client {
         if choice < 2 {
             return Some(json!({"name": job.tool, "arguments": job.arguments}));
         }
+        job.was_asked_for = true;
         let arguments = json!({"job": id, "cancel": choice == 2});
         let mut params = json!({"name": JOB_TOOL, "arguments": arguments, "job": job.serial});
         if let Some(state) = &job.state {
@@ -275,6 +276,7 @@ impl Client {
         let is_ours = result.get("serial").is_none_or(|serial| *serial == open.serial);
         referee.check(is_ours, "another request's answer");
         referee.count(Seen::Result);
+        self.jobs.on_run(&open.params, referee);
         if let Some(instance) = result["instance"].as_str() {
             self.instance = Some(instance.into());
         } else if open.picks.is_some() {

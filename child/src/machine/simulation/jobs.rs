@@ -25,6 +25,8 @@ pub(super) struct Job {
     pub(super) state: Option<Value>,
     /// Whether the client may have given it that input.
     pub(super) has_round: bool,
+    /// Whether the client has waited for it or cancelled it, and so may have had its outcome.
+    pub(super) was_asked_for: bool,
     result: Option<Value>,
 }
 
@@ -43,7 +45,15 @@ impl Jobs {
         let (tool, arguments) =
             (params["name"].as_str().unwrap().into(), params["arguments"].clone());
         let serial = params["serial"].as_u64().unwrap();
-        let job = Job { serial, tool, arguments, state: None, has_round: false, result: None };
+        let job = Job {
+            serial,
+            tool,
+            arguments,
+            state: None,
+            has_round: false,
+            was_asked_for: false,
+            result: None,
+        };
         self.0.insert(id.into(), job);
         if self.0.len() > REMEMBERED {
             let oldest = self.0.values().map(|job| job.serial).min();
@@ -56,6 +66,15 @@ impl Jobs {
         let is_same = |job: &Job| job.arguments == params["arguments"] && job.result.is_none();
         referee.check(self.0.get(id).is_none_or(is_same), "a new call was taken for a repeat");
         referee.count(Seen::Repeat);
+    }
+
+    /// The call with these `params` has got a result of the app's.
+    pub(super) fn on_run(&self, params: &Value, referee: &mut Referee<'_>) {
+        let is_repeated = |job: &Job| job.arguments == params["arguments"] && !job.was_asked_for;
+        referee.check(
+            !self.0.values().any(is_repeated),
+            "a repeat ran before the job's outcome was given",
+        );
     }
 
     /// A wait for a job has got this result.

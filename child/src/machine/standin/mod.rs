@@ -144,7 +144,7 @@ impl StandIn {
     /// nothing is outstanding.
     pub(super) fn advance_restore(
         &mut self,
-        client: &Client,
+        client: &mut Client,
         link: &mut Link,
         waiting: &Waiting,
         now: Instant,
@@ -167,6 +167,9 @@ impl StandIn {
         }
         tracing::info!("connected to {}", client.title());
         link.finish_restore(now);
+        // Nobody can tell which resources changed while there was no link, so each is reported.
+        let updates = self.restore.resource_updates().chain(self.streams.resource_updates());
+        updates.for_each(|line| client.send(line));
         self.aim.on_link_up();
         self.attempts.on_link_up();
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use gangway_protocol::mcp::{self, method};
-use gangway_protocol::{envelope, text};
+use gangway_protocol::{envelope, message, text};
 use serde_json::Value;
 
 use super::server::{Own, Server};
@@ -16,7 +16,7 @@ use crate::machine::session::{Hello, Session};
 /// How much resource subscriptions may take together, each counted as its URI and an overhead. All
 /// are restored at once, so they have to fit the link's queue and its limit on requests in flight.
 const MAX_SUBSCRIBED_BYTES: usize = 8 * 1024 * 1024;
-const SUBSCRIPTION_OVERHEAD: usize = 160;
+pub(super) const SUBSCRIPTION_OVERHEAD: usize = 160;
 
 /// How much of a server's error goes into a failure, in characters.
 const MAX_REASON: usize = 500;
@@ -168,9 +168,20 @@ impl Restore {
         if let Some(level) = &self.log_level {
             link.ask(Own::Setting, method::SET_LEVEL, format_args!(r#"{{"level":{level}}}"#));
         }
-        for (uri, _) in self.subscriptions.iter().filter(|(_, is_granted)| **is_granted) {
-            link.ask(Own::Setting, method::SUBSCRIBE, format_args!(r#"{{"uri":{uri}}}"#));
+        for params in self.granted() {
+            link.ask(Own::Setting, method::SUBSCRIBE, params);
         }
+    }
+
+    /// A notification of an update for each resource that the client has subscribed to.
+    pub(super) fn resource_updates(&self) -> impl Iterator<Item = Bytes> {
+        self.granted().map(|params| message::notification(method::RESOURCE_UPDATED, params))
+    }
+
+    /// The `params` that name each subscription that the client was granted.
+    fn granted(&self) -> impl Iterator<Item = String> {
+        let granted = self.subscriptions.iter().filter(|(_, is_granted)| **is_granted);
+        granted.map(|(uri, _)| format!(r#"{{"uri":{uri}}}"#))
     }
 }
 

@@ -1,6 +1,6 @@
 //! An external child's `subscriptions/listen` streams, which outlast any one link.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -9,6 +9,7 @@ use gangway_protocol::message::{self, code};
 use gangway_protocol::{Id, envelope, text};
 use serde_json::{Map, Value};
 
+use super::restore::SUBSCRIPTION_OVERHEAD;
 use crate::machine::client::Client;
 use crate::machine::failure::Failure;
 use crate::machine::link::Link;
@@ -20,6 +21,9 @@ const MAX_BYTES: usize = 8 * 1024 * 1024;
 /// A server ends its streams as it shuts down. If the link outlives that end by this long, the
 /// server meant it, and the client is told.
 const END_HOLD: Duration = Duration::from_secs(5);
+
+/// The member of a filter that lists the URIs of resources.
+const RESOURCES: &str = "resourceSubscriptions";
 
 type Filter = Map<String, Value>;
 
@@ -35,6 +39,10 @@ struct Stream {
     /// The filter that the client asked for.
     asked: Filter,
     acknowledged: bool,
+    /// The URIs that the client asked for and was promised updates of.
+    resources: Vec<String>,
+    /// What it counts for: its line, and a notification for each of its resources.
+    bytes: usize,
     state: State,
 }
 
@@ -81,13 +89,22 @@ impl Streams {
 
     /// Takes on a stream, for [`Self::open`] or [`Self::acknowledge_all`] to follow.
     pub(super) fn add(&mut self, request: &Request, client: &mut Client) {
-        let bytes: usize = self.by_id.values().map(|stream| stream.request.line.len()).sum();
-        if self.by_id.len() >= MAX_STREAMS || bytes + request.line.len() > MAX_BYTES {
+        let asked = read_filter(request.param("notifications"));
+        let per_resource = request.id.to_string().len() + SUBSCRIPTION_OVERHEAD;
+        let bytes = request.line.len() + resources(&asked).len() * per_resource;
+        let taken: usize = self.by_id.values().map(|stream| stream.bytes).sum();
+        if self.by_id.len() >= MAX_STREAMS || taken + bytes > MAX_BYTES {
             return client.fail(request, &Failure::TooManyStreams);
         }
-        let asked = read_filter(request.param("notifications"));
         let request = Request { line: Bytes::copy_from_slice(&request.line), ..request.clone() };
-        let stream = Stream { request, asked, acknowledged: false, state: State::Detached };
+        let stream = Stream {
+            request,
+            asked,
+            acknowledged: false,
+            resources: Vec::new(),
+            bytes,
+            state: State::Detached,
+        };
         self.by_id.insert(stream.request.id.clone(), stream);
     }
 
@@ -172,6 +189,15 @@ impl Streams {
         let following = self.by_id.values().filter(|it| it.acknowledged && it.asks_for(list));
         following.map(|stream| stream.notification(list.changed_method(), "")).collect()
     }
+
+    /// A notification of an update for each resource that a stream follows.
+    pub(super) fn resource_updates(&self) -> impl Iterator<Item = Bytes> {
+        self.by_id.values().flat_map(|stream| {
+            let members =
+                stream.resources.iter().map(|uri| format!(r#""uri":{},"#, Value::from(&**uri)));
+            members.map(|members| stream.notification(method::RESOURCE_UPDATED, &members))
+        })
+    }
 }
 
 impl Stream {
@@ -202,6 +228,8 @@ impl Stream {
             return false;
         }
         client.confirm(&self.request);
+        let (asked, promised) = (resources(&self.asked), resources(&honoured));
+        self.resources = asked.intersection(&promised).map(|uri| (*uri).to_owned()).collect();
         let members = format!(r#""notifications":{},"#, Value::Object(honoured));
         client.send(self.notification(method::ACKNOWLEDGED, &members));
         true
@@ -221,11 +249,17 @@ fn read_filter(raw: Option<&str>) -> Filter {
     }
 }
 
+/// The URIs of the resources that a filter names.
+fn resources(filter: &Filter) -> BTreeSet<&str> {
+    let uris = filter.get(RESOURCES).and_then(Value::as_array).into_iter().flatten();
+    uris.filter_map(Value::as_str).collect()
+}
+
 /// Whether an app with these capabilities sends what a member of a filter asks for.
 fn offers(capabilities: &Value, key: &str) -> bool {
     match List::ALL.into_iter().find(|list| list.filter_key() == key) {
         Some(list) => capabilities[list.capability()].is_object(),
-        None if key == "resourceSubscriptions" => capabilities["resources"]["subscribe"] == true,
+        None if key == RESOURCES => capabilities["resources"]["subscribe"] == true,
         None => key == "taskIds" && capabilities["extensions"][mcp::TASKS_EXTENSION].is_object(),
     }
 }

@@ -127,7 +127,8 @@ def taking(hint, got):
 
 class Schemas(Case):
     def schemas(self, client):
-        return {it["name"]: it["inputSchema"] for it in client.request("tools/list")["tools"]}
+        *tools, _gangway_job = client.request("tools/list")["tools"]
+        return {it["name"]: it["inputSchema"] for it in tools}
 
     def test_each_hint(self):
         bridge = self.bridge()

@@ -9,8 +9,8 @@ use std::ptr::null_mut;
 
 use windows_sys::Win32::Foundation::{ERROR_INSUFFICIENT_BUFFER, NO_ERROR};
 use windows_sys::Win32::NetworkManagement::IpHelper::{
-    GetExtendedTcpTable, MIB_TCP6ROW_OWNER_PID, MIB_TCPROW_OWNER_PID,
-    TCP_TABLE_OWNER_PID_CONNECTIONS,
+    GetExtendedTcpTable, MIB_TCP_STATE_LISTEN, MIB_TCP6ROW_OWNER_PID, MIB_TCPROW_OWNER_PID,
+    TCP_TABLE_OWNER_PID_ALL,
 };
 use windows_sys::Win32::Networking::WinSock::{ADDRESS_FAMILY, AF_INET, AF_INET6};
 use windows_sys::Win32::Security::{
@@ -52,28 +52,52 @@ pub(super) fn owner(ours: SocketAddr, theirs: SocketAddr) -> io::Result<Owner> {
     })
 }
 
-/// The process that has the other end. A socket for both families may be in either table.
+/// The process that has the other end. If the table names none, as it may not before the connection
+/// is accepted, this is the listener that Windows prefers: one for that address, then one for all.
 fn process_of(ours: SocketAddr, theirs: SocketAddr) -> io::Result<Option<u32>> {
+    let sockets = sockets()?;
+    let on_port = || sockets.iter().filter(|it| it.pid != 0 && it.local.port() == theirs.port());
+    let listeners = || on_port().filter(|it| it.remote.is_none());
+    let found = on_port()
+        .find(|it| it.local == theirs && it.remote == Some(ours))
+        .or_else(|| listeners().find(|it| it.local == theirs))
+        .or_else(|| {
+            let for_all = listeners().filter(|it| it.local.ip().is_unspecified());
+            for_all.min_by_key(|it| it.local.is_ipv4() != theirs.is_ipv4())
+        });
+    Ok(found.map(|it| it.pid))
+}
+
+struct Socket {
+    local: SocketAddr,
+    /// `None` for a listener.
+    remote: Option<SocketAddr>,
+    pid: u32,
+}
+
+/// The sockets of both families, since one that serves both may be in either table.
+fn sockets() -> io::Result<Vec<Socket>> {
     let address = |ip: IpAddr, port| SocketAddr::new(ip.to_canonical(), u16::from_be(port as u16));
-    let is_wanted = |(local_ip, local_port), (remote_ip, remote_port)| {
-        address(local_ip, local_port) == theirs && address(remote_ip, remote_port) == ours
+    let remote = |state: u32, address| (state != MIB_TCP_STATE_LISTEN as u32).then_some(address);
+    // SAFETY: Each row is that of its family's table.
+    let (v4, v6) = unsafe {
+        (table::<MIB_TCPROW_OWNER_PID>(AF_INET)?, table::<MIB_TCP6ROW_OWNER_PID>(AF_INET6))
     };
-    // SAFETY: This is the row of the IPv4 table.
-    let rows = unsafe { table::<MIB_TCPROW_OWNER_PID>(AF_INET) }?;
-    let found = rows.iter().find(|row| {
-        let [local, remote] = [row.dwLocalAddr, row.dwRemoteAddr].map(|ip| ip.to_ne_bytes().into());
-        is_wanted((local, row.dwLocalPort), (remote, row.dwRemotePort))
+    let v4 = v4.into_iter().map(|row| Socket {
+        local: address(row.dwLocalAddr.to_ne_bytes().into(), row.dwLocalPort),
+        remote: remote(
+            row.dwState,
+            address(row.dwRemoteAddr.to_ne_bytes().into(), row.dwRemotePort),
+        ),
+        pid: row.dwOwningPid,
     });
-    if let Some(row) = found {
-        return Ok(Some(row.dwOwningPid));
-    }
-    // SAFETY: This is the row of the IPv6 table.
-    let rows = unsafe { table::<MIB_TCP6ROW_OWNER_PID>(AF_INET6) }?;
-    let found = rows.iter().find(|row| {
-        let [local, remote] = [row.ucLocalAddr, row.ucRemoteAddr].map(IpAddr::from);
-        is_wanted((local, row.dwLocalPort), (remote, row.dwRemotePort))
+    // A system without IPv6 has no such table.
+    let v6 = v6.unwrap_or_default().into_iter().map(|row| Socket {
+        local: address(row.ucLocalAddr.into(), row.dwLocalPort),
+        remote: remote(row.dwState, address(row.ucRemoteAddr.into(), row.dwRemotePort)),
+        pid: row.dwOwningPid,
     });
-    Ok(found.map(|row| row.dwOwningPid))
+    Ok(v4.chain(v6).collect())
 }
 
 /// # Safety
@@ -82,7 +106,7 @@ unsafe fn table<Row: Copy>(family: ADDRESS_FAMILY) -> io::Result<Vec<Row>> {
     let mut size: u32 = 16 * 1024;
     loop {
         let mut words = vec![0_u32; (size as usize).div_ceil(size_of::<u32>())];
-        let (buffer, class) = (words.as_mut_ptr().cast(), TCP_TABLE_OWNER_PID_CONNECTIONS);
+        let (buffer, class) = (words.as_mut_ptr().cast(), TCP_TABLE_OWNER_PID_ALL);
         // SAFETY: The buffer has the size that is given.
         match unsafe { GetExtendedTcpTable(buffer, &mut size, 0, family.into(), class, 0) } {
             NO_ERROR => {

@@ -57,6 +57,7 @@ class Control(Case):
         with self.studio() as bridge:
             grant = bridge.grant(permission="observe", allow_tools=["*"], detach_after=45)
             self.assertIn("--detach-after", grant.spawn.args)
+            self.assertEqual(bridge.grant(detach_after=0).spawn.args[-2:], ["--detach-after", "0"])
             self.assertNotIn(grant.spawn.env["GANGWAY_TOKEN"], repr(grant.spawn))
             client = self.client(bridge, spawn=grant.spawn)
             self.assert_fails(client.call("write"), "not_sent", "observe")

@@ -19,7 +19,7 @@ use crate::liveness::Tree;
 const GRACE: Duration = Duration::from_secs(2);
 
 /// How long a server gets to read what a client sent just before it left.
-const LAST_INPUT: Duration = Duration::from_millis(500);
+const LAST_INPUT: Duration = Duration::from_secs(2);
 
 /// How long after the end of stdout the exit status may take, and then the end of stderr.
 const STATUS_TIME: Duration = Duration::from_millis(500);

@@ -13,7 +13,7 @@ use crate::gate::passes::Pass;
 /// How many bytes may wait for the app. A longer line waits alone.
 const ROOM: usize = 64 * 1024;
 
-type Waiting = (Bytes, Pass, OwnedSemaphorePermit);
+type Waiting = (Bytes, Pass, Option<OwnedSemaphorePermit>);
 
 /// The app's end.
 pub struct Inbox(mpsc::UnboundedReceiver<Waiting>);
@@ -53,9 +53,16 @@ impl InboxWriter {
             && let Some((line, pass)) = queue.pop()
         {
             // An app that has dropped its end gets no more. What it wrote is still to be read.
-            let _ = self.lines.send((line, pass, room));
+            let _ = self.lines.send((line, pass, Some(room)));
             has_moved = true;
         }
         has_moved
+    }
+
+    /// Ends the inbox after all that is left in `queue`, which has a bound of its own.
+    pub(super) fn end_with(self, queue: &mut Outbox<Pass>) {
+        while let Some((line, pass)) = queue.pop() {
+            let _ = self.lines.send((line, pass, None));
+        }
     }
 }

@@ -339,13 +339,19 @@ impl Relay<'_> {
     }
 
     async fn finish(mut self, outcome: io::Result<()>) {
+        // A write to a child that has left can fail before all that it sent has been read.
+        if outcome.is_err() {
+            let _ = self.catch_up();
+        }
         let goodbye = self.pipeline.gate().goodbye().map(|goodbye| goodbye.message.clone());
         self.pipeline.gate_mut().on_link_end(Instant::now());
         self.perform_actions();
         let reason = goodbye.unwrap_or_else(|| "the client disconnected".into());
         self.registry.connections().remove(&self.state, reason);
         // By the time that the app reads the end, the status no longer has the connection.
-        drop((self.to_app, self.from_app));
+        // The child's last notifications still count, while the pass of each call has ended.
+        self.to_app.end_with(self.pipeline.gate_mut().app_queue());
+        drop(self.from_app);
         if outcome.is_ok() {
             close_after(&mut self.socket, &[]).await;
         }

@@ -89,6 +89,24 @@ mod signals {
     }
 
     #[test]
+    fn a_stopped_host_delivers_all_that_a_client_sent_before_it_left() {
+        let scratch = Scratch::new();
+        let app = serve(&scratch, &[&unruly()]);
+        let mut child = client(&scratch, &app);
+        app.signal(Signal::STOP);
+        // The reply to this meets a closed socket.
+        child.send(wire::request(2, "ping", json!({})));
+        // More than the bridge hands to a connection at once.
+        for number in 1..=100 {
+            let params = json!({"text": "x".repeat(1000)});
+            child.send(wire::notification(&format!("notifications/{number}"), params));
+        }
+        child.finish();
+        app.signal(Signal::CONT);
+        app.await_stderr("unruly: got notifications/100");
+    }
+
+    #[test]
     fn a_stopped_server_is_ended_and_leaves_no_zombie() {
         let scratch = Scratch::new();
         let app = serve(&scratch, &[&unruly()]);

@@ -131,3 +131,24 @@ fn the_child_leaves_an_app_that_freezes_after_its_goodbye() {
     crate::echo(&mut child);
     assert_eq!(frozen.rest().len(), 0);
 }
+
+#[test]
+fn an_app_that_reads_late_gets_every_notification_and_no_call_of_a_client_that_left() {
+    let scratch = Scratch::new();
+    let bridge = TestBridge::new(&scratch);
+    let grant = bridge.grant(GrantOptions::new()).unwrap();
+    let mut child = scratch.managed(&json!(grant.spawn()));
+    let connection = bridge.connection();
+    // More than may wait for an app that does not read.
+    for number in 0..100 {
+        child.send(call(number, "write", json!({})));
+        let params = json!({"number": number, "text": "x".repeat(1000)});
+        child.send(gangway_tests::wire::notification("notifications/x", params));
+    }
+    child.finish();
+    gangway_tests::eventually("the link ends", || bridge.status().connections.is_empty());
+    let mut app = bridge.peer(connection);
+    for number in 0..100 {
+        assert_eq!(app.recv()["params"]["number"], number);
+    }
+}

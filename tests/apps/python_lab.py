@@ -22,16 +22,29 @@ def echo(text: str):
     return text
 
 
+def say(event):
+    print(json.dumps({"event": event, "managed": vars(grant.spawn)}), flush=True)
+
+
 def obey(change):
+    global grant
     if "busy" in change:
         bridge.set_busy(change["busy"])
-    else:
+    elif "workspaces" in change:
         bridge.set_workspaces(change["workspaces"])
-    print(json.dumps({"event": "changed"}), flush=True)
+    elif "mode" in change:
+        grant.set_permission(change["mode"])
+        bridge.external_grant().set_permission(change["mode"])
+    else:
+        bridge.set_external_access(not change["revoked"])
+        grant.revoke()
+        grant = grant if change["revoked"] else bridge.grant()
+    say("changed")
 
 
 with bridge:
-    print(json.dumps({"event": "ready", "managed": vars(bridge.grant().spawn)}), flush=True)
+    grant = bridge.grant()
+    say("ready")
     while True:
         # The soak sends no command before the last is confirmed, so none can hide in a buffer.
         if sys.stdin in select.select([sys.stdin, bridge], [], [])[0]:

@@ -98,6 +98,11 @@ test("externalGrant gives each name its own rights, or refuses it", async (t) =>
   bridge.externalGrant("reader").setPermission("auto");
   await write("reader");
   assert.deepEqual(runs, ["one", "two", "one", "reader"]);
+  bridge.externalGrant("one").revoke();
+  assert.deepEqual(bridge.status().revokedClients, ["one"]);
+  bridge.forgetClient("one");
+  await write("one");
+  assert.deepEqual([runs.length, asked.at(-1)], [5, "one"]);
 });
 
 test("a denial's reason reaches the model, whatever it holds", async (t) => {

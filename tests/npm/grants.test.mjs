@@ -171,7 +171,8 @@ test("a closed bridge says so", async (t) => {
   await Promise.all([bridge.close(), bridge.close()]);
   assert.throws(() => bridge.grant(), { name: "GangwayError", code: "GANGWAY_CLOSED" });
   assert.throws(() => bridge.setExternalAccess(true), { code: "GANGWAY_CLOSED" });
-  assert.deepEqual(bridge.status(), { external: null, grants: [], connections: [] });
+  const lists = { externalClients: [], revokedClients: [], grants: [], connections: [], calls: [] };
+  assert.deepEqual(bridge.status(), { external: null, ...lists });
   assert.equal(grant.revoked, true);
 });
 

@@ -91,6 +91,15 @@ class Control(Case):
             self.assertIn("refuse", self.client(bridge, name=name).opening["message"])
         self.assertEqual({it.code for it in self.errors}, {"GANGWAY_GRANT_FAILED"})
 
+    def test_a_revoked_client_stays_out_until_it_is_forgotten(self):
+        bridge = self.studio(external_grant=lambda _: {})
+        self.client(bridge, name="one")
+        bridge.external_grant("one").revoke()
+        self.assertIn("revoked", self.client(bridge, name="one").opening["message"])
+        self.assertEqual(bridge.status().revoked_clients, ["one"])
+        bridge.forget_client("one")
+        self.assertNotIn("isError", self.client(bridge, name="one").call("write"))
+
     def test_events_and_a_busy_app(self):
         bridge, events = self.studio(), []
         bridge.on("call_started", lambda _: 1 / 0)

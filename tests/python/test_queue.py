@@ -8,6 +8,13 @@ from mcp_gangway import client_states
 from support import Case, eventually, text
 
 
+def eventually_runs(client, tool):
+    """The gate may judge by the earlier list until it has read the report of the change."""
+    results = []
+    eventually(lambda: results.append(client.call(tool)) or "isError" not in results[-1])
+    return results[-1]
+
+
 class Queue(Case):
     def setUp(self):
         super().setUp()
@@ -84,9 +91,22 @@ class Queue(Case):
             client.fence()
             change(bridge)
             self.assert_nothing_ran(bridge)
-            self.assertTrue(client.result(call)["isError"])
+            self.assert_fails(client.result(call), "not_sent", 'did not run "write"')
             bridge.close()
-        self.assert_fails(client.result(call), "not_sent", "closed")
+
+    def test_a_tool_that_becomes_a_write_never_runs_in_observe(self):
+        bridge, ran = self.bridge(external_grant={"permission": "observe"}), []
+        client = self.client(bridge)
+        for _ in range(100):
+            bridge.tool(lambda: ran.append("read"), name="flip", read_only=True)
+            self.assertNotIn("isError", eventually_runs(client, "flip"))
+            calls = [client.begin("flip") for _ in range(4)]
+            bridge.tool(lambda: ran.append("write"), name="flip")
+            calls += [client.begin("flip") for _ in range(4)]
+            for call in calls:
+                self.assert_fails(client.result(call), "not_sent", "did not run")
+            client.received.clear()
+        self.assertEqual(ran, ["read"] * 100)
 
     def test_setting_up_clients_loses_no_wake_up(self):
         bridge = self.studio()

@@ -1,5 +1,6 @@
 //! The apps of the soak, which have their faults together.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,20 +12,26 @@ use crate::slot::{AppKind, FOLDERS, Slot};
 use crate::spells::State;
 
 const PYTHON_APP: &str = include_str!("../apps/python_lab.py");
+const NODE_APP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/apps/node_lab.mjs");
 
 /// An app with a bridge.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Window {
     Lab,
     /// A second instance of the Rust app. It is never ended, and mostly has only a folder open in
     /// which no client works.
     Annex,
     Python,
+    Node,
 }
 
 impl Window {
     pub fn app(self) -> AppKind {
-        if self == Self::Python { AppKind::Python } else { AppKind::Rust }
+        match self {
+            Self::Lab | Self::Annex => AppKind::Rust,
+            Self::Python => AppKind::Python,
+            Self::Node => AppKind::Node,
+        }
     }
 }
 
@@ -32,7 +39,8 @@ pub struct Apps {
     lab: App,
     annex: App,
     web: App,
-    python: Option<App>,
+    /// The Python and the Node app, if this run has them.
+    scripts: BTreeMap<Window, App>,
     interpreter: Option<PathBuf>,
     is_hosted: bool,
     are_up: bool,
@@ -51,7 +59,7 @@ impl Apps {
             lab: start_lab(&scratch, false),
             annex: scratch.lab(&["--instance", "annex", "--workspace", "attic"]),
             web: start_web(&scratch, &0.into(), &[]),
-            python: interpreter.as_ref().map(|path| start_python(&scratch, path)),
+            scripts: start_scripts(&scratch, interpreter.as_deref()),
             interpreter,
             is_hosted: false,
             are_up: true,
@@ -71,23 +79,23 @@ impl Apps {
         match window {
             Window::Lab => self.lab.pid(),
             Window::Annex => self.annex.pid(),
-            Window::Python => self.python_pid().unwrap(),
+            _ => self.scripts[&window].pid(),
         }
     }
 
     pub fn python_pid(&self) -> Option<u32> {
-        self.python.as_ref().map(|app| app.pid())
+        self.scripts.get(&Window::Python).map(|app| app.pid())
     }
 
     pub fn records(&self) -> impl Iterator<Item = PathBuf> {
-        let python = self.scratch.home().join("apps/pylab/instances/default.json");
-        [self.scratch.record()].into_iter().chain(self.python.is_some().then_some(python))
+        let of = |app| self.scratch.home().join(format!("apps/{app}/instances/default.json"));
+        ["lab", "pylab", "nodelab"].map(of).into_iter().take(1 + self.scripts.len())
     }
 
-    /// Those that can be busy and close a folder, which a hosted server cannot.
+    /// Those that take commands, which a hosted server cannot.
     pub fn changeable(&self) -> Vec<Window> {
         let lab = (!self.is_hosted).then_some(Window::Lab);
-        lab.into_iter().chain(self.python.is_some().then_some(Window::Python)).collect()
+        lab.into_iter().chain(self.scripts.keys().copied()).collect()
     }
 
     /// Puts a window into a state or takes it out, and waits until it has done so.
@@ -103,13 +111,17 @@ impl Apps {
         let app = match window {
             Window::Lab => &mut self.lab,
             Window::Annex => &mut self.annex,
-            Window::Python => self.python.as_mut().unwrap(),
+            _ => self.scripts.get_mut(&window).unwrap(),
         };
         app.send(match state {
             State::Busy => json!({"busy": is_on.then_some("a dialog is open")}),
             State::Closed(_) => json!({"workspaces": folders}),
+            State::Observing => json!({"mode": if is_on { "observe" } else { "auto" }}),
+            State::Revoked => json!({"revoked": is_on}),
         });
-        assert_eq!(app.recv()["event"], "changed");
+        let mut changed = app.recv();
+        assert_eq!(changed["event"], "changed");
+        app.ready["managed"] = changed["managed"].take();
     }
 
     pub fn child_command(&self, slot: Slot) -> Command {
@@ -120,7 +132,11 @@ impl Apps {
             (AppKind::Http, _) => self.scratch.gangway(&["connect", "harbour", "--url", &url]),
             (AppKind::Python, false) => self.scratch.gangway(&["connect", "pylab"]),
             (AppKind::Python, true) => {
-                self.scratch.managed_command(self.python.as_ref().unwrap().spawn())
+                self.scratch.managed_command(self.scripts[&Window::Python].spawn())
+            }
+            (AppKind::Node, false) => self.scratch.gangway(&["connect", "nodelab"]),
+            (AppKind::Node, true) => {
+                self.scratch.managed_command(self.scripts[&Window::Node].spawn())
             }
         };
         command.args(["--detach-after", if slot.has_jobs() { "0.015" } else { "0" }]);
@@ -134,16 +150,19 @@ impl Apps {
     }
 
     pub fn stop(&self) {
-        [&self.lab, &self.web].into_iter().chain(&self.python).for_each(|app| app.stop());
+        [&self.lab, &self.web].into_iter().chain(self.scripts.values()).for_each(|app| app.stop());
     }
 
     pub fn resume(&self) {
-        [&self.lab, &self.web].into_iter().chain(&self.python).for_each(|app| app.resume());
+        [&self.lab, &self.web]
+            .into_iter()
+            .chain(self.scripts.values())
+            .for_each(|app| app.resume());
     }
 
     /// Has those with a bridge say goodbye.
     pub fn quit(&mut self) {
-        for app in [&mut self.lab].into_iter().chain(&mut self.python) {
+        for app in [&mut self.lab].into_iter().chain(self.scripts.values_mut()) {
             // `serve` quits at the end of its stdin, and the others at this line.
             let _ = app.take_writer().write_all(b"quit\n");
             assert!(app.wait().success());
@@ -156,7 +175,7 @@ impl Apps {
 
     pub fn kill(&mut self) {
         self.are_up = false;
-        let all = [&mut self.lab, &mut self.web].into_iter().chain(&mut self.python);
+        let all = [&mut self.lab, &mut self.web].into_iter().chain(self.scripts.values_mut());
         all.for_each(|app| app.kill());
     }
 
@@ -164,7 +183,7 @@ impl Apps {
         self.lab = start_lab(&self.scratch, is_hosted);
         let flags: &[&str] = if is_hosted { &["--json"] } else { &[] };
         self.web = start_web(&self.scratch, &self.web.ready["port"], flags);
-        self.python = self.interpreter.as_ref().map(|path| start_python(&self.scratch, path));
+        self.scripts = start_scripts(&self.scratch, self.interpreter.as_deref());
         (self.is_hosted, self.are_up) = (is_hosted, true);
     }
 }
@@ -172,7 +191,7 @@ impl Apps {
 fn start_lab(scratch: &Scratch, is_hosted: bool) -> App {
     let workspaces = FOLDERS.map(|folder| ["--workspace", folder]).concat();
     if !is_hosted {
-        return scratch.lab(&workspaces);
+        return scratch.lab(&[&workspaces[..], &["--all-write"]].concat());
     }
     let mut command = scratch.command(binary("gangway-bridge"));
     command.args(["serve", "lab", "--json", "--exit-with-stdin"]).args(workspaces).arg("--");
@@ -186,7 +205,12 @@ fn start_web(scratch: &Scratch, port: &Value, flags: &[&str]) -> App {
     App::start(command.arg(scratch.journal_path()).args(["--port", &port.to_string()]).args(flags))
 }
 
-fn start_python(scratch: &Scratch, interpreter: &Path) -> App {
-    let mut command = scratch.command(interpreter);
-    App::start(command.args(["-c", PYTHON_APP]).arg(scratch.journal_path()).args(FOLDERS))
+fn start_scripts(scratch: &Scratch, python: Option<&Path>) -> BTreeMap<Window, App> {
+    let Some(python) = python else { return BTreeMap::new() };
+    let start =
+        |command: &mut Command| App::start(command.arg(scratch.journal_path()).args(FOLDERS));
+    BTreeMap::from([
+        (Window::Python, start(scratch.command(python).args(["-c", PYTHON_APP]))),
+        (Window::Node, start(scratch.command("node").arg(NODE_APP))),
+    ])
 }

@@ -28,8 +28,8 @@ pub struct Caller {
     pub lost_app: bool,
     /// Whether any of its calls has had a result since this was last cleared.
     pub had_result: bool,
-    /// Whether its app has been busy since it started.
-    pub met_busy: bool,
+    /// Whether its app has been busy or in `observe` since it started.
+    pub met_refusals: bool,
     /// The highest id of a call that it has answered.
     pub last_answered: usize,
     awaits_opening: bool,
@@ -60,7 +60,7 @@ impl Caller {
             is_spent: false,
             lost_app: false,
             had_result: false,
-            met_busy: false,
+            met_refusals: false,
             last_answered: 0,
             awaits_opening: slot.era() == Era::Legacy,
             was_served: false,
@@ -106,7 +106,8 @@ impl Caller {
             let may_fail = self.lost_app
                 || !self.slot.is_managed
                 || (self.slot.has_jobs() && fate == Fate::NotSent)
-                || (self.met_busy && refusal(&message) == Some("busy"));
+                || (self.met_refusals
+                    && matches!(refusal(&message), Some("busy" | "observe_only")));
             assert!(fate == Fate::Result || may_fail, "{message}");
             self.had_result |= fate == Fate::Result;
             self.was_served |= self.had_result;

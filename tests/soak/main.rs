@@ -33,7 +33,8 @@ struct Options {
     /// And until this many faults were made
     #[arg(long, default_value_t = 1000)]
     faults: usize,
-    /// Run a Python app too, with this interpreter, which must have the wheel installed
+    /// Run a Node app on the built npm package too, and a Python app with this interpreter, which
+    /// must have the wheel installed
     #[arg(long)]
     python: Option<PathBuf>,
 }
@@ -41,7 +42,9 @@ struct Options {
 fn main() {
     let Options { seed, calls, faults, python } = Options::parse();
     if python.is_none() {
-        println!("This run has no Python app. tests/soak/run builds the wheel and adds one.");
+        println!(
+            "This run has no Python or Node app. tests/soak/run builds their packages and adds them."
+        );
     }
     #[cfg(unix)]
     run::Soak::new(seed, python).run(calls, faults);

@@ -31,13 +31,15 @@ enum Fault {
     Busy,
     CloseFolder,
     MoveFolder,
+    Observe,
+    Revoke,
     KillApp,
     QuitApp,
 }
 
 use Fault::*;
 
-const FAULTS: [Fault; 10] = [
+const FAULTS: [Fault; 12] = [
     KillChild,
     StopChild,
     StopApp,
@@ -46,12 +48,14 @@ const FAULTS: [Fault; 10] = [
     Busy,
     CloseFolder,
     MoveFolder,
+    Observe,
+    Revoke,
     KillApp,
     QuitApp,
 ];
 
-/// So many of those leave the apps running.
-const MILD: usize = 8;
+/// So many of those leave the apps and their managed children running.
+const MILD: usize = 9;
 
 /// One busy spell in so many lasts until calls are refused, which takes 3 s.
 const LONG_BUSY: usize = 10;
@@ -139,7 +143,7 @@ impl Soak {
 
     fn is_possible(&self, fault: Fault) -> bool {
         match fault {
-            Busy | CloseFolder => !self.apps.changeable().is_empty(),
+            Busy | CloseFolder | Observe | Revoke => !self.apps.changeable().is_empty(),
             MoveFolder => self.apps.changeable().contains(&Window::Lab),
             _ => true,
         }
@@ -164,7 +168,9 @@ impl Soak {
             DeleteRecord => self.delete_records(),
             DamageRecord => self.damage_records(pause),
             Busy => return self.be_busy(stopped, pause),
-            CloseFolder => return self.close_folder(folder, stopped, pause),
+            CloseFolder => return self.refuse(State::Closed(folder), stopped, pause),
+            Observe => return self.refuse(State::Observing, stopped, pause),
+            Revoke => return self.revoke(stopped, pause),
             MoveFolder => return self.move_folder(folder, stopped, pause),
             KillApp | QuitApp => {
                 self.end_apps(fault);
@@ -197,7 +203,7 @@ impl Soak {
 
     fn be_busy(&mut self, stopped: Option<usize>, pause: Duration) {
         let windows = self.apps.changeable();
-        self.callers.iter_mut().for_each(|caller| caller.met_busy = true);
+        self.callers.iter_mut().for_each(|caller| caller.met_refusals = true);
         windows.iter().for_each(|window| self.begin(*window, State::Busy));
         self.resume(stopped);
         if self.made[&Busy].is_multiple_of(LONG_BUSY) {
@@ -207,13 +213,24 @@ impl Soak {
         windows.iter().for_each(|window| self.end(*window, State::Busy));
     }
 
-    fn close_folder(&mut self, folder: &'static str, stopped: Option<usize>, pause: Duration) {
-        let (windows, closed) = (self.apps.changeable(), State::Closed(folder));
-        windows.iter().for_each(|window| self.begin(*window, closed));
+    /// Goes into a state in which the apps refuse calls, until each child has met that.
+    fn refuse(&mut self, state: State, stopped: Option<usize>, pause: Duration) {
+        let windows = self.apps.changeable();
+        self.callers.iter_mut().for_each(|it| it.met_refusals |= state == State::Observing);
+        windows.iter().for_each(|window| self.begin(*window, state));
         self.resume(stopped);
         self.call_for(pause);
-        self.call_until_answered(&windows, closed);
-        windows.iter().for_each(|window| self.end(*window, closed));
+        self.call_until_answered(&windows, state);
+        windows.iter().for_each(|window| self.end(*window, state));
+    }
+
+    fn revoke(&mut self, stopped: Option<usize>, pause: Duration) {
+        let windows = self.apps.changeable();
+        self.callers.iter_mut().for_each(|caller| caller.lost_app = true);
+        windows.iter().for_each(|window| self.begin(*window, State::Revoked));
+        self.resume(stopped);
+        self.call_for(pause);
+        windows.iter().for_each(|window| self.end(*window, State::Revoked));
     }
 
     /// The folder goes to another window, where its client must get results, and comes back.
@@ -230,17 +247,15 @@ impl Soak {
 
     /// The spell counts from when the app has confirmed it.
     fn begin(&mut self, window: Window, state: State) {
+        // Calls are on their way to the app as the change reaches it.
+        self.fill();
         self.apps.set(window, state, true);
         self.spells.begin(Spell {
             state,
             app: self.apps.pid(window),
             slots: self.slots_kept_out(&[window], state),
-            // Calls that have passed the gate run on. Only the Python package looks again at the
-            // folder as the app takes each.
-            first_call: match (window, state) {
-                (Window::Python, State::Closed(_)) => 0,
-                _ => self.book.fates.len(),
-            },
+            // A busy app still gets the calls that have passed the gate. A withdrawn right stops all.
+            first_call: if state == State::Busy { self.book.fates.len() } else { 0 },
             journal: self.journal.len()..u64::MAX,
         });
     }
@@ -254,7 +269,8 @@ impl Soak {
     fn slots_kept_out(&self, windows: &[Window], state: State) -> Vec<usize> {
         let is_kept_out = |slot: &Slot| {
             windows.iter().any(|window| window.app() == slot.app)
-                && (state == State::Busy || slot.folder().map(State::Closed) == Some(state))
+                && (!matches!(state, State::Closed(_))
+                    || slot.folder().map(State::Closed) == Some(state))
         };
         self.callers.iter().map(|it| it.slot).filter(is_kept_out).map(|it| it.number).collect()
     }
@@ -279,8 +295,8 @@ impl Soak {
 
     fn start_caller(&self, slot: Slot) -> Caller {
         let mut caller = Caller::start(self.apps.child_command(slot), slot, self.heard.0.clone());
-        caller.lost_app = !self.apps.are_up();
-        caller.met_busy = self.spells.is_on(State::Busy);
+        caller.lost_app = !self.apps.are_up() || self.spells.is_on(State::Revoked);
+        caller.met_refusals = self.spells.is_on(State::Busy) || self.spells.is_on(State::Observing);
         caller
     }
 

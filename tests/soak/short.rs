@@ -1,4 +1,4 @@
-//! The soak, cut down to a few seconds and with no Python app.
+//! The soak, cut down to a few seconds and with no Python or Node app.
 
 #[cfg(target_os = "linux")]
 #[test]
@@ -7,7 +7,7 @@ fn a_short_soak_finds_no_fault() {
     let output = soak.args(["--calls", "10000", "--faults", "40"]).output().unwrap();
     let text = |bytes| String::from_utf8_lossy(bytes);
     assert!(output.status.success(), "{}{}", text(&output.stdout), text(&output.stderr));
-    for fault in ["Busy: ", "CloseFolder: ", "MoveFolder: "] {
+    for fault in ["Busy: ", "CloseFolder: ", "MoveFolder: ", "Observe: ", "Revoke: "] {
         assert!(text(&output.stdout).contains(fault), "{}", text(&output.stdout));
     }
 }

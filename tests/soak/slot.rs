@@ -11,6 +11,7 @@ pub enum AppKind {
     Rust,
     Http,
     Python,
+    Node,
 }
 
 /// The place of a child and of its successors. The children in even slots are never killed, so that
@@ -24,10 +25,11 @@ pub struct Slot {
 
 impl Slot {
     /// Two of each kind.
-    pub fn all(has_python: bool) -> impl Iterator<Item = Self> {
+    pub fn all(has_scripts: bool) -> impl Iterator<Item = Self> {
         use AppKind::*;
-        let kinds = [(Rust, false), (Rust, true), (Http, false), (Python, false), (Python, true)];
-        let kinds = kinds.into_iter().filter(move |(app, _)| has_python || *app != Python);
+        let scripts = [(Python, false), (Python, true), (Node, false), (Node, true)];
+        let scripts = scripts.into_iter().filter(move |_| has_scripts);
+        let kinds = [(Rust, false), (Rust, true), (Http, false)].into_iter().chain(scripts);
         let slots = kinds.flat_map(|kind| [kind; 2]).enumerate();
         slots.map(|(number, (app, is_managed))| Self { number, app, is_managed })
     }

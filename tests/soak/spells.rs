@@ -10,6 +10,10 @@ pub enum State {
     Busy,
     /// This folder is not among the app's workspaces.
     Closed(&'static str),
+    /// Every grant is in `observe`.
+    Observing,
+    /// Every grant has ended.
+    Revoked,
 }
 
 #[derive(Debug)]
@@ -57,6 +61,6 @@ impl Spells {
             }
         }
         let count = self.past.len() + self.on.len();
-        println!("In {count} spells, no call reached a busy app or a closed folder.");
+        println!("In {count} spells, no call reached a busy app or began without its right.");
     }
 }

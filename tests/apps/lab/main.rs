@@ -1,7 +1,7 @@
 //! An app for tests. It speaks both protocol eras by hand, and journals each message it receives.
 //!
-//! It prints a `ready` event like `gangway-bridge serve --json`. On stdin it takes `quit`,
-//! `{"busy": reason}` and `{"workspaces": folders}`, and prints a `changed` event after the last two.
+//! It prints a `ready` event like `gangway-bridge serve --json`. On stdin it takes `quit`, or a
+//! [`Change`] in JSON, after which it prints a `changed` event.
 
 mod server;
 
@@ -10,8 +10,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Parser;
-use gangway_bridge::Bridge;
-use gangway_bridge::GrantOptions;
+use gangway_bridge::{Bridge, GrantOptions, ManagedGrant, Permission};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -42,6 +41,9 @@ struct Options {
     /// Declare no prompts and no resources
     #[arg(long)]
     tools_only: bool,
+    /// List no tool as read-only
+    #[arg(long)]
+    all_write: bool,
     /// Drop each connection at once
     #[arg(long)]
     broken: bool,
@@ -55,6 +57,10 @@ struct Options {
 enum Change {
     Busy(Option<String>),
     Workspaces(Vec<PathBuf>),
+    /// The mode of every grant.
+    Mode(Permission),
+    /// Ends every grant, or makes new ones.
+    Revoked(bool),
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -90,14 +96,14 @@ async fn serve_bridge(lab: Arc<Lab>) -> anyhow::Result<()> {
     };
     tokio::select! {
         () = accept => {}
-        obeyed = obey_until_quit(&bridge) => obeyed?,
+        obeyed = obey_until_quit(&bridge, grant) => obeyed?,
         () = lab.quit.notified() => {}
     }
     bridge.close().await;
     Ok(())
 }
 
-async fn obey_until_quit(bridge: &Bridge) -> anyhow::Result<()> {
+async fn obey_until_quit(bridge: &Bridge, mut grant: ManagedGrant) -> anyhow::Result<()> {
     let mut commands = BufReader::new(tokio::io::stdin()).lines();
     while let Ok(Some(command)) = commands.next_line().await {
         if command == "quit" {
@@ -106,8 +112,19 @@ async fn obey_until_quit(bridge: &Bridge) -> anyhow::Result<()> {
         match serde_json::from_str(&command)? {
             Change::Busy(reason) => bridge.set_busy(reason.as_deref()),
             Change::Workspaces(folders) => bridge.set_workspaces(folders)?,
+            Change::Mode(mode) => {
+                grant.set_permission(mode)?;
+                bridge.external_grant().map_or(Ok(()), |grant| grant.set_permission(mode))?;
+            }
+            Change::Revoked(is_revoked) => {
+                bridge.set_external_access(!is_revoked)?;
+                grant.revoke();
+                if !is_revoked {
+                    grant = bridge.grant(GrantOptions::new())?;
+                }
+            }
         }
-        println!("{}", json!({"event": "changed"}));
+        println!("{}", json!({"event": "changed", "managed": grant.spawn()}));
     }
     // A launched app has no stdin.
     std::future::pending().await

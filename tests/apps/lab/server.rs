@@ -95,7 +95,8 @@ impl Lab {
 
     fn tools(&self) -> Vec<Value> {
         let tool = |name: &str| {
-            let annotations = json!({"readOnlyHint": READS.contains(&name)});
+            let annotations =
+                json!({"readOnlyHint": READS.contains(&name) && !self.options.all_write});
             json!({"name": name, "inputSchema": {"type": "object"}, "annotations": annotations})
         };
         READS

@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex};
 
 use gangway_bridge::{Approval, ClientInfo, GrantOptions, Permission};
 use gangway_tests::wire::{assert_fails, request, text, tools_but_job};
-use gangway_tests::{Peer, Process, Scratch, TestBridge, eventually};
+use gangway_tests::{Peer, Scratch, TestBridge, eventually};
 use serde_json::json;
 
-use crate::{open_as, request_as, run, window};
+use crate::{client, open_as, request_as, run, window};
 
 /// The names that the app was asked about, for a grant or for an approval.
 type Asked = Arc<Mutex<Vec<String>>>;
@@ -33,12 +33,6 @@ fn app(scratch: &Scratch) -> (TestBridge, Asked) {
         })
     });
     (bridge, asked)
-}
-
-fn client(scratch: &Scratch, name: &str) -> Process {
-    let mut child = scratch.connect(&["--wait", "0"]);
-    open_as(&mut child, name, json!({}));
-    child
 }
 
 #[track_caller]

@@ -2,6 +2,7 @@
 
 mod calls;
 mod clients;
+mod defaults;
 mod folders;
 mod logs;
 mod roots;
@@ -82,6 +83,13 @@ fn open_as(child: &mut Peer, name: &str, capabilities: Value) -> Value {
     let answer = child.ask(request);
     child.send(notification("notifications/initialized", json!({})));
     answer
+}
+
+/// An external child whose client has opened a session under this name.
+fn client(scratch: &Scratch, name: &str) -> Process {
+    let mut child = scratch.connect(&["--wait", "0"]);
+    open_as(&mut child, name, json!({}));
+    child
 }
 
 /// A request from 2026-07-28 on, of a client with this name.

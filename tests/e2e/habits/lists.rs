@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use gangway_bridge::{GrantOptions, Permission};
+use gangway_bridge::{Approval, GrantOptions, Permission};
 use gangway_tests::wire::{self, Era, call, names, request, tools_but_job};
-use gangway_tests::{Scratch, TestBridge, eventually};
+use gangway_tests::{DEADLINE, Scratch, TestBridge, eventually};
 use serde_json::json;
 
 use crate::{
@@ -151,6 +151,36 @@ fn a_list_cannot_slip_past_the_filter_under_the_id_of_another_request() {
 }
 
 #[test]
+fn an_approval_is_for_the_tool_as_it_was_when_the_user_was_asked() {
+    let list = |does| json!({"tools": [{"name": "solve", "description": does}]});
+    let (scratch, (asked, prompts)) = (Scratch::new(), std::sync::mpsc::channel());
+    let bridge = TestBridge::with(&scratch, |builder| {
+        builder.approver(move |_| {
+            let (answer, answered) = tokio::sync::oneshot::channel();
+            asked.send(answer).unwrap();
+            async { Ok(answered.await?) }
+        })
+    });
+    let (_, mut child, mut app) = bridge.managed(&scratch, GrantOptions::new());
+    child.send(wire::initialize("open", "2025-11-25"));
+    answer(&mut app, "initialize", json!({"capabilities": {"tools": {"listChanged": true}}}));
+    child.send(call(1, "solve", json!({})));
+    answer(&mut app, "tools/list", list("adds"));
+    // The first change concerns this tool, so the user is asked again. The second does not.
+    for _ in 0..2 {
+        let prompt = prompts.recv_timeout(DEADLINE).unwrap();
+        app.send(wire::notification(CHANGED, json!({})));
+        child.method(CHANGED);
+        prompt.send(Approval::Once).unwrap();
+        let next = app.recv();
+        assert_eq!(next["method"], "tools/list");
+        app.send(wire::reply(&next, list("deletes")));
+    }
+    assert_eq!(app.recv()["method"], "tools/call");
+    assert!(prompts.try_recv().is_err());
+}
+
+#[test]
 fn a_sloppy_report_of_a_change_makes_the_gate_ask_again() {
     let list = |is_read_only| json!({"tools": [{"name": "solve", "annotations": {"readOnlyHint": is_read_only}}]});
     let reports = [
@@ -163,8 +193,9 @@ fn a_sloppy_report_of_a_change_makes_the_gate_ask_again() {
         let played = &mut Played::with(options, "2025-11-25");
         played.child.send(call(1, "solve", json!({})));
         answer(&mut played.app, "tools/list", list(true));
+        let running = played.app.method("tools/call");
         played.app.send(report);
-        answer(&mut played.app, "tools/call", wire::content("ran"));
+        played.app.send(wire::reply(&running, wire::content("ran")));
         played.child.reply_to(1);
         played.child.send(call(2, "solve", json!({})));
         answer(&mut played.app, "tools/list", list(false));

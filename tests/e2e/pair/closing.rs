@@ -27,9 +27,7 @@ fn finished_replies_survive_a_close_with_input_unread() {
             bridge.close();
         });
         (0..40).for_each(|id| assert_eq!(text(&child.reply_to(id)).len(), 100_000));
-        (100..400).for_each(|id| {
-            assert!(text(&child.reply_to(id)).starts_with("Not connected to Lab: the app quit"))
-        });
+        (100..400).for_each(|id| assert!(text(&child.reply_to(id)).contains(": the app quit")));
     });
     assert!(!scratch.record().exists());
 }
@@ -51,7 +49,7 @@ fn the_client_hears_why_a_server_ended() {
     let grant = bridge.grant(GrantOptions::new()).unwrap();
     let mut child = scratch.managed(&json!(grant.spawn()));
     bridge.connection().close("the document was closed");
-    assert!(text(&child.ask(call(1, "echo", json!({})))).contains("Lab: the document was closed"));
+    assert!(text(&child.ask(call(1, "echo", json!({})))).contains(": the document was closed"));
 }
 
 #[test]

@@ -23,22 +23,23 @@ pub mod liveness;
 
 mod api;
 mod gate;
+mod model;
 mod net;
 mod pipeline;
 mod registry;
 mod stray;
 
-pub use api::approval::{Approval, ApprovalRequest, ApproverError, Denial, Withdrawal};
 pub use api::bridge::Bridge;
 pub use api::builder::Builder;
 pub use api::connection::Connection;
-pub use api::error::Error;
-pub use api::event::{Call, Decision, Event, Events, Outcome};
 pub use api::grant::{Grant, ManagedGrant};
-pub use api::rights::{GrantOptions, Permission};
 pub use api::spawn::Spawn;
-pub use api::status::{CallInfo, CallState, ClientInfo, ConnectionInfo, GrantInfo, Status};
-pub use gangway_protocol::handshake::Role;
+pub use gangway_protocol::link::handshake::Role;
+pub use model::approval::{Approval, ApprovalRequest, ApproverError, Denial, Withdrawal};
+pub use model::error::Error;
+pub use model::event::{Call, Decision, Event, Events, Outcome};
+pub use model::rights::{GrantOptions, Permission};
+pub use model::status::{CallInfo, CallState, ClientInfo, ConnectionInfo, GrantInfo, Status};
 #[cfg(feature = "harness")]
 #[doc(hidden)]
 pub use pipeline::harness;

@@ -33,11 +33,9 @@ pub const HANDSHAKE_BYTES: usize = 4096;
 pub const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(2);
 
 /// The most seconds that a flag takes.
-#[doc(hidden)]
 pub const MAX_SECONDS: f64 = 1e9;
 
 /// Reads the value of a flag that takes seconds.
-#[doc(hidden)]
 pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.0..=MAX_SECONDS).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds, such as 5 or 0.5")

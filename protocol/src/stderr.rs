@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::{Condvar, Mutex, Once, PoisonError};
 use std::time::Duration;
 
-use crate::lock::locked;
+use crate::locked;
 
 /// How much may wait for the reader. Lines beyond it are counted and dropped.
 const LIMIT: usize = 1024 * 1024;

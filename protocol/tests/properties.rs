@@ -1,10 +1,10 @@
 //! The framer and the envelope reader against plain models and serde_json.
 
-use gangway_protocol::envelope::{Envelope, Kind, Unreadable};
-use gangway_protocol::frame::{Frame, Framer};
-use gangway_protocol::outbox::Outbox;
-use gangway_protocol::skim::Skim;
-use gangway_protocol::{Hazard, Id, JsonError};
+use gangway_protocol::wire::envelope::{Envelope, Kind, Unreadable};
+use gangway_protocol::wire::frame::{Frame, Framer};
+use gangway_protocol::wire::outbox::Outbox;
+use gangway_protocol::wire::skim::Skim;
+use gangway_protocol::wire::{Hazard, Id, JsonError};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;

@@ -4,8 +4,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use gangway_protocol::Id;
-use gangway_protocol::envelope::{Envelope, Kind};
+use gangway_protocol::wire::Id;
+use gangway_protocol::wire::envelope::{Envelope, Kind};
 use gangway_tests::wire::{initialize, notification};
 use serde_json::json;
 

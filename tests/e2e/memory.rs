@@ -5,8 +5,9 @@
 use std::sync::{Mutex, MutexGuard};
 
 use bytes::Bytes;
-use gangway_protocol::frame::{Frame, Framer};
-use gangway_protocol::{keep_spare_block, locked};
+use gangway_protocol::locked;
+use gangway_protocol::wire::frame::{Frame, Framer};
+use gangway_protocol::wire::keep_spare_block;
 use gangway_tests::usage;
 
 const KIB: usize = 1024;

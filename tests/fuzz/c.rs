@@ -10,8 +10,8 @@ use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use gangway_c as _;
-use gangway_protocol::Token;
-use gangway_protocol::handshake::{Hello, Nonce, Role};
+use gangway_protocol::link::Token;
+use gangway_protocol::link::handshake::{Hello, Nonce, Role};
 use serde_json::{Value, json};
 
 type Bridge = *mut c_void;
@@ -182,7 +182,7 @@ impl App {
             match self.link.read_until(b'\n', &mut line) {
                 Ok(0) => panic!("the link ended"),
                 Ok(_) => {
-                    let message = gangway_protocol::envelope::Envelope::read(&line).unwrap();
+                    let message = gangway_protocol::wire::envelope::Envelope::read(&line).unwrap();
                     if message.fields.result.or(message.fields.error).is_some() {
                         return;
                     }

@@ -2,15 +2,16 @@
 
 use std::collections::HashMap;
 
-use gangway_protocol::binding::Binding;
-use gangway_protocol::envelope::{Envelope, Kind, Unreadable};
-use gangway_protocol::frame::{Frame, Framer};
-use gangway_protocol::goodbye::Goodbye;
-use gangway_protocol::handshake::{Hello, Nonce, Role, read_welcome};
 use gangway_protocol::lenient::Repair;
+use gangway_protocol::link::goodbye::Goodbye;
+use gangway_protocol::link::handshake::{Hello, Nonce, Role, read_welcome};
+use gangway_protocol::link::workspace::WorkspaceClaim;
+use gangway_protocol::link::{Token, state};
 use gangway_protocol::mcp::{Fingerprint, List, Pager};
-use gangway_protocol::skim::Skim;
-use gangway_protocol::{Id, JsonError, Token, state, text};
+use gangway_protocol::wire::envelope::{Envelope, Kind, Unreadable};
+use gangway_protocol::wire::frame::{Frame, Framer};
+use gangway_protocol::wire::skim::Skim;
+use gangway_protocol::wire::{Id, JsonError, text};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -46,7 +47,7 @@ fn parts(json: &str) {
     let value = text::to_value(json);
     Fingerprint::of_call("tool", Some(json)).with_state(json);
     drop(Pager::new(List::Tools, 4096).read(json));
-    drop((Goodbye::from_params(Some(json)), Binding::from_params(Some(json))));
+    drop((Goodbye::from_params(Some(json)), WorkspaceClaim::from_params(Some(json))));
     drop((state::read_busy(Some(json)), state::read_approval(Some(json))));
     let Ok(parsed) = serde_json::from_str::<Value>(json) else { return };
     if json.matches(['[', '{']).count() < 100 {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use gangway_protocol::message::CAUSE;
+use gangway_protocol::mcp::CAUSE;
 use gangway_tests::wire::{delivery, text};
 use serde_json::Value;
 

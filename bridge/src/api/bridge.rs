@@ -6,16 +6,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use gangway_protocol::discovery::AppDir;
-use gangway_protocol::goodbye::Goodbye;
-use gangway_protocol::state;
+use gangway_protocol::link::goodbye::Goodbye;
+use gangway_protocol::link::state;
 
 use super::connection::Connection;
-use super::error::Error;
-use super::event::Events;
 use super::grant::{Grant, ManagedGrant};
-use super::rights::GrantOptions;
 use super::spawn::SpawnTemplate;
-use super::status::Status;
+use crate::model::error::Error;
+use crate::model::event::Events;
+use crate::model::rights::GrantOptions;
+use crate::model::status::Status;
 use crate::net::listener::Listener;
 use crate::registry::Registry;
 

@@ -8,13 +8,13 @@ use gangway_protocol::Name;
 use gangway_protocol::discovery::{Home, Launch};
 use gangway_protocol::limits::{DEFAULT_MAX_MESSAGE, MIN_MAX_MESSAGE};
 
-use super::approval::{Approval, ApprovalRequest, Approver, ApproverError};
 use super::bridge::{Bridge, absolute};
-use super::error::Error;
-use super::rights::GrantOptions;
 use super::spawn::{self, SpawnTemplate};
-use super::status::ClientInfo;
 use crate::gate::config::ApprovalTimeout;
+use crate::model::approval::{Approval, ApprovalRequest, Approver, ApproverError};
+use crate::model::error::Error;
+use crate::model::rights::GrantOptions;
+use crate::model::status::ClientInfo;
 use crate::net::listener::Listener;
 use crate::net::port::Port;
 use crate::net::relay::RelaySettings;
@@ -205,7 +205,7 @@ impl Builder {
             publisher.register(Launch::new(program, args, workspaces.clone()))?;
         }
         publisher.mark_per_client(self.chooser.is_some())?;
-        gangway_protocol::keep_spare_block();
+        gangway_protocol::wire::keep_spare_block();
         let socket = Port::open().map_err(Error::Listen)?;
         let port = socket.number();
         let child_binary = self.child_binary.unwrap_or_else(|| spawn::find_child_binary(&home));

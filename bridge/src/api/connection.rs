@@ -9,8 +9,8 @@ use bytes::Bytes;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite, DuplexStream, ReadBuf};
 
-use super::status::ConnectionInfo;
 use crate::gate::passes::Passes;
+use crate::model::status::ConnectionInfo;
 use crate::net::inbox::Inbox;
 use crate::registry::connection::ConnectionState;
 
@@ -59,7 +59,7 @@ impl Connection {
     /// read; a tool can check again under the app's own lock, for a call that was read just before
     /// [`Bridge::set_workspaces`](crate::Bridge::set_workspaces).
     pub fn is_workspace_open(&self) -> bool {
-        self.state.project().is_open()
+        self.state.workspace().is_open()
     }
 
     pub(crate) fn state(&self) -> &Arc<ConnectionState> {

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::{Arc, Weak};
 
-use super::error::Error;
-use super::rights::Permission;
 use super::spawn::Spawn;
-use super::status::GrantInfo;
+use crate::model::error::Error;
+use crate::model::rights::Permission;
+use crate::model::status::GrantInfo;
 use crate::registry::Registry;
 use crate::registry::grant::GrantState;
 

@@ -12,7 +12,7 @@ use super::json;
 use super::notice::NoticeKind;
 use super::queue::NoticeSender;
 use super::rule::{Field, Rule};
-use crate::api::approval::{Approval, ApprovalRequest, ApproverError, Denial, Withdrawal};
+use crate::model::approval::{Approval, ApprovalRequest, ApproverError, Denial, Withdrawal};
 use gangway_protocol::locked;
 
 const ANSWERS: [(&str, Approval); 3] =

@@ -4,9 +4,9 @@
 //! Output is counted in blocks, so that small replies cost no notice. The write that completes a
 //! block has to wait until the bridge has taken it.
 
-use gangway_protocol::envelope::{Envelope, Kind};
 use gangway_protocol::mcp::method::PROGRESS;
-use gangway_protocol::message;
+use gangway_protocol::wire::envelope::{Envelope, Kind};
+use gangway_protocol::wire::message;
 use serde_json::json;
 
 /// A block is complete once it has this many bytes.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::io::AsyncWrite;
 
 use crate::api::connection::Connection;
-use crate::api::status::ConnectionInfo;
+use crate::model::status::ConnectionInfo;
 use crate::net::inbox::Inbox;
 use crate::registry::connection::ConnectionState;
 

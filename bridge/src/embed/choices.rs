@@ -10,8 +10,8 @@ use super::error::Error;
 use super::notice::NoticeKind;
 use super::queue::NoticeSender;
 use super::{json, options};
-use crate::api::rights::GrantOptions;
-use crate::api::status::ClientInfo;
+use crate::model::rights::GrantOptions;
+use crate::model::status::ClientInfo;
 use gangway_protocol::locked;
 
 /// All bridges share it, so that a late answer cannot fit a question of a bridge that was opened again.

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
-use gangway_protocol::Id;
+use gangway_protocol::locked;
+use gangway_protocol::wire::Id;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc};
 
@@ -15,7 +16,6 @@ use super::queue::NoticeSender;
 use crate::api::connection::Connection;
 use crate::gate::passes::Passes;
 use crate::net::inbox::Inbox;
-use gangway_protocol::locked;
 
 /// How many lines the app may hold unconsumed. With more than one, the reader does not wait for
 /// an app that keeps up, so returning a credit wakes no thread.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use gangway_protocol::{Id, stderr};
+use gangway_protocol::stderr;
+use gangway_protocol::wire::Id;
 
 use super::approvals::Approvals;
 use super::choices::Choices;

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use crate::api::error::Error as BridgeError;
+use crate::model::error::Error as BridgeError;
 
 /// An error for a binding to throw or return. None holds a token.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -1,8 +1,8 @@
 //! The answers that a binding gives in its server's place.
 
-use gangway_protocol::Id;
-use gangway_protocol::envelope::{Envelope, Kind};
-use gangway_protocol::message::{self, Delivery, Form, code};
+use gangway_protocol::failure::{self, Delivery, Form};
+use gangway_protocol::wire::envelope::{Envelope, Kind};
+use gangway_protocol::wire::{Id, code};
 
 /// Why a binding answers a request that the gate has let through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +52,7 @@ impl Failure {
             }
             Self::BadReply => (code::INTERNAL_ERROR, Delivery::Unknown, bad_reply_words(why)),
         };
-        let line = message::failure(&id, form, code, delivery, &text);
+        let line = failure::answer(&id, form, code, delivery, &text);
         Some(String::from_utf8_lossy(&line).into_owned())
     }
 }

@@ -3,12 +3,12 @@
 use std::sync::{Condvar, Mutex, OnceLock};
 use std::time::Duration;
 
-use gangway_protocol::goodbye::Goodbye;
+use gangway_protocol::link::goodbye::Goodbye;
+use gangway_protocol::locked;
 use tokio_util::sync::CancellationToken;
 
 use crate::api::bridge::Bridge;
-use crate::api::error::Error;
-use gangway_protocol::locked;
+use crate::model::error::Error;
 
 #[derive(Default)]
 pub(super) struct Lifecycle {

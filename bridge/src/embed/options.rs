@@ -11,7 +11,7 @@ use super::error::Error;
 use super::schema::{self, Dialect};
 use crate::api::bridge::Bridge;
 use crate::api::builder::Builder;
-use crate::api::rights::{GrantOptions, Permission};
+use crate::model::rights::{GrantOptions, Permission};
 
 // These deny unknown fields, so that an option which is added to a schema alone is not ignored.
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::{io, iter, thread};
 
-use gangway_protocol::goodbye::Goodbye;
+use gangway_protocol::link::goodbye::Goodbye;
 use serde_json::json;
 use tokio::task::JoinSet;
 
@@ -19,7 +19,7 @@ use super::queue::NoticeSender;
 use crate::api::bridge::Bridge;
 use crate::api::builder::Builder;
 use crate::api::connection::Connection;
-use crate::api::event::Events;
+use crate::model::event::Events;
 
 /// How many events go in one notice.
 const EVENT_BATCH: usize = 256;

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use gangway_protocol::Id;
+use gangway_protocol::wire::Id;
 use serde_json::Value;
 
-use crate::api::approval::{Approval, Denial, Withdrawal};
-use crate::api::event::{Decision, Outcome};
-use crate::api::status::{CallState, ClientInfo};
+use crate::model::approval::{Approval, Denial, Withdrawal};
+use crate::model::event::{Decision, Outcome};
+use crate::model::status::{CallState, ClientInfo};
 
 /// What came of asking the approver.
 pub(crate) enum Answer {

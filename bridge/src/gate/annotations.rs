@@ -8,11 +8,11 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use gangway_protocol::envelope::{self, Envelope};
 use gangway_protocol::failure::Fault;
 use gangway_protocol::lenient::IdTypes;
 use gangway_protocol::mcp::{Fingerprint, List, Page, PageError, Pager, list_params, method};
-use gangway_protocol::{Id, message, text};
+use gangway_protocol::wire::envelope::{self, Envelope};
+use gangway_protocol::wire::{Id, code, message, text};
 use serde_json::{Value, json};
 
 use super::own_ids::{OwnIds, is_same};
@@ -363,7 +363,7 @@ impl NoList {
     pub(super) fn refused(error: &str) -> Self {
         let message = text::string_member(error, "message");
         let message = message.as_deref().unwrap_or("no reason given").chars().take(500).collect();
-        Self::Refused { code: message::code::of(error), message }
+        Self::Refused { code: code::of(error), message }
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use gangway_protocol::envelope::{self, Envelope};
+use gangway_protocol::link::workspace;
 use gangway_protocol::mcp::{self, method};
-use gangway_protocol::{binding, text};
+use gangway_protocol::wire::envelope::{self, Envelope};
+use gangway_protocol::wire::text;
 
-use crate::api::status::ClientInfo;
+use crate::model::status::ClientInfo;
 use crate::registry::grant::GrantState;
 
 /// How many characters of a name or a version are kept.
@@ -59,7 +60,7 @@ impl Client {
 pub(crate) fn read_info(name: &str, request: &Envelope<'_>) -> Option<ClientInfo> {
     let info = match name {
         method::INITIALIZE => envelope::member(request.fields.params?, "clientInfo"),
-        binding::CLIENT => request.fields.params,
+        workspace::CLIENT => request.fields.params,
         _ => envelope::member(request.fields.meta?, mcp::CLIENT_INFO),
     };
     let info = info.filter(|info| info.starts_with('{'))?;

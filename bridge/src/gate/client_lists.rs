@@ -1,11 +1,11 @@
 //! The tool lists that the client asks for, and the one change that the gate makes to a reply.
 
 use bytes::Bytes;
-use gangway_protocol::envelope::{self, Envelope};
-use gangway_protocol::{Id, text};
+use gangway_protocol::wire::envelope::{self, Envelope};
+use gangway_protocol::wire::{Id, text};
 
 use super::annotations::is_read_only;
-use crate::api::rights::Permission;
+use crate::model::rights::Permission;
 use crate::registry::grant::GrantState;
 
 /// How many unanswered requests for the list are told apart.

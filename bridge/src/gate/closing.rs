@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use gangway_protocol::goodbye::Goodbye;
+use gangway_protocol::link::goodbye::Goodbye;
 
 /// How long the app may be silent before its running calls are given up.
 const QUIET: Duration = Duration::from_millis(250);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-use crate::registry::project::Project;
+use crate::registry::client_workspace::ClientWorkspace;
 
 pub(crate) struct Config {
     pub(crate) title: String,
@@ -15,7 +15,7 @@ pub(crate) struct Config {
     pub(crate) id_prefix: String,
     /// The id of the next call on any link of the bridge.
     pub(crate) next_call: Arc<AtomicU64>,
-    pub(crate) project: Arc<Project>,
+    pub(crate) workspace: Arc<ClientWorkspace>,
 }
 
 /// How long a prompt stays open.
@@ -43,7 +43,7 @@ impl ApprovalTimeout {
 impl Config {
     /// The settings for a gate that has no bridge around it.
     pub(crate) fn alone(max_message: usize, approval_timeout: Duration) -> Self {
-        let role = gangway_protocol::handshake::Role::Managed;
+        let role = gangway_protocol::link::handshake::Role::Managed;
         Self {
             title: "App".into(),
             max_message,
@@ -51,7 +51,7 @@ impl Config {
             approval_timeout: ApprovalTimeout::fixed(approval_timeout),
             id_prefix: "gate:".into(),
             next_call: Arc::default(),
-            project: Arc::new(Project::new(Arc::default(), role)),
+            workspace: Arc::new(ClientWorkspace::new(Arc::default(), role)),
         }
     }
 }

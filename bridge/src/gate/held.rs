@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use gangway_protocol::Id;
+use gangway_protocol::failure::Form;
 use gangway_protocol::mcp::Fingerprint;
-use gangway_protocol::message::Form;
+use gangway_protocol::wire::Id;
 
 use super::annotations::Definition;
 use crate::registry::grant::Always;

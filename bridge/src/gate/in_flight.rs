@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use gangway_protocol::Id;
+use gangway_protocol::failure::Form;
 use gangway_protocol::limits::MAX_IN_FLIGHT;
-use gangway_protocol::message::Form;
+use gangway_protocol::wire::Id;
 
 use super::running::Running;
 use super::tasks::TaskRequest;

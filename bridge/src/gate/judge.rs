@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use bytes::Bytes;
-use gangway_protocol::envelope::{self, Envelope};
+use gangway_protocol::failure::Form;
 use gangway_protocol::lenient::IdTypes;
-use gangway_protocol::mcp::Fingerprint;
-use gangway_protocol::message::Form;
-use gangway_protocol::{Id, TreeSize, mcp};
+use gangway_protocol::mcp::{self, Fingerprint};
+use gangway_protocol::wire::envelope::{self, Envelope};
+use gangway_protocol::wire::{Id, TreeSize};
 use serde_json::Value;
 
 use super::action::Answer;
@@ -21,8 +21,8 @@ use super::held::{Call, Held, MAX_SHOWN_VALUES};
 use super::passes::{Basis, Passes};
 use super::refusal::Refusal;
 use super::rounds::{Rounds, parse_arguments};
-use crate::api::approval::{Approval, Withdrawal};
-use crate::api::rights::Permission;
+use crate::model::approval::{Approval, Withdrawal};
+use crate::model::rights::Permission;
 use crate::registry::grant::GrantState;
 
 const MAX_TOOL_NAME: usize = 1024;
@@ -282,10 +282,10 @@ impl Judge {
         }
     }
 
-    pub(super) fn on_project_closed(&mut self) {
+    pub(super) fn on_workspace_closed(&mut self) {
         for id in self.held.ids_before(u64::MAX) {
             let call = self.withdraw(&id, Withdrawal::WorkspaceClosed);
-            self.rulings.extend(call.map(|call| Ruling::Refuse(call, Refusal::ProjectClosed)));
+            self.rulings.extend(call.map(|call| Ruling::Refuse(call, Refusal::WorkspaceClosed)));
         }
     }
 

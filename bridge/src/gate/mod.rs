@@ -29,18 +29,21 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
-use gangway_protocol::binding::{self, Binding};
-use gangway_protocol::envelope::{Envelope, Kind, resembles};
-use gangway_protocol::failure::{AppError, BadLine, Failure, FromApp, FromClient, UnownedReply};
-use gangway_protocol::goodbye::{Goodbye, Reason};
+use gangway_protocol::failure::{
+    AppError, BadLine, Form, FromApp, FromClient, RelayFailure, UnownedReply,
+};
 use gangway_protocol::lenient::{Anonymous, Habit, IdTypes, Notices};
+use gangway_protocol::link::goodbye::{Goodbye, Reason};
+use gangway_protocol::link::state;
+use gangway_protocol::link::workspace::{self, WorkspaceClaim};
+use gangway_protocol::mcp;
 use gangway_protocol::mcp::method::{
     CALL_TOOL, CANCELLED, INITIALIZE, INITIALIZED, LIST_TOOLS, LISTEN, PING, PROGRESS,
     TOOLS_CHANGED,
 };
-use gangway_protocol::message::{self, Form};
-use gangway_protocol::outbox::Outbox;
-use gangway_protocol::{Hazard, Id, mcp, state};
+use gangway_protocol::wire::envelope::{Envelope, Kind, resembles};
+use gangway_protocol::wire::outbox::Outbox;
+use gangway_protocol::wire::{Hazard, Id, message};
 
 use self::action::{Action, Answer};
 use self::annotations::NoList;
@@ -58,9 +61,9 @@ use self::refusal::Refusal;
 use self::running::Running;
 use self::stopped::Stopped;
 use self::tasks::{TaskRequest, Tasks};
-use crate::api::approval::Withdrawal;
-use crate::api::event::{Decision, Outcome};
-use crate::api::status::CallState;
+use crate::model::approval::Withdrawal;
+use crate::model::event::{Decision, Outcome};
+use crate::model::status::CallState;
 use crate::registry::grant::GrantState;
 
 pub(crate) struct Gate {
@@ -81,11 +84,11 @@ pub(crate) struct Gate {
     passes: Arc<Passes>,
     progress: ApprovalProgress,
     stopped: Stopped,
-    /// What the child has been told: why the app is busy, and whether its binding holds.
+    /// What the child has been told: why the app is busy, and whether its workspace is open.
     told_busy: Option<String>,
     told_open: bool,
     told_workspaces: Arc<[PathBuf]>,
-    was_project_closed: bool,
+    was_workspace_closed: bool,
     /// The app's habits that the child has been told of.
     habits: BTreeSet<Habit>,
     /// Whether the grant's activity counts this link as in use.
@@ -96,7 +99,7 @@ pub(crate) struct Gate {
 /// What the driver asks.
 impl Gate {
     pub(crate) fn new(config: Config, grant: Arc<GrantState>) -> Self {
-        let passes = Arc::new(Passes::new(grant.clone(), config.project.clone()));
+        let passes = Arc::new(Passes::new(grant.clone(), config.workspace.clone()));
         Self {
             queues: Queues::new(config.max_message),
             actions: VecDeque::new(),
@@ -108,8 +111,8 @@ impl Gate {
             stopped: Stopped::default(),
             told_busy: None,
             told_open: true,
-            told_workspaces: config.project.workspaces(),
-            was_project_closed: false,
+            told_workspaces: config.workspace.workspaces(),
+            was_workspace_closed: false,
             id_types: IdTypes::default(),
             notices: Notices::default(),
             new_notices: Vec::new(),
@@ -284,7 +287,7 @@ impl Gate {
             FromApp::Reply(id) => {
                 let id = self.id_types.original_of(&id).unwrap_or(id);
                 if let Some(form) = self.finish(&id, Outcome::Error, now) {
-                    let failure = Failure::BadReply(&self.config.title, &bad.fault);
+                    let failure = RelayFailure::BadReply(&self.config.title, &bad.fault);
                     self.queues.child().push(failure.answer(&id, form));
                 }
             }
@@ -337,9 +340,9 @@ impl Gate {
     /// The app may have stopped calls or changed its workspaces.
     pub(crate) fn on_change(&mut self, now: Instant) {
         if !self.close_if_revoked(now) {
-            self.report_project();
-            if self.was_project_closed {
-                self.judge.on_project_closed();
+            self.report_workspace();
+            if self.was_workspace_closed {
+                self.judge.on_workspace_closed();
             }
             self.settle(now);
         }
@@ -476,15 +479,15 @@ impl Gate {
         self.stopped.add(id);
     }
 
-    /// Tells a child that has given its binding whether that holds, if this is news.
-    fn report_project(&mut self) {
-        let project = &self.config.project;
-        self.was_project_closed = !project.is_open();
-        let before = std::mem::replace(&mut self.told_workspaces, project.workspaces());
-        let is_news = before != self.told_workspaces || self.told_open == self.was_project_closed;
-        if project.is_given() && is_news {
-            self.told_open = !self.was_project_closed;
-            self.queues.child().push(binding::holds(self.told_open));
+    /// Tells a child that has named its workspace whether that is open, if this is news.
+    fn report_workspace(&mut self) {
+        let workspace = &self.config.workspace;
+        self.was_workspace_closed = !workspace.is_open();
+        let before = std::mem::replace(&mut self.told_workspaces, workspace.workspaces());
+        let is_news = before != self.told_workspaces || self.told_open == self.was_workspace_closed;
+        if workspace.is_given() && is_news {
+            self.told_open = !self.was_workspace_closed;
+            self.queues.child().push(workspace::holds(self.told_open));
         }
     }
 
@@ -559,24 +562,24 @@ impl Gate {
     }
 
     /// Why a request cannot be taken, whatever the grant allows.
-    fn check_request(&mut self, id: &Id, method: &str) -> Option<Failure<'static>> {
+    fn check_request(&mut self, id: &Id, method: &str) -> Option<RelayFailure<'static>> {
         if !self.judge.admit_id(id, self.id_types) || self.is_open(id) || self.stopped.contains(id)
         {
-            Some(Failure::IdInUse)
+            Some(RelayFailure::IdInUse)
         } else if mcp::is_reserved(method) || (method != CALL_TOOL && resembles(method, CALL_TOOL))
         {
-            Some(Failure::ReservedMethod)
+            Some(RelayFailure::ReservedMethod)
         } else {
-            self.in_flight.is_full().then_some(Failure::TooManyInFlight)
+            self.in_flight.is_full().then_some(RelayFailure::TooManyInFlight)
         }
     }
 
     fn on_notification(&mut self, method: &str, message: &Envelope<'_>, line: Bytes, now: Instant) {
-        if method == binding::METHOD
-            && let Some(binding) = Binding::from_params(message.fields.params)
+        if method == workspace::METHOD
+            && let Some(claim) = WorkspaceClaim::from_params(message.fields.params)
         {
-            self.config.project.bind(binding);
-            return self.report_project();
+            self.config.workspace.set_claim(claim);
+            return self.report_workspace();
         } else if method == state::DETACHED
             && let Some(call) = state::read_call(message.fields.params)
         {
@@ -596,7 +599,7 @@ impl Gate {
 
     /// Fails the one request that a bad line from the child belongs to.
     fn reject(&mut self, bad: &BadLine) {
-        let failure = Failure::BadRequest(&self.config.title, &bad.fault);
+        let failure = RelayFailure::BadRequest(&self.config.title, &bad.fault);
         match bad.of_client(!self.client.is_opened(), |id| self.is_open(id)) {
             FromClient::Request(id, form) => self.queues.child().push(failure.answer(&id, form)),
             FromClient::Answer(id) => self.notify_app(AppError::BadAnswer(&bad.fault).answer(&id)),
@@ -702,8 +705,8 @@ impl Gate {
         if std::mem::replace(&mut self.has_work, has_work) != has_work {
             self.grant.activity().mark(has_work, now);
         }
-        // A 0.1.0 child checks its project itself when it connects, and at no other time.
-        if self.was_project_closed && !has_work && !self.config.project.is_given() {
+        // A child that names no workspace checks that itself when it connects, and at no other time.
+        if self.was_workspace_closed && !has_work && !self.config.workspace.is_given() {
             self.close(Goodbye::new(Reason::Other, "the app's workspaces have changed"), now);
         }
     }

@@ -6,8 +6,8 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use gangway_protocol::Id;
 use gangway_protocol::lenient::IdTypes;
+use gangway_protocol::wire::Id;
 
 /// The range lies between these. It fits 32 bits, and is above the ids of a child's own requests.
 const LOWEST: i64 = 3 << 29;

@@ -13,14 +13,15 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use bytes::Bytes;
-use gangway_protocol::{Id, locked};
+use gangway_protocol::locked;
+use gangway_protocol::wire::Id;
 use tokio::sync::Notify;
 
 use super::held::Call;
 use super::refusal::Refusal;
-use crate::api::rights::Permission;
+use crate::model::rights::Permission;
+use crate::registry::client_workspace::ClientWorkspace;
 use crate::registry::grant::GrantState;
-use crate::registry::project::Project;
 
 /// The end of the method by which a server reports that its tools have changed.
 const TOOLS_CHANGED: &[u8] = b"tools/list_changed";
@@ -45,7 +46,7 @@ pub struct CurrentTool {
 /// The passes of one link's calls, from when the gate lets each through until it ends.
 pub(crate) struct Passes {
     grant: Arc<GrantState>,
-    project: Arc<Project>,
+    workspace: Arc<ClientWorkspace>,
     table: Mutex<Table>,
     has_kept_back: Notify,
 }
@@ -134,8 +135,8 @@ impl Passed {
 
 /// What the app's side uses.
 impl Passes {
-    pub(crate) fn new(grant: Arc<GrantState>, project: Arc<Project>) -> Self {
-        Self { grant, project, table: Mutex::default(), has_kept_back: Notify::new() }
+    pub(crate) fn new(grant: Arc<GrantState>, workspace: Arc<ClientWorkspace>) -> Self {
+        Self { grant, workspace, table: Mutex::default(), has_kept_back: Notify::new() }
     }
 
     /// Checks a call once more, for a binding in which time passes between taking and beginning.
@@ -224,7 +225,7 @@ impl Passes {
         } else if call.number < self.grant.stopped_before() {
             Some(Refusal::Stopped)
         } else {
-            (!self.project.is_open()).then_some(Refusal::ProjectClosed)
+            (!self.workspace.is_open()).then_some(Refusal::WorkspaceClosed)
         }
     }
 

@@ -7,9 +7,9 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use gangway_protocol::envelope::{self, Envelope};
 use gangway_protocol::mcp::method::PROGRESS;
-use gangway_protocol::{Id, message, text};
+use gangway_protocol::wire::envelope::{self, Envelope};
+use gangway_protocol::wire::{Id, message, text};
 use serde_json::Value;
 
 const STEP: f64 = 1e-6;

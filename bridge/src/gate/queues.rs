@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use gangway_protocol::limits::HIGH_WATER;
-use gangway_protocol::outbox::Outbox;
+use gangway_protocol::wire::outbox::Outbox;
 
 use super::passes::Pass;
 

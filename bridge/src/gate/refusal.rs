@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use gangway_protocol::Id;
-use gangway_protocol::message::{self, CAUSE, DELIVERY, Delivery, Form, code};
+use gangway_protocol::failure::{self, DELIVERY, Delivery, Form};
+use gangway_protocol::mcp::CAUSE;
+use gangway_protocol::wire::{Id, code};
 use serde_json::{Value, json};
 
 use super::annotations::NoList;
 use super::held::{Call, MAX_SHOWN_VALUES};
-use crate::api::approval::Denial;
-use crate::api::event::Decision;
+use crate::model::approval::Denial;
+use crate::model::event::Decision;
 use crate::registry::grant::GrantState;
 
 const STOPPED: &str = "stopped";
@@ -67,7 +68,7 @@ pub(crate) enum Refusal {
         "the folder that this client works in is not open in this window; ask the user to open it \
          again, or call gangway_connect to choose an instance"
     )]
-    ProjectClosed,
+    WorkspaceClosed,
     #[error("the app failed to ask for approval")]
     ApproverFailed,
     #[error("its approval timed out after {0:?}; ask the user, then try again")]
@@ -95,7 +96,7 @@ impl Refusal {
             | Self::TooManyHeld
             | Self::Busy(_)
             | Self::NoSuchTool
-            | Self::ProjectClosed
+            | Self::WorkspaceClosed
             | Self::TooLargeToShow
             | Self::BadArguments(_) => Decision::Refused,
             Self::Denied | Self::DeniedBecause(_) | Self::ApproverFailed => Decision::Denied,
@@ -120,7 +121,7 @@ impl Refusal {
             Self::Denied | Self::DeniedBecause(_) => "denied",
             Self::NoSuchTool => "no_such_tool",
             Self::Stopped => STOPPED,
-            Self::ProjectClosed => "workspace_closed",
+            Self::WorkspaceClosed => "workspace_closed",
             Self::ApproverFailed => "approver_failed",
             Self::TimedOut(_) => "approval_timed_out",
             Self::Busy(_) => "busy",
@@ -133,7 +134,7 @@ impl Refusal {
         if call.is_further_round {
             text += " The earlier rounds of this call have run.";
         }
-        message::marked_failure(&call.id, call.form, code::REFUSED, self.marks(), &text)
+        failure::marked_answer(&call.id, call.form, code::REFUSED, self.marks(), &text)
     }
 
     pub(crate) fn marks(&self) -> Value {
@@ -159,5 +160,5 @@ pub(super) fn stopped_while_running(id: &Id, form: Form, title: &str) -> Bytes {
          not repeat it unless the user asks."
     );
     let marks = json!({DELIVERY: Delivery::Unknown.as_str(), CAUSE: STOPPED});
-    message::marked_failure(id, form, code::REFUSED, marks, &text)
+    failure::marked_answer(id, form, code::REFUSED, marks, &text)
 }

@@ -1,8 +1,8 @@
 //! What the gate reads from the app's replies.
 
-use gangway_protocol::envelope::{self, Envelope};
+use gangway_protocol::wire::envelope::{self, Envelope};
 
-use crate::api::event::Outcome;
+use crate::model::event::Outcome;
 
 pub(super) fn outcome(reply: &Envelope<'_>) -> Outcome {
     let fields = &reply.fields;

@@ -5,7 +5,7 @@ use std::time::Instant;
 use gangway_protocol::mcp::Fingerprint;
 
 use super::action::Action;
-use crate::api::event::{Decision, Outcome};
+use crate::model::event::{Decision, Outcome};
 
 pub(super) struct Running {
     pub(super) number: u64,

@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use gangway_protocol::Id;
+use gangway_protocol::wire::Id;
 
 /// The official SDKs never answer a cancelled call, so the oldest are forgotten.
 const MAX_STOPPED: usize = 1024;

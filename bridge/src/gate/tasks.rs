@@ -3,13 +3,13 @@
 
 use std::collections::VecDeque;
 
-use gangway_protocol::envelope::{self, Envelope};
+use gangway_protocol::failure::Form;
 use gangway_protocol::mcp::method;
-use gangway_protocol::message::Form;
+use gangway_protocol::wire::envelope::{self, Envelope};
 
 use super::reply;
 use super::running::Running;
-use crate::api::event::Outcome;
+use crate::model::event::Outcome;
 
 /// A client need not follow a task to its end, so past this many the oldest is given up.
 const MAX_TASKS: usize = 4096;

@@ -4,10 +4,10 @@ use std::io;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use gangway_protocol::frame::{Frame, Framer};
-use gangway_protocol::handshake::{Hello, Nonce};
 use gangway_protocol::limits::{HANDSHAKE_BYTES, HANDSHAKE_DEADLINE};
+use gangway_protocol::link::handshake::{Hello, Nonce};
 use gangway_protocol::socket::Stream;
+use gangway_protocol::wire::frame::{Frame, Framer};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 

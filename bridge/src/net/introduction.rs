@@ -5,21 +5,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use gangway_protocol::binding;
-use gangway_protocol::envelope::{Envelope, Kind};
-use gangway_protocol::failure::{BadLine, FromClient};
-use gangway_protocol::frame::{Frame, Framer};
-use gangway_protocol::goodbye::{Goodbye, Reason};
+use gangway_protocol::failure::{self, BadLine, Delivery, FromClient};
 use gangway_protocol::limits::HIGH_WATER;
+use gangway_protocol::link::goodbye::{Goodbye, Reason};
+use gangway_protocol::link::workspace;
 use gangway_protocol::mcp::method::{CALL_TOOL, PING};
-use gangway_protocol::message::{self, Delivery, code};
 use gangway_protocol::socket::Stream;
+use gangway_protocol::wire::envelope::{Envelope, Kind};
+use gangway_protocol::wire::frame::{Frame, Framer};
+use gangway_protocol::wire::{code, message};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::socket;
-use crate::api::status::ClientInfo;
 use crate::gate::client::read_info;
 use crate::gate::refusal::Refusal;
+use crate::model::status::ClientInfo;
 use crate::registry::clients::{Clients, Unwelcome};
 use crate::registry::grant::GrantState;
 use crate::registry::grants::Grants;
@@ -111,8 +111,8 @@ impl<'a> Introduction<'a> {
                         client => Some(client.unwrap_or_default()),
                     }
                 }
-                Ok(ref note) if note.kind == Kind::Notification(binding::CLIENT.into()) => {
-                    first_name = first_name.or(read_info(binding::CLIENT, note));
+                Ok(ref note) if note.kind == Kind::Notification(workspace::CLIENT.into()) => {
+                    first_name = first_name.or(read_info(workspace::CLIENT, note));
                     continue;
                 }
                 Ok(_) if line.len() < HIGH_WATER => None,
@@ -169,5 +169,5 @@ fn refusal(frame: &Frame, why: &str) -> Option<Bytes> {
         },
     };
     let text = format!("The request was not sent: {why}.");
-    Some(message::failure(&id, form, code::REFUSED, Delivery::NotSent, &text))
+    Some(failure::answer(&id, form, code::REFUSED, Delivery::NotSent, &text))
 }

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::task::{Context, Poll};
 
-use gangway_protocol::Id;
+use gangway_protocol::wire::Id;
 use tokio::task::{self, AbortHandle, JoinSet};
 
-use crate::api::approval::{
+use crate::gate::action::Answer;
+use crate::model::approval::{
     Approval, ApprovalRequest, Approver, ApproverError, Denial, Withdrawal, WithdrawalSignal,
 };
-use crate::gate::action::Answer;
 
 type Outcome = Result<Approval, ApproverError>;
 

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
-use gangway_protocol::frame::Framer;
-use gangway_protocol::goodbye::{Goodbye, Reason};
-use gangway_protocol::handshake::Nonce;
+use gangway_protocol::link::goodbye::{Goodbye, Reason};
+use gangway_protocol::link::handshake::Nonce;
 use gangway_protocol::socket::Stream;
+use gangway_protocol::wire::frame::Framer;
 use tokio::io::DuplexStream;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Sleep, sleep};
@@ -22,18 +22,18 @@ use super::inbox::{InboxWriter, inbox};
 use super::introduction::Introduction;
 use super::prompts::Prompts;
 use super::socket::{close_after, read_now};
-use crate::api::approval::{ApprovalRequest, Approver};
 use crate::api::connection::Connection;
-use crate::api::event::{Call, Event};
-use crate::api::status::CallInfo;
 use crate::gate::action::Action;
 use crate::gate::config::{ApprovalTimeout, Config};
 use crate::gate::passes::Passes;
+use crate::model::approval::{ApprovalRequest, Approver};
+use crate::model::event::{Call, Event};
+use crate::model::status::CallInfo;
 use crate::pipeline::Pipeline;
 use crate::registry::Registry;
+use crate::registry::client_workspace::ClientWorkspace;
 use crate::registry::connection::ConnectionState;
 use crate::registry::grant::GrantState;
-use crate::registry::project::Project;
 
 /// How much of the app's output may wait for the relay.
 const PIPE: usize = 64 * 1024;
@@ -55,7 +55,7 @@ pub(super) async fn run(
     accepted: &mpsc::Sender<Connection>,
 ) {
     from_child.set_max_message(settings.max_message);
-    let project = Arc::new(Project::new(registry.workspaces().clone(), grant.kind()));
+    let workspace = Arc::new(ClientWorkspace::new(registry.workspaces().clone(), grant.kind()));
     let (mut early, mut client) = (Vec::new(), None);
     if let Some(clients) = registry.external().clients().filter(|_| grant.is_shared()) {
         let introduction = Introduction::new(&mut socket, &mut from_child);
@@ -71,14 +71,14 @@ pub(super) async fn run(
     }
     let config = Config {
         next_call: registry.next_call().clone(),
-        project: project.clone(),
+        workspace: workspace.clone(),
         title: settings.title.clone(),
         max_message: settings.max_message,
         strict_json: settings.strict_json,
         approval_timeout: settings.approval_timeout,
         id_prefix: format!("gangway-gate:{}:", &Nonce::generate().as_str()[..16]),
     };
-    let state = registry.connections().add(grant.clone(), project);
+    let state = registry.connections().add(grant.clone(), workspace);
     if let Some(client) = client {
         registry.connections().identify(&state, client);
     }

@@ -3,9 +3,9 @@
 use std::io;
 use std::time::Duration;
 
-use gangway_protocol::frame::Framer;
 use gangway_protocol::limits::HANDSHAKE_BYTES;
 use gangway_protocol::socket::Stream;
+use gangway_protocol::wire::frame::Framer;
 use tokio::io::AsyncWriteExt;
 
 /// How long a child gets to close its end after ours is shut down.

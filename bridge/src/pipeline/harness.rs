@@ -5,19 +5,19 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use gangway_protocol::Id;
-use gangway_protocol::frame::Frame;
-use gangway_protocol::goodbye::{Goodbye, Reason};
-use gangway_protocol::handshake::Role;
-use gangway_protocol::outbox::Outbox;
+use gangway_protocol::link::goodbye::{Goodbye, Reason};
+use gangway_protocol::link::handshake::Role;
+use gangway_protocol::wire::Id;
+use gangway_protocol::wire::frame::Frame;
+use gangway_protocol::wire::outbox::Outbox;
 use serde_json::Value;
 
 use super::Pipeline;
-use crate::api::approval::Approval;
-use crate::api::event::Outcome;
-use crate::api::rights::{GrantOptions, Permission};
 use crate::gate::action::{Action, Answer};
 use crate::gate::config::Config;
+use crate::model::approval::Approval;
+use crate::model::event::Outcome;
+use crate::model::rights::{GrantOptions, Permission};
 use crate::registry::grant::GrantState;
 
 /// What the gate wants of the app, apart from lines.

@@ -12,10 +12,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::BytesMut;
-use gangway_protocol::envelope::{Envelope, Kind};
 use gangway_protocol::failure::BadLine;
-use gangway_protocol::frame::Frame;
-use gangway_protocol::goodbye::Goodbye;
+use gangway_protocol::link::goodbye::Goodbye;
+use gangway_protocol::wire::envelope::{Envelope, Kind};
+use gangway_protocol::wire::frame::Frame;
 
 use crate::gate::Gate;
 use crate::gate::config::Config;

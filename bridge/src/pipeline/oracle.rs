@@ -5,17 +5,17 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gangway_protocol::frame::{Frame, Framer};
-use gangway_protocol::handshake::Role;
+use gangway_protocol::link::handshake::Role;
+use gangway_protocol::wire::frame::{Frame, Framer};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Pipeline;
-use crate::api::approval::Approval;
-use crate::api::rights::{GrantOptions, Permission};
 use crate::gate::action::{Action, Answer};
 use crate::gate::config::Config;
+use crate::model::approval::Approval;
+use crate::model::rights::{GrantOptions, Permission};
 use crate::registry::grant::GrantState;
 
 /// Checks one input in each mode that limits tools.

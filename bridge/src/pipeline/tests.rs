@@ -7,7 +7,7 @@ use proptest::sample::select;
 use proptest::test_runner::{RngSeed, TestRunner};
 
 use super::oracle::{check, fuzz, tools_run_by};
-use crate::api::rights::Permission;
+use crate::model::rights::Permission;
 
 fn object(
     members: impl Strategy<Value = Vec<(&'static str, String)>>,

@@ -8,8 +8,8 @@ use tokio::sync::Mutex as Turn;
 
 use super::grant::GrantState;
 use super::grants::Grants;
-use crate::api::rights::GrantOptions;
-use crate::api::status::ClientInfo;
+use crate::model::rights::GrantOptions;
+use crate::model::status::ClientInfo;
 use gangway_protocol::locked;
 
 /// A child can claim any name, so their number needs a bound.

@@ -6,9 +6,9 @@ use std::time::SystemTime;
 
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 
+use super::client_workspace::ClientWorkspace;
 use super::grant::GrantState;
-use super::project::Project;
-use crate::api::status::{CallInfo, CallState, ClientInfo, ConnectionInfo};
+use crate::model::status::{CallInfo, CallState, ClientInfo, ConnectionInfo};
 use crate::stray::shown::Shown;
 use gangway_protocol::locked;
 
@@ -17,7 +17,7 @@ pub(crate) struct ConnectionState {
     grant: Arc<GrantState>,
     since: SystemTime,
     client: Mutex<Option<ClientInfo>>,
-    project: Arc<Project>,
+    workspace: Arc<ClientWorkspace>,
     /// Its calls that have not ended, by their id. The gate bounds their number.
     calls: Mutex<BTreeMap<u64, OpenCall>>,
     /// The reason that the app gave when it closed the connection.
@@ -33,14 +33,14 @@ struct OpenCall {
 }
 
 impl ConnectionState {
-    pub(super) fn new(id: u64, grant: Arc<GrantState>, project: Arc<Project>) -> Self {
+    pub(super) fn new(id: u64, grant: Arc<GrantState>, workspace: Arc<ClientWorkspace>) -> Self {
         let (client, calls, close_reason, closed, shown) = Default::default();
         Self {
             id,
             grant,
             since: SystemTime::now(),
             client,
-            project,
+            workspace,
             calls,
             close_reason,
             closed,
@@ -48,8 +48,8 @@ impl ConnectionState {
         }
     }
 
-    pub(crate) fn project(&self) -> &Project {
-        &self.project
+    pub(crate) fn workspace(&self) -> &ClientWorkspace {
+        &self.workspace
     }
 
     /// What its server has shown of the way that it logs.

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::client_workspace::ClientWorkspace;
 use super::connection::ConnectionState;
 use super::events::EventBus;
 use super::grant::GrantState;
-use super::project::Project;
-use crate::api::event::Event;
-use crate::api::status::{CallInfo, ClientInfo, ConnectionInfo};
+use crate::model::event::Event;
+use crate::model::status::{CallInfo, ClientInfo, ConnectionInfo};
 use gangway_protocol::locked;
 
 pub(crate) struct Connections {
@@ -27,10 +27,10 @@ impl Connections {
     pub(crate) fn add(
         &self,
         grant: Arc<GrantState>,
-        project: Arc<Project>,
+        workspace: Arc<ClientWorkspace>,
     ) -> Arc<ConnectionState> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        let connection = Arc::new(ConnectionState::new(id, grant, project));
+        let connection = Arc::new(ConnectionState::new(id, grant, workspace));
         tracing::debug!("#{id} connected under grant {}", connection.grant().id());
         locked(&self.by_id).insert(id, connection.clone());
         self.events.emit(|| Event::Connected { connection: connection.info() });

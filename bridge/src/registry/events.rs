@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::broadcast;
 
-use crate::api::event::{Event, Events};
+use crate::model::event::{Event, Events};
 use gangway_protocol::locked;
 
 /// How many events a reader may fall behind before it loses the oldest.

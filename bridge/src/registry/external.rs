@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use gangway_protocol::discovery::Record;
-use gangway_protocol::handshake::Role;
+use gangway_protocol::link::handshake::Role;
+use gangway_protocol::locked;
 use tokio::runtime::Handle;
 
 use super::clients::Clients;
@@ -13,10 +14,9 @@ use super::events::EventBus;
 use super::grant::GrantState;
 use super::grants::Grants;
 use super::publisher::Publisher;
-use crate::api::error::Error;
-use crate::api::event::Event;
-use crate::api::rights::{GrantOptions, Permission};
-use gangway_protocol::locked;
+use crate::model::error::Error;
+use crate::model::event::Event;
+use crate::model::rights::{GrantOptions, Permission};
 
 /// What the next grant and its record are made from.
 pub(crate) struct ExternalSettings {

@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use gangway_protocol::Token;
-use gangway_protocol::goodbye::Goodbye;
-use gangway_protocol::handshake::Role;
+use gangway_protocol::link::Token;
+use gangway_protocol::link::goodbye::Goodbye;
+use gangway_protocol::link::handshake::Role;
+use gangway_protocol::locked;
 use gangway_protocol::mcp::{Fingerprint, ToolPatterns};
 use serde_json::Value;
 use tokio_util::sync::{CancellationToken, WaitForCancellationFuture};
 
 use super::activity::Activity;
-use crate::api::rights::{GrantOptions, Permission};
-use crate::api::status::GrantInfo;
-use gangway_protocol::locked;
+use crate::model::rights::{GrantOptions, Permission};
+use crate::model::status::GrantInfo;
 
 /// A child can make an approver see any tool name, so what is remembered needs a bound.
 const MAX_REMEMBERED: usize = 4096;

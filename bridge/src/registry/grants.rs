@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use gangway_protocol::goodbye::{Goodbye, Reason};
-use gangway_protocol::handshake::{Role, key_id};
+use gangway_protocol::link::goodbye::{Goodbye, Reason};
+use gangway_protocol::link::handshake::{Role, key_id};
+use gangway_protocol::locked;
 
 use super::grant::GrantState;
-use crate::api::error::Error;
-use crate::api::rights::{GrantOptions, Permission};
-use gangway_protocol::locked;
+use crate::model::error::Error;
+use crate::model::rights::{GrantOptions, Permission};
 
 pub(crate) struct Grants {
     has_approver: bool,

@@ -1,6 +1,7 @@
 //! Who may connect and who is connected. The app's handles and the network tasks share it.
 
 pub(crate) mod activity;
+pub(crate) mod client_workspace;
 pub(crate) mod clients;
 pub(crate) mod connection;
 pub(crate) mod connections;
@@ -8,7 +9,6 @@ pub(crate) mod events;
 pub(crate) mod external;
 pub(crate) mod grant;
 pub(crate) mod grants;
-pub(crate) mod project;
 pub(crate) mod publisher;
 mod retry;
 pub(crate) mod workspaces;
@@ -17,8 +17,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use gangway_protocol::goodbye::Goodbye;
-use gangway_protocol::handshake::Role;
+use gangway_protocol::link::goodbye::Goodbye;
+use gangway_protocol::link::handshake::Role;
 use tokio::sync::watch;
 
 use self::clients::{Chooser, Clients};
@@ -29,9 +29,9 @@ use self::grant::GrantState;
 use self::grants::Grants;
 use self::publisher::Publisher;
 use self::workspaces::Workspaces;
-use crate::api::error::Error;
-use crate::api::rights::{GrantOptions, Permission};
-use crate::api::status::Status;
+use crate::model::error::Error;
+use crate::model::rights::{GrantOptions, Permission};
+use crate::model::status::Status;
 
 /// Each part has its own lock, and may be used from any thread.
 pub(crate) struct Registry {

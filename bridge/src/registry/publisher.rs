@@ -6,13 +6,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use gangway_protocol::Name;
 use gangway_protocol::discovery::lock::Lock;
 use gangway_protocol::discovery::{AppDir, FolderWatch, Home, Launch, Record, files, leftovers};
+use gangway_protocol::{Name, locked};
 
 use super::retry::Retry;
-use crate::api::error::Error;
-use gangway_protocol::locked;
+use crate::model::error::Error;
 
 /// How long a relaunched app waits for the earlier process to release the name.
 const RELAUNCH_WAIT: Duration = Duration::from_secs(3);

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use gangway_protocol::discovery::resolve;
-
 use gangway_protocol::locked;
 
 #[derive(Default)]

@@ -9,10 +9,10 @@ use std::collections::VecDeque;
 use std::time::Instant;
 
 use bytes::Bytes;
-use gangway_protocol::envelope::{Envelope, Kind, member};
 use gangway_protocol::mcp::Fingerprint;
 use gangway_protocol::mcp::method::{self, CALL_TOOL, PING, SET_LEVEL, SUBSCRIBE, UNSUBSCRIBE};
-use gangway_protocol::{Id, text};
+use gangway_protocol::wire::envelope::{Envelope, Kind, member};
+use gangway_protocol::wire::{Id, text};
 use serde_json::Value;
 
 use super::labelled::{LONG_PATIENCE, MAX_BYTES};

@@ -5,10 +5,9 @@
 
 use std::collections::VecDeque;
 
-use gangway_protocol::envelope::{Envelope, Kind};
 use gangway_protocol::mcp::method::{PING, is_client_only};
-use gangway_protocol::message::code;
-use gangway_protocol::{Id, text};
+use gangway_protocol::wire::envelope::{Envelope, Kind};
+use gangway_protocol::wire::{Id, code, text};
 
 /// How many messages are remembered, and how many keys of each.
 const MAX_MESSAGES: usize = 64;

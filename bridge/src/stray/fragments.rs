@@ -7,10 +7,10 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use gangway_protocol::Id;
 use gangway_protocol::failure::{BadLine, Fault};
 use gangway_protocol::mcp::method::is_client_only;
-use gangway_protocol::skim::{Skim, Skimmer};
+use gangway_protocol::wire::Id;
+use gangway_protocol::wire::skim::{Skim, Skimmer};
 
 use super::echoes::Echoes;
 use super::labelled::{PATIENCE, is_label};

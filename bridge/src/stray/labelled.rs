@@ -9,8 +9,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use gangway_protocol::Id;
-use gangway_protocol::envelope::{Envelope, Kind, member};
+use gangway_protocol::wire::Id;
+use gangway_protocol::wire::envelope::{Envelope, Kind, member};
 
 use super::shown::{Logs, Shown};
 

@@ -12,11 +12,11 @@ mod tests;
 use std::time::Instant;
 
 use bytes::{Bytes, BytesMut};
-use gangway_protocol::Id;
-use gangway_protocol::envelope::{Envelope, Kind};
 use gangway_protocol::failure::{BadLine, Fault};
-use gangway_protocol::frame::{Frame, Framer, Step};
 use gangway_protocol::lenient::{Anonymous, Habit, Repair};
+use gangway_protocol::wire::Id;
+use gangway_protocol::wire::envelope::{Envelope, Kind};
+use gangway_protocol::wire::frame::{Frame, Framer, Step};
 
 use self::copies::{Author, Copies};
 use self::echoes::Echoes;

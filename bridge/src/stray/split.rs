@@ -1,11 +1,11 @@
 //! Splits a line that is not one clean message into messages and other text.
 
 use bytes::Bytes;
-use gangway_protocol::envelope::{Envelope, Kind};
-use gangway_protocol::frame::Frame;
 use gangway_protocol::lenient::{Habit, Repair};
 use gangway_protocol::mcp::method::is_client_only;
-use gangway_protocol::skim::{Skim, Skimmer};
+use gangway_protocol::wire::envelope::{Envelope, Kind};
+use gangway_protocol::wire::frame::Frame;
+use gangway_protocol::wire::skim::{Skim, Skimmer};
 use serde::de::IgnoredAny;
 
 /// The keys with which a message can begin, each with its quotes.

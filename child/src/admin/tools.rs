@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use gangway_protocol::Name;
 use gangway_protocol::discovery::Home;
 use gangway_protocol::mcp::method;
-use gangway_protocol::{Name, envelope, text};
+use gangway_protocol::wire::{envelope, text};
 use serde_json::{Value, json};
 
 use super::probe::{self, OnProgress, Reach, Session};

@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use gangway_protocol::mcp::{self, List};
-use gangway_protocol::{envelope, text};
+use gangway_protocol::wire::{envelope, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use clap::Args;
 use gangway_protocol::discovery::Home;
-use gangway_protocol::{envelope, text};
+use gangway_protocol::wire::{envelope, text};
 use serde_json::Value;
 use serde_json::value::RawValue;
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Context;
 use clap::Args;
 use gangway_protocol::discovery::Home;
-use gangway_protocol::handshake::Nonce;
+use gangway_protocol::link::handshake::Nonce;
 
 use super::usage::UsageError;
 use crate::catalog::store;

@@ -6,8 +6,8 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use gangway_protocol::Token;
-use gangway_protocol::handshake::Role;
+use gangway_protocol::link::Token;
+use gangway_protocol::link::handshake::Role;
 use tokio::sync::mpsc::{self, Receiver, Sender};
 
 use super::http::HttpLink;

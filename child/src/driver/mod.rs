@@ -22,9 +22,10 @@ use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use anyhow::Context as _;
+use gangway_protocol::allocator;
 use gangway_protocol::discovery::AppDir;
-use gangway_protocol::frame::{Frame, Framer};
-use gangway_protocol::{Token, allocator};
+use gangway_protocol::link::Token;
+use gangway_protocol::wire::frame::{Frame, Framer};
 use tokio::runtime::LocalOptions;
 use tokio::task::JoinHandle;
 

@@ -1,7 +1,7 @@
 //! Feeds the app's log and `--trace`.
 
-use gangway_protocol::frame::Frame;
-use gangway_protocol::outbox::Outbox;
+use gangway_protocol::wire::frame::Frame;
+use gangway_protocol::wire::outbox::Outbox;
 
 use crate::logs::file::LogFiles;
 use crate::logs::trace::{Direction, Trace};

@@ -5,8 +5,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Instant;
 
-use gangway_protocol::frame::Framer;
 use gangway_protocol::socket::Stream;
+use gangway_protocol::wire::frame::Framer;
 use tokio_util::io::poll_read_buf;
 
 use super::recorder::Recorder;

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::{Duration, SystemTime};
 
 use gangway_protocol::discovery::files;
-use gangway_protocol::frame::Frame;
+use gangway_protocol::wire::frame::Frame;
 use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;

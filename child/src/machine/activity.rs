@@ -1,6 +1,6 @@
 //! What the app has said of one call that it has not answered yet.
 
-use gangway_protocol::{envelope, text};
+use gangway_protocol::wire::{envelope, text};
 
 /// How many characters of a progress message are kept.
 const MAX_MESSAGE: usize = 300;

@@ -4,12 +4,12 @@
 use std::collections::VecDeque;
 
 use bytes::Bytes;
-use gangway_protocol::Id;
-use gangway_protocol::envelope::{self, Envelope};
-use gangway_protocol::failure::Failure as RelayFailure;
-use gangway_protocol::handshake::Role;
-use gangway_protocol::message::{self, CAUSE, DELIVERY, code};
-use gangway_protocol::outbox::Outbox;
+use gangway_protocol::failure::{self, DELIVERY, RelayFailure};
+use gangway_protocol::link::handshake::Role;
+use gangway_protocol::mcp::CAUSE;
+use gangway_protocol::wire::envelope::{self, Envelope};
+use gangway_protocol::wire::outbox::Outbox;
+use gangway_protocol::wire::{Id, code, message};
 
 use super::failure::Failure;
 use super::job_tool::Listing;
@@ -164,7 +164,7 @@ impl Client {
             delivery.as_str(),
             failure.summary().into(),
         );
-        let line = message::failure(&request.id, request.form, code, delivery, &text);
+        let line = failure::answer(&request.id, request.form, code, delivery, &text);
         self.pass_reply(request, None, line);
     }
 

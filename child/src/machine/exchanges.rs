@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use gangway_protocol::frame::Frame;
+use gangway_protocol::wire::frame::Frame;
 
 use super::interface::Event;
 use super::link::Unsent;
@@ -201,9 +201,9 @@ impl Exchanges {
 
 #[cfg(test)]
 mod tests {
-    use gangway_protocol::Id;
     use gangway_protocol::mcp::method;
-    use gangway_protocol::message;
+    use gangway_protocol::wire::Id;
+    use gangway_protocol::wire::message;
 
     use super::*;
 

@@ -3,9 +3,9 @@
 
 use std::time::Duration;
 
-use gangway_protocol::failure::UnownedReply;
-use gangway_protocol::handshake::Role;
-use gangway_protocol::message::{Delivery, code};
+use gangway_protocol::failure::{Delivery, UnownedReply};
+use gangway_protocol::link::handshake::Role;
+use gangway_protocol::wire::code;
 use gangway_protocol::{Name, NameError};
 
 use crate::reach;

@@ -9,8 +9,8 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use gangway_protocol::Name;
-use gangway_protocol::envelope::{self, Envelope, Kind};
-use gangway_protocol::frame::{Frame, Framer};
+use gangway_protocol::wire::envelope::{self, Envelope, Kind};
+use gangway_protocol::wire::frame::{Frame, Framer};
 
 use super::{Action, Config, Detach, Event, External, Found, Machine};
 use crate::catalog::{Catalog, Entry};

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use gangway_protocol::frame::Frame;
-use gangway_protocol::{Id, Name};
+use gangway_protocol::Name;
+use gangway_protocol::wire::Id;
+use gangway_protocol::wire::frame::Frame;
 
 use super::link::Unsent;
 use crate::catalog::Entry;

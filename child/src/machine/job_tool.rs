@@ -1,9 +1,9 @@
 //! `gangway_job`, the child's own tool for calls that have outlasted `--detach-after`.
 
 use bytes::Bytes;
-use gangway_protocol::envelope::{self, Envelope};
 use gangway_protocol::mcp::List;
-use gangway_protocol::text;
+use gangway_protocol::wire::envelope::{self, Envelope};
+use gangway_protocol::wire::text;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 

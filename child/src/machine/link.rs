@@ -6,10 +6,11 @@ use std::mem;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use gangway_protocol::failure::Delivery;
 use gangway_protocol::lenient::IdTypes;
-use gangway_protocol::message::{self, Delivery};
-use gangway_protocol::outbox::Outbox;
-use gangway_protocol::{Id, state};
+use gangway_protocol::link::state;
+use gangway_protocol::wire::outbox::Outbox;
+use gangway_protocol::wire::{Id, message};
 
 use super::failure::Ending;
 use super::peer::Peer;

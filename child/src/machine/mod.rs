@@ -31,17 +31,16 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use gangway_protocol::failure::{
-    AppError, BadLine, Failure as RelayFailure, FromApp, FromClient, UnownedReply,
+    AppError, BadLine, FromApp, FromClient, RelayFailure, UnownedReply,
 };
-use gangway_protocol::frame::Frame;
-use gangway_protocol::goodbye::{self, Goodbye, Reason};
-use gangway_protocol::handshake::Role;
 use gangway_protocol::lenient::{Anonymous, Habit, Repair};
 use gangway_protocol::limits::HIGH_WATER;
+use gangway_protocol::link::goodbye::{self, Goodbye, Reason};
+use gangway_protocol::link::handshake::Role;
 use gangway_protocol::mcp::{self, method};
-use gangway_protocol::message::{self, code};
-use gangway_protocol::outbox::Outbox;
-use gangway_protocol::{Id, envelope};
+use gangway_protocol::wire::frame::Frame;
+use gangway_protocol::wire::outbox::Outbox;
+use gangway_protocol::wire::{Id, code, envelope, message};
 use serde_json::json;
 
 use self::client::Client;

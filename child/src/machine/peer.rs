@@ -2,8 +2,9 @@
 
 use bytes::Bytes;
 use gangway_protocol::lenient::{Habit, Notices, habit};
+use gangway_protocol::link::{state, workspace};
 use gangway_protocol::mcp::method;
-use gangway_protocol::{Id, binding, state};
+use gangway_protocol::wire::Id;
 
 use super::questions::Questions;
 use super::request::{Kind, Message, Request};
@@ -78,8 +79,8 @@ impl Peer {
             state::STOPPED => {
                 state::read_call(params).iter().for_each(|call| self.requests.set_aside(call));
             }
-            binding::HOLDS => {
-                self.is_unbound = !binding::read_holds(params);
+            workspace::HOLDS => {
+                self.is_unbound = !workspace::read_holds(params);
                 self.has_changed_workspaces = true;
             }
             state::APPROVAL => {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use gangway_protocol::Id;
 use gangway_protocol::lenient::IdTypes;
+use gangway_protocol::wire::Id;
 
 use super::request::Message;
 

@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use gangway_protocol::Id;
-use gangway_protocol::envelope::{self, Envelope};
+use gangway_protocol::failure::Form;
 use gangway_protocol::mcp::{Fingerprint, List, method};
-use gangway_protocol::message::Form;
+use gangway_protocol::wire::Id;
+use gangway_protocol::wire::envelope::{self, Envelope};
 
 const MAX_NAME: usize = 128;
 

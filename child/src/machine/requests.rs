@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::time::Instant;
 
 use bytes::Bytes;
-use gangway_protocol::Id;
-use gangway_protocol::envelope::{self, Envelope};
 use gangway_protocol::lenient::IdTypes;
 use gangway_protocol::limits::MAX_IN_FLIGHT;
+use gangway_protocol::wire::Id;
+use gangway_protocol::wire::envelope::{self, Envelope};
 
 use super::activity::Activity;
 use super::request::{Kind, Message, Request};

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use gangway_protocol::envelope::{self, Envelope};
 use gangway_protocol::lenient::IdTypes;
 use gangway_protocol::mcp::{self, List};
-use gangway_protocol::text;
+use gangway_protocol::wire::envelope::{self, Envelope};
+use gangway_protocol::wire::text;
 use serde_json::Value;
 
 use super::request::{Kind, Request};

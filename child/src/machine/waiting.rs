@@ -4,8 +4,8 @@ use std::collections::{HashSet, VecDeque};
 use std::time::Instant;
 
 use bytes::Bytes;
-use gangway_protocol::Id;
 use gangway_protocol::limits::HIGH_WATER;
+use gangway_protocol::wire::Id;
 
 use super::failure::Launch;
 use super::request::{Kind, Request};

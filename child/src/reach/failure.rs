@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use gangway_protocol::discovery::ReadError;
-use gangway_protocol::handshake;
+use gangway_protocol::link::handshake;
 
 use super::dial::DialError;
 use super::http::dialer::OpenError;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use gangway_protocol::Name;
-use gangway_protocol::binding::Binding;
+use gangway_protocol::link::workspace::WorkspaceClaim;
 use serde::{Deserialize, Serialize};
 
 use super::place::Place;
@@ -62,18 +62,18 @@ impl Target {
     }
 
     /// What has to be open for the calls of a child in `place` to pass.
-    pub(crate) fn binding(&self, place: &Place) -> Binding {
+    pub(crate) fn binding(&self, place: &Place) -> WorkspaceClaim {
         match self {
-            Self::Any | Self::Named(_) => Binding::default(),
+            Self::Any | Self::Named(_) => WorkspaceClaim::default(),
             Self::Pinned(Instance { workspaces, .. }) if workspaces.is_empty() => {
-                Binding { workspaces: Vec::new(), places: place.folders.clone() }
+                WorkspaceClaim { workspaces: Vec::new(), places: place.folders.clone() }
             }
             // A child that works in none of several folders stays while one of them is open.
             Self::Pinned(Instance { workspaces, .. }) if workspaces.len() > 1 => {
-                Binding { workspaces: Vec::new(), places: workspaces.clone() }
+                WorkspaceClaim { workspaces: Vec::new(), places: workspaces.clone() }
             }
             Self::Pinned(pinned) => {
-                Binding { workspaces: pinned.workspaces.clone(), places: Vec::new() }
+                WorkspaceClaim { workspaces: pinned.workspaces.clone(), places: Vec::new() }
             }
         }
     }

@@ -50,37 +50,31 @@ impl Home {
     }
 
     /// The folder of that copy.
-    #[doc(hidden)]
     pub fn bin(&self) -> PathBuf {
         self.0.join("bin")
     }
 
     /// The folder of the client configs that `install` changed.
-    #[doc(hidden)]
     pub fn backups(&self) -> PathBuf {
         self.0.join("backups")
     }
 
     /// The list of the files that `install --config` has put an app in.
-    #[doc(hidden)]
     pub fn named_configs(&self, app: &Name) -> PathBuf {
         self.0.join("configs").join(format!("{app}.json"))
     }
 
     /// The log that an app's external children write, and the one before it.
-    #[doc(hidden)]
     pub fn logs(&self, app: &Name) -> [PathBuf; 2] {
         ["jsonl", "old"].map(|ending| self.0.join("logs").join(format!("{app}.{ending}")))
     }
 
     /// The file that a running `install` keeps locked.
-    #[doc(hidden)]
     pub fn install_lock(&self) -> PathBuf {
         self.0.join("install.lock")
     }
 
     /// The apps that have a folder, sorted.
-    #[doc(hidden)]
     pub fn app_names(&self) -> io::Result<Vec<Name>> {
         let mut names = files::names_in(&self.apps(), "")?;
         names.retain(|name| self.app(name).path().is_dir());
@@ -129,7 +123,6 @@ impl AppDir {
     }
 
     /// The instances that have a record or a lock file, sorted.
-    #[doc(hidden)]
     pub fn instance_names(&self) -> io::Result<Vec<Name>> {
         let mut names = files::names_in(&self.instances(), ".json")?;
         names.extend(files::names_in(&self.instances(), ".lock")?);
@@ -139,13 +132,11 @@ impl AppDir {
     }
 
     /// The folder that takes this one's place for one URL of the app.
-    #[doc(hidden)]
     pub fn of_url(&self, url: &Name) -> Self {
         Self(self.0.join("urls").join(url.as_str()))
     }
 
     /// The folder of the ledgers of hosted servers.
-    #[doc(hidden)]
     pub fn servers(&self) -> PathBuf {
         self.0.join("servers")
     }
@@ -156,7 +147,6 @@ impl AppDir {
     }
 
     /// The file whose presence says that each external client has rights of its own.
-    #[doc(hidden)]
     pub fn per_client(&self) -> PathBuf {
         self.0.join("per-client")
     }
@@ -177,13 +167,11 @@ impl AppDir {
     }
 
     /// The file that a child keeps locked while it launches an instance.
-    #[doc(hidden)]
     pub fn launch_lock(&self, instance: &Name) -> PathBuf {
         lock_beside(&self.launch(instance))
     }
 
     /// The instances that have a launch command, sorted.
-    #[doc(hidden)]
     pub fn launch_names(&self) -> io::Result<Vec<Name>> {
         files::names_in(&self.launches(), ".json")
     }

@@ -1,7 +1,6 @@
 //! The files through which a bridge and an external child find each other.
 
 pub mod files;
-#[doc(hidden)]
 pub mod leftovers;
 pub mod lock;
 
@@ -11,13 +10,10 @@ mod path;
 mod record;
 mod watch;
 
-#[doc(hidden)]
 pub use home::lock_beside;
 pub use home::{AppDir, Home, NoHome};
 pub use launch::Launch;
-#[doc(hidden)]
 pub use launch::{PROFILE_VARIABLES, SESSION_VARIABLES};
-#[doc(hidden)]
 pub use path::resolve;
 pub use record::{ReadError, Record};
 pub use watch::FolderWatch;

@@ -41,7 +41,6 @@ impl FolderWatch {
     ///
     /// A file that is missing cannot be watched. Whoever makes one asks for another call, from
     /// `changed` or with [`Self::renew`].
-    #[doc(hidden)]
     pub fn of_files(
         folder: PathBuf,
         files: Vec<PathBuf>,
@@ -51,7 +50,6 @@ impl FolderWatch {
     }
 
     /// Makes the watch anew, and has it call back.
-    #[doc(hidden)]
     pub fn renew(&self) {
         let _ = self.wake.try_send(());
     }

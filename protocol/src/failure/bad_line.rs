@@ -133,7 +133,7 @@ mod tests {
         assert_eq!(owner(r#"{"id":9,"result":1}"#, invalid()), FromClient::Answer(Id::Int(9)));
         assert_eq!(owner(r#"{"method":"m","params":1}"#, invalid()), FromClient::Notification);
         assert_eq!(owner(r#"{"method":1}"#, invalid()), FromClient::Unknown);
-        let broken = || Unreadable::Json(crate::JsonError::Syntax(0)).into();
+        let broken = || Unreadable::Json(crate::wire::JsonError::Syntax(0)).into();
         let hidden_id = r#"{"method":"tools/call","params":{"size":"5" nail"},"id":1}"#;
         assert_eq!(owner(hidden_id, broken()), FromClient::Unknown);
         assert_eq!(owner(r#"{"method":"notifications/x","#, broken()), FromClient::Notification);

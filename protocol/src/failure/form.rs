@@ -4,6 +4,7 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 
 use crate::mcp::method::CALL_TOOL;
+use crate::wire::envelope::{self, Envelope};
 use crate::wire::id::Id;
 use crate::wire::message::{error_with, line, result};
 
@@ -60,13 +61,12 @@ pub fn anonymous_error(null_id: bool, code: i64, text: &str) -> Bytes {
 }
 
 /// The answer to a request that failed on the way.
-pub fn failure(id: &Id, form: Form, code: i64, delivery: Delivery, text: &str) -> Bytes {
-    marked_failure(id, form, code, json!({DELIVERY: delivery.as_str()}), text)
+pub fn answer(id: &Id, form: Form, code: i64, delivery: Delivery, text: &str) -> Bytes {
+    marked_answer(id, form, code, json!({DELIVERY: delivery.as_str()}), text)
 }
 
 /// The same with these marks, which hold the delivery and more.
-#[doc(hidden)]
-pub fn marked_failure(id: &Id, form: Form, code: i64, mark: Value, text: &str) -> Bytes {
+pub fn marked_answer(id: &Id, form: Form, code: i64, mark: Value, text: &str) -> Bytes {
     if form == Form::Error {
         return error_with(id, code, text, mark);
     }
@@ -88,4 +88,13 @@ pub fn tool_result(form: Form, text: &str) -> Value {
 /// Says that a message is over the limit, as a clause for a longer sentence.
 pub fn too_large(max_message: usize) -> String {
     format!("it is too large, over the limit of {max_message} bytes (--max-message raises it)")
+}
+
+/// Whether this reply is a failure marked `not_sent`, in either form.
+pub fn is_not_sent(reply: &[u8]) -> bool {
+    let Ok(Envelope { fields, .. }) = Envelope::read(reply) else { return false };
+    let in_result = fields.result.and_then(|result| envelope::member(result, "_meta"));
+    let marks = in_result.or_else(|| envelope::member(fields.error?, "data"));
+    let delivery = marks.and_then(|marks| envelope::string(envelope::member(marks, DELIVERY)?));
+    delivery.as_deref() == Some(Delivery::NotSent.as_str())
 }

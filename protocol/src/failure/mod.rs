@@ -3,9 +3,12 @@
 mod bad_line;
 mod fault;
 pub(crate) mod form;
-pub(crate) mod marks;
 mod relay;
 
 pub use bad_line::{BadLine, FromApp, FromClient};
 pub use fault::Fault;
-pub use relay::{AppError, Failure, UnownedReply};
+pub use form::{
+    DELIVERY, Delivery, Form, anonymous_error, answer, is_not_sent, marked_answer, too_large,
+    tool_result,
+};
+pub use relay::{AppError, RelayFailure, UnownedReply};

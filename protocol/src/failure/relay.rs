@@ -9,7 +9,7 @@ use crate::wire::{code, message};
 
 /// Why a request of the client failed on the way.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
-pub enum Failure<'a> {
+pub enum RelayFailure<'a> {
     /// Another request has its id.
     #[error("A request with this id is already in flight; give each its own id.")]
     IdInUse,
@@ -27,7 +27,7 @@ pub enum Failure<'a> {
     BadReply(&'a str, &'a Fault),
 }
 
-impl Failure<'_> {
+impl RelayFailure<'_> {
     /// The answer to the request `id`, which expects a failure in `form`.
     pub fn answer(&self, id: &Id, form: Form) -> Bytes {
         let (form, delivery) = match self {
@@ -35,7 +35,7 @@ impl Failure<'_> {
             Self::TooManyInFlight | Self::BadRequest(..) => (form, Delivery::NotSent),
             Self::BadReply(..) => (form, Delivery::Unknown),
         };
-        form::failure(id, form, self.code(), delivery, &self.to_string())
+        form::answer(id, form, self.code(), delivery, &self.to_string())
     }
 
     /// The error for a line whose id is unknown or cannot be used.

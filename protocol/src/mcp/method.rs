@@ -1,5 +1,8 @@
 //! The names of the MCP methods that Gangway acts on. Any other method passes through unread.
 
+// Each constant is named after its method.
+#![allow(missing_docs)]
+
 pub const INITIALIZE: &str = "initialize";
 pub const DISCOVER: &str = "server/discover";
 pub const PING: &str = "ping";

@@ -9,13 +9,10 @@ pub const INVALID_REQUEST: i64 = -32600;
 /// Nobody here serves the method.
 pub const METHOD_NOT_FOUND: i64 = -32601;
 /// The request's `params` do not fit its method.
-#[doc(hidden)]
 pub const INVALID_PARAMS: i64 = -32602;
 /// The server failed.
-#[doc(hidden)]
 pub const INTERNAL_ERROR: i64 = -32603;
 /// From 2026-07-28 on: the server does not speak the request's revision.
-#[doc(hidden)]
 pub const UNSUPPORTED_PROTOCOL_VERSION: i64 = -32022;
 /// The link is down, or dropped while the request was in flight.
 pub const UNAVAILABLE: i64 = -31000;
@@ -27,7 +24,6 @@ pub const BAD_MESSAGE: i64 = -31002;
 pub const REFUSED: i64 = -31003;
 
 /// The code in the JSON text of an error.
-#[doc(hidden)]
 pub fn of(error: &str) -> Option<i64> {
     json::member(error, "code")?.parse().ok()
 }

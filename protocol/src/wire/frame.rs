@@ -18,11 +18,12 @@ pub enum Frame {
 
 /// What [`Framer::step`] has done.
 #[derive(Debug)]
-#[doc(hidden)]
 pub enum Step {
+    /// It has cut out this frame.
     Frame(Frame),
     /// It has passed a blank line, or a part of an oversized one.
     Dropped,
+    /// The buffer holds no whole line.
     NeedsInput,
 }
 
@@ -54,7 +55,6 @@ impl Framer {
 
     /// A framer for a writer that may leave out line endings. What follows an oversized object is
     /// not discarded with it, but begins a line.
-    #[doc(hidden)]
     pub fn for_unended_lines(max_message: usize) -> Self {
         Self { ends_at_brace: true, ..Self::new(max_message) }
     }
@@ -83,7 +83,6 @@ impl Framer {
     }
 
     /// Deals with one line, or with what has come of it.
-    #[doc(hidden)]
     pub fn step(&mut self) -> Step {
         self.input.end_read();
         if self.input.is_empty() {
@@ -107,7 +106,6 @@ impl Framer {
 
     /// The line that has begun, if it is over the limit and [`Self::step`] has not yet
     /// come to it. It may lack its end.
-    #[doc(hidden)]
     pub fn overlong_line(&mut self) -> Option<&[u8]> {
         self.input.end_read();
         let bytes = self.input.bytes();
@@ -120,13 +118,11 @@ impl Framer {
     }
 
     /// What has come of a line that has not ended, once [`Self::next_frame`] has returned `None`.
-    #[doc(hidden)]
     pub fn unfinished_line(&self) -> &[u8] {
         self.input.bytes()
     }
 
     /// Takes the first bytes off the line that has begun.
-    #[doc(hidden)]
     pub fn take_start(&mut self, length: usize) -> Bytes {
         self.input.end_read();
         self.searched = self.searched.saturating_sub(length);

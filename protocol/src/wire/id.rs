@@ -47,7 +47,6 @@ impl Id {
     }
 
     /// The integer that this is, or that it spells in its plainest form as a string.
-    #[doc(hidden)]
     pub fn as_integer(&self) -> Option<i64> {
         match self {
             Self::Int(number) => Some(*number),

@@ -7,9 +7,14 @@ pub mod frame;
 pub(crate) mod id;
 mod input;
 pub(crate) mod json;
-pub(crate) mod message;
+pub mod message;
 pub mod outbox;
 mod plain;
 pub(crate) mod size;
 pub mod skim;
 pub mod text;
+
+pub use block::keep_spare_block;
+pub use id::Id;
+pub use json::{Hazard, JsonError};
+pub use size::TreeSize;

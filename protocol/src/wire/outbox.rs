@@ -54,14 +54,12 @@ impl<T> Outbox<T> {
     }
 
     /// What is missing of a line that is written in part.
-    #[doc(hidden)]
     pub fn rest_of_line(&self) -> &[u8] {
         let begun = self.lines.front().filter(|_| self.offset > 0);
         begun.map_or(&[], |(line, _)| &line[self.offset..])
     }
 
     /// How many bytes have been reported to [`Self::advance`].
-    #[doc(hidden)]
     pub fn total_written(&self) -> u64 {
         self.total_written
     }
@@ -105,7 +103,6 @@ impl<T> Outbox<T> {
     }
 
     /// Takes the first line out, for a link that sends each by itself.
-    #[doc(hidden)]
     pub fn pop(&mut self) -> Option<(Bytes, T)> {
         let (line, tag) = self.lines.pop_front()?;
         self.bytes -= line.len() - std::mem::take(&mut self.offset);
@@ -114,7 +111,6 @@ impl<T> Outbox<T> {
     }
 
     /// Runs `write`, and returns also the lines that it has finished.
-    #[doc(hidden)]
     pub fn watch<R>(&mut self, write: impl FnOnce(&mut Self) -> R) -> (R, Vec<Bytes>) {
         self.written = Some(Vec::new());
         (write(self), self.written.take().unwrap_or_default())

@@ -39,7 +39,6 @@ impl Skim {
 /// Reads a line piece by piece in constant memory. It follows strings and brackets only, so it
 /// gets past most damage.
 #[derive(Debug, Default)]
-#[doc(hidden)]
 pub struct Skimmer {
     pub(crate) found: Skim,
     depth: u64,

@@ -32,7 +32,7 @@ fn line_of(app: &mut Peer, method: &str) -> String {
 }
 
 fn id_of(line: &str) -> Value {
-    let id = gangway_protocol::envelope::member(line, "id").unwrap();
+    let id = gangway_protocol::wire::envelope::member(line, "id").unwrap();
     json!({"id": serde_json::from_str::<Value>(id).unwrap()})
 }
 

@@ -5,8 +5,8 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::process::Command;
 
-use gangway_protocol::Token;
-use gangway_protocol::handshake::{Hello, Nonce, Role};
+use gangway_protocol::link::Token;
+use gangway_protocol::link::handshake::{Hello, Nonce, Role};
 use gangway_tests::wire::{call, content, reply, text};
 use gangway_tests::{DEADLINE, FakeBridge, Process, Scratch, TCP_ONLY, TestBridge, binary};
 use rustix::process::{Uid, geteuid};

@@ -3,9 +3,9 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, TcpStream};
 
-use gangway_protocol::Token;
 use gangway_protocol::discovery::Record;
-use gangway_protocol::handshake::{Hello, Nonce, Role};
+use gangway_protocol::link::Token;
+use gangway_protocol::link::handshake::{Hello, Nonce, Role};
 use gangway_tests::wire::{assert_fails, call};
 use gangway_tests::{DEADLINE, FakeBridge, Peer, Scratch, TestBridge};
 use serde_json::json;

@@ -1,7 +1,7 @@
 //! The handshake test vectors in docs/protocol.md.
 
-use gangway_protocol::Token;
-use gangway_protocol::handshake::{Hello, Nonce, Role, read_welcome};
+use gangway_protocol::link::Token;
+use gangway_protocol::link::handshake::{Hello, Nonce, Role, read_welcome};
 use serde_json::Value;
 
 const PAGE: &str = include_str!("../../../docs/protocol.md");

@@ -5,9 +5,9 @@ use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::ops::Deref;
 
 use gangway_bridge::{Bridge, Builder, Connection, Event, Events, GrantOptions, ManagedGrant};
-use gangway_protocol::Token;
 use gangway_protocol::discovery::Record;
-use gangway_protocol::handshake::{Hello, Nonce};
+use gangway_protocol::link::Token;
+use gangway_protocol::link::handshake::{Hello, Nonce};
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, ReadHalf, WriteHalf};
 use tokio::runtime::{Handle, Runtime};

@@ -3,8 +3,8 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use gangway_bridge::embed::bad_reply_words;
-use gangway_protocol::message::{DELIVERY, Delivery};
-use gangway_protocol::{envelope, text};
+use gangway_protocol::failure::{DELIVERY, Delivery};
+use gangway_protocol::wire::{envelope, text};
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, GetPromptResult, ReadResourceResult};
 use serde_json::value::RawValue;

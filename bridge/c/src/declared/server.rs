@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gangway_bridge::Connection;
 use gangway_bridge::embed::{Caller, Pass, Refusal};
-use gangway_protocol::message::code;
+use gangway_protocol::wire::code;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};

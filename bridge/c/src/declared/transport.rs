@@ -7,10 +7,10 @@ use std::io;
 
 use bytes::Bytes;
 use gangway_bridge::embed::Inbox;
-use gangway_protocol::envelope::{self, Envelope, Kind};
+use gangway_protocol::failure::{self, Delivery, Form};
 use gangway_protocol::mcp::method::CALL_TOOL;
-use gangway_protocol::message::{self, Delivery, Form, code};
-use gangway_protocol::{TreeSize, text};
+use gangway_protocol::wire::envelope::{self, Envelope, Kind};
+use gangway_protocol::wire::{TreeSize, code, text};
 use rmcp::RoleServer;
 use rmcp::model::{ClientRequest, GetExtensions, JsonRpcMessage, ServerResult};
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
@@ -135,7 +135,7 @@ impl Unread {
             Self::LargeArguments | Self::LargeRest => (message.form(method), code::BAD_MESSAGE),
         };
         let text = format!("The request did not run: {self}.");
-        Some(message::failure(id, form, code, Delivery::NotSent, &text))
+        Some(failure::answer(id, form, code, Delivery::NotSent, &text))
     }
 }
 

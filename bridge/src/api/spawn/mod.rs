@@ -10,9 +10,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use gangway_protocol::Token;
 use gangway_protocol::discovery::Home;
 use gangway_protocol::limits::{DEFAULT_MAX_MESSAGE, MAX_SECONDS};
+use gangway_protocol::link::Token;
 use serde::Serialize;
 
 #[cfg(unix)]

@@ -6,7 +6,8 @@ use std::time::Duration;
 use std::{fs, io};
 
 use gangway_protocol::discovery::files;
-use gangway_protocol::handshake::Nonce;
+use gangway_protocol::link::handshake::Nonce;
+use gangway_protocol::locked;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
@@ -16,7 +17,6 @@ use crate::liveness::group::Group;
 use crate::liveness::members::Members;
 use crate::liveness::process::Process;
 use crate::liveness::{Tree, os};
-use gangway_protocol::locked;
 
 #[derive(Debug)]
 pub(crate) struct Ledger {

@@ -5,7 +5,7 @@ use std::fs::{File, OpenOptions};
 use std::io;
 use std::process::{Command, ExitStatus};
 
-use gangway_protocol::handshake::Nonce;
+use gangway_protocol::link::handshake::Nonce;
 use tokio::net::windows::named_pipe::{NamedPipeServer, ServerOptions};
 
 use crate::liveness::Tree;

@@ -6,9 +6,9 @@ use anyhow::bail;
 use gangway_protocol::Name;
 use gangway_protocol::discovery::lock::Liveness;
 use gangway_protocol::discovery::{Home, lock_beside};
-use gangway_protocol::handshake::Role;
 use gangway_protocol::lenient::Habit;
 use gangway_protocol::limits::DEFAULT_MAX_MESSAGE;
+use gangway_protocol::link::handshake::Role;
 use gangway_protocol::mcp::List;
 
 use super::report::{Report, Status};

@@ -3,7 +3,8 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use gangway_protocol::{Name, Token};
+use gangway_protocol::Name;
+use gangway_protocol::link::Token;
 use serde::Serialize;
 
 use crate::admin::setup::problem::Problem;

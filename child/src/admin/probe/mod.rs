@@ -10,11 +10,11 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
-use gangway_protocol::envelope::{self, Envelope, Kind};
+use gangway_protocol::failure::DELIVERY;
 use gangway_protocol::lenient::Habit;
-use gangway_protocol::mcp::{self, List, PageError, Pager, method};
-use gangway_protocol::message::{BUSY, CONNECTED, DELIVERY, HABITS, code};
-use gangway_protocol::{Id, TreeSize, text};
+use gangway_protocol::mcp::{self, BUSY, CONNECTED, HABITS, List, PageError, Pager, method};
+use gangway_protocol::wire::envelope::{self, Envelope, Kind};
+use gangway_protocol::wire::{Id, TreeSize, code, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

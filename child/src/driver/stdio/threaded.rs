@@ -5,7 +5,7 @@ use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use gangway_protocol::outbox::Outbox;
+use gangway_protocol::wire::outbox::Outbox;
 use tokio::io::AsyncWrite;
 
 pub(crate) struct ThreadedOutput(tokio::fs::File);

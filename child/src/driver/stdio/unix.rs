@@ -7,8 +7,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use bytes::BytesMut;
-use gangway_protocol::outbox::Outbox;
 use gangway_protocol::pipe::widen_if_filled;
+use gangway_protocol::wire::outbox::Outbox;
 use rustix::fs::{FileType, OFlags, fcntl_getfl, fcntl_setfl, fstat};
 use tokio::io::unix::AsyncFd;
 use tokio::io::{Interest, Stdin};

@@ -3,9 +3,10 @@
 use std::time::Instant;
 
 use bytes::Bytes;
-use gangway_protocol::envelope::{self, Envelope};
+use gangway_protocol::failure;
 use gangway_protocol::mcp::{self, Fingerprint, method};
-use gangway_protocol::{Id, message, text};
+use gangway_protocol::wire::envelope::{self, Envelope};
+use gangway_protocol::wire::{Id, message, text};
 
 use crate::machine::request::Request;
 
@@ -103,7 +104,7 @@ impl Job {
             State::Running { call, .. } if needs_input => {
                 State::NeedsInput { call: call.clone(), reply }
             }
-            State::Running { call, question: Some(question) } if message::is_not_sent(&reply) => {
+            State::Running { call, question: Some(question) } if failure::is_not_sent(&reply) => {
                 State::NeedsInput { call: call.clone(), reply: question.clone() }
             }
             _ => State::Ended { reply },

@@ -11,10 +11,10 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use gangway_protocol::Id;
-use gangway_protocol::envelope::{self, Envelope};
+use gangway_protocol::failure::Form;
 use gangway_protocol::mcp;
-use gangway_protocol::message::Form;
+use gangway_protocol::wire::Id;
+use gangway_protocol::wire::envelope::{self, Envelope};
 
 use self::job::{Job, Stage};
 use self::table::{JobId, Table};

@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use gangway_protocol::Id;
 use gangway_protocol::mcp::Fingerprint;
+use gangway_protocol::wire::Id;
 use sha2::{Digest, Sha256};
 
 use super::job::{Job, Stage};
@@ -191,9 +191,9 @@ impl Table {
 #[cfg(test)]
 mod tests {
     use bytes::Bytes;
-    use gangway_protocol::envelope::Envelope;
     use gangway_protocol::mcp::method::CALL_TOOL;
-    use gangway_protocol::message;
+    use gangway_protocol::wire::envelope::Envelope;
+    use gangway_protocol::wire::message;
 
     use super::*;
     use crate::machine::request::{Message, Request};

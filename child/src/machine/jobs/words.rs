@@ -4,8 +4,9 @@
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use gangway_protocol::Id;
-use gangway_protocol::message::{self, DELIVERY, Delivery, Form, JOB, code};
+use gangway_protocol::failure::{self, DELIVERY, Delivery, Form};
+use gangway_protocol::mcp::JOB;
+use gangway_protocol::wire::{Id, code, message};
 use serde_json::{Value, json};
 
 use super::job::{Job, Stage};
@@ -75,7 +76,7 @@ impl Answer<'_> {
         if form == Form::Error {
             return message::error_with(id, code::REFUSED, &text, marks);
         }
-        let mut result = message::tool_result(form, &text);
+        let mut result = failure::tool_result(form, &text);
         result["_meta"] = marks;
         match self {
             Self::List(table) => {

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use gangway_protocol::mcp::{self, method};
-use gangway_protocol::message::{DELIVERY, JOB, code};
+use gangway_protocol::failure::DELIVERY;
+use gangway_protocol::mcp::{self, JOB, method};
+use gangway_protocol::wire::code;
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;

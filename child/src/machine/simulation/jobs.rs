@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gangway_protocol::message::DELIVERY;
+use gangway_protocol::failure::DELIVERY;
 use rand::RngExt;
 use rand::rngs::StdRng;
 use serde_json::Value;

@@ -1,7 +1,7 @@
 //! Lines as the simulated peers write and read them, whole or damaged.
 
-use gangway_protocol::frame::{Frame, Framer};
-use gangway_protocol::outbox::Outbox;
+use gangway_protocol::wire::frame::{Frame, Framer};
+use gangway_protocol::wire::outbox::Outbox;
 use rand::RngExt;
 use rand::rngs::StdRng;
 use serde_json::Value;

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use gangway_bridge::harness::{Harness, Notice};
 use gangway_bridge::{Approval, GrantOptions, Permission};
-use gangway_protocol::Id;
-use gangway_protocol::frame::Framer;
+use gangway_protocol::wire::Id;
+use gangway_protocol::wire::frame::Framer;
 use rand::RngExt;
 use rand::rngs::StdRng;
 use serde_json::Value;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gangway_protocol::message::DELIVERY;
+use gangway_protocol::failure::DELIVERY;
 use serde_json::Value;
 
 /// Added to a call's serial to name its further round.

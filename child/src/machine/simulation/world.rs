@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use gangway_bridge::{Approval, Permission};
-use gangway_protocol::handshake::Role;
+use gangway_protocol::link::handshake::Role;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};

@@ -1,7 +1,7 @@
 //! Which instance an external child is after.
 
 use gangway_protocol::Name;
-use gangway_protocol::binding::Binding;
+use gangway_protocol::link::workspace::WorkspaceClaim;
 
 use crate::reach::instance::{Instance, Target};
 use crate::reach::place::Place;
@@ -33,7 +33,7 @@ impl Aim {
         &self.place
     }
 
-    pub(super) fn binding(&self) -> Binding {
+    pub(super) fn binding(&self) -> WorkspaceClaim {
         self.target.binding(&self.place)
     }
 

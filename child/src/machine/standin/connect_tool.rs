@@ -1,7 +1,7 @@
 //! `gangway_connect`, the external child's own tool: it reports the state and picks an instance.
 
-use gangway_protocol::envelope::{self, Envelope};
-use gangway_protocol::{Name, message};
+use gangway_protocol::wire::envelope::{self, Envelope};
+use gangway_protocol::{Name, failure, mcp};
 use serde_json::{Value, json};
 
 use crate::machine::failure::PickError;
@@ -40,13 +40,13 @@ pub(super) fn named_instance(call: &Request) -> Result<Option<Name>, PickError> 
 
 /// The result that reports the state: in words for the model, and as marks for programs.
 pub(super) fn report(call: &Request, link: &Link, text: &str) -> String {
-    let mut result = message::tool_result(call.form, text);
-    result["_meta"] = json!({message::CONNECTED: link.is_up()});
+    let mut result = failure::tool_result(call.form, text);
+    result["_meta"] = json!({mcp::CONNECTED: link.is_up()});
     if let Some(habits) = link.server().map(|it| it.habits()).filter(|all| !all.is_empty()) {
-        result["_meta"][message::HABITS] = json!(habits);
+        result["_meta"][mcp::HABITS] = json!(habits);
     }
     if let Some(reason) = link.peer().and_then(Peer::busy) {
-        result["_meta"][message::BUSY] = reason.into();
+        result["_meta"][mcp::BUSY] = reason.into();
     }
     result.to_string()
 }

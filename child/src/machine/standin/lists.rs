@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Instant;
 
 use gangway_protocol::mcp::{List, Page, method};
-use gangway_protocol::message::code;
+use gangway_protocol::wire::code;
 use serde_json::Value;
 
 use super::aim::Aim;

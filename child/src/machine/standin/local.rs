@@ -2,8 +2,7 @@
 
 use bytes::Bytes;
 use gangway_protocol::mcp::{self, LATEST_LEGACY, LEGACY_REVISIONS, List};
-use gangway_protocol::message::{self, code};
-use gangway_protocol::{envelope, text};
+use gangway_protocol::wire::{code, envelope, message, text};
 use serde_json::{Value, json};
 
 use super::aim::Aim;

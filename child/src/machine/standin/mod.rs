@@ -19,10 +19,11 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use gangway_protocol::envelope::{self, Envelope};
+use gangway_protocol::Name;
+use gangway_protocol::link::workspace;
 use gangway_protocol::mcp::{List, method};
-use gangway_protocol::message::{self, code};
-use gangway_protocol::{Id, Name, binding, text};
+use gangway_protocol::wire::envelope::{self, Envelope};
+use gangway_protocol::wire::{Id, code, message, text};
 
 use self::aim::Aim;
 use self::attempts::{Attempts, failed_attempt};
@@ -132,7 +133,7 @@ impl StandIn {
         link.begin_restore(server);
         self.send_binding(link);
         if let Some(info) = client.info().filter(|_| found.takes_binding) {
-            link.send(message::notification(binding::CLIENT, info));
+            link.send(message::notification(workspace::CLIENT, info));
         }
         link.set_id_types(client.session().id_types());
         let (session, local) = (client.session(), self.lists.local(&self.aim, client));

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use gangway_protocol::Id;
+use gangway_protocol::wire::Id;
 
 /// Some clients give a server only 10 s to start and to list its tools.
 pub(super) const PATIENCE: Duration = Duration::from_secs(4);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use gangway_protocol::mcp::{List, PageError, Pager};
-use gangway_protocol::message::code;
+use gangway_protocol::wire::code;
 
 use super::shown::Content;
 use crate::catalog::{are_objects, array_of};

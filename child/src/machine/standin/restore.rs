@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use gangway_protocol::mcp::{self, method};
-use gangway_protocol::{envelope, message, text};
+use gangway_protocol::wire::{envelope, message, text};
 use serde_json::Value;
 
 use super::server::{Own, Server};

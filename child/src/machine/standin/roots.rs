@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use gangway_protocol::envelope::{self, Envelope};
 use gangway_protocol::mcp::{self, method};
-use gangway_protocol::{Id, message, text};
+use gangway_protocol::wire::envelope::{self, Envelope};
+use gangway_protocol::wire::{Id, message, text};
 use serde_json::json;
 
 use crate::machine::request::{Kind, Request};

@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Instant;
 
-use gangway_protocol::Id;
 use gangway_protocol::lenient::Habit;
 use gangway_protocol::mcp::List;
+use gangway_protocol::wire::Id;
 use serde_json::Value;
 
 use super::refresh::Refresh;

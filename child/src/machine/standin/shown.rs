@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use gangway_protocol::mcp::List;
-use gangway_protocol::text;
+use gangway_protocol::wire::text;
 
 #[derive(Default)]
 pub(super) struct Shown([View; List::ALL.len()]);

@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use gangway_protocol::mcp::{self, List, method};
-use gangway_protocol::message::{self, code};
-use gangway_protocol::{Id, envelope, text};
+use gangway_protocol::wire::{Id, code, envelope, message, text};
 use serde_json::{Map, Value};
 
 use super::restore::SUBSCRIPTION_OVERHEAD;

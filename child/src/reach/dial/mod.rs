@@ -10,11 +10,11 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use bytes::Bytes;
-use gangway_protocol::Token;
-use gangway_protocol::frame::{Frame, Framer};
-use gangway_protocol::handshake::{self, Hello, Nonce, Role};
 use gangway_protocol::limits::{HANDSHAKE_BYTES, HANDSHAKE_DEADLINE};
+use gangway_protocol::link::Token;
+use gangway_protocol::link::handshake::{self, Hello, Nonce, Role};
 use gangway_protocol::socket::{Stream, local};
+use gangway_protocol::wire::frame::{Frame, Framer};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;

@@ -4,8 +4,9 @@ use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use bytes::Bytes;
-use gangway_protocol::envelope::Envelope;
-use gangway_protocol::{Name, text};
+use gangway_protocol::Name;
+use gangway_protocol::wire::envelope::Envelope;
+use gangway_protocol::wire::text;
 use hyper::Uri;
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use hyper::http::uri::PathAndQuery;

@@ -4,12 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use gangway_protocol::envelope::{self, Envelope, Kind};
-use gangway_protocol::frame::Frame;
 use gangway_protocol::lenient::Repair;
 use gangway_protocol::mcp::{self, List, Pager, method};
-use gangway_protocol::message::{self, code};
-use gangway_protocol::{Id, text};
+use gangway_protocol::wire::envelope::{self, Envelope, Kind};
+use gangway_protocol::wire::frame::Frame;
+use gangway_protocol::wire::{Id, code, message, text};
 use hyper::Method;
 use hyper::header::HeaderName;
 use tokio::sync::mpsc::Sender;

@@ -1,6 +1,7 @@
 //! Why an HTTP request has no MCP answer.
 
-use gangway_protocol::message::{self, Delivery, code};
+use gangway_protocol::failure::{self, Delivery};
+use gangway_protocol::wire::code;
 
 /// `Display` gives the cause and the remedy, in a form that can follow "… failed: ".
 #[derive(Clone, Debug, thiserror::Error)]
@@ -35,7 +36,7 @@ pub(crate) enum Fault {
     NoAnswer,
     #[error("its reply is not JSON-RPC. Check the app's log, and --url")]
     Unreadable,
-    #[error("its reply was not delivered: {}", message::too_large(*.0))]
+    #[error("its reply was not delivered: {}", failure::too_large(*.0))]
     TooLarge(usize),
     #[error("the connection ended before its answer, as when it crashes. Check that it runs")]
     Broken,

@@ -1,7 +1,7 @@
 //! Takes the first line of any bytes as a URL and a header, and the others as messages. Only
 //! loopback may be dialled, and a message that is changed stays a message.
 
-use gangway_protocol::envelope::Envelope;
+use gangway_protocol::wire::envelope::Envelope;
 
 use super::body::as_line;
 use super::endpoint::Endpoint;

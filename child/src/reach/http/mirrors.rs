@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use gangway_protocol::envelope::{self, Envelope, Kind};
 use gangway_protocol::mcp::method;
-use gangway_protocol::text;
+use gangway_protocol::wire::envelope::{self, Envelope, Kind};
+use gangway_protocol::wire::text;
 use hyper::header::{HeaderName, HeaderValue};
 use serde_json::Value;
 

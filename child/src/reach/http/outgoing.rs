@@ -1,9 +1,9 @@
 //! What the HTTP link has to know of a line that the machine sends.
 
 use bytes::Bytes;
-use gangway_protocol::Id;
-use gangway_protocol::envelope::{Envelope, Kind};
 use gangway_protocol::mcp::method;
+use gangway_protocol::wire::Id;
+use gangway_protocol::wire::envelope::{Envelope, Kind};
 
 #[derive(Clone)]
 pub(crate) struct Outgoing {

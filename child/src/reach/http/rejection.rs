@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use gangway_protocol::Id;
-use gangway_protocol::envelope::{self, Envelope, Kind};
-use gangway_protocol::message::code;
+use gangway_protocol::wire::envelope::{self, Envelope, Kind};
+use gangway_protocol::wire::{Id, code};
 
 use super::body::{Response, as_line};
 use super::endpoint::Endpoint;

@@ -21,7 +21,6 @@ pub fn create_dir(path: &Path) -> io::Result<()> {
 }
 
 /// Creates a file for the owner only, and fails if the name is taken.
-#[doc(hidden)]
 pub fn create_new(path: &Path) -> io::Result<File> {
     os::create_new(path)
 }
@@ -33,7 +32,6 @@ pub fn open_or_create(path: &Path) -> io::Result<File> {
 }
 
 /// Opens a file for the owner only, to add to its end. Several processes may do so at once.
-#[doc(hidden)]
 pub fn open_to_append(path: &Path) -> io::Result<File> {
     let created = open_or_create(path)?;
     os::make_private(&created)?;

@@ -13,7 +13,6 @@ use super::path::resolve;
 use super::record::{ReadError, read_versioned, write_json};
 
 /// The variables that lead to a login session's screen and services. They change at each login.
-#[doc(hidden)]
 pub const SESSION_VARIABLES: [&str; 7] = [
     "DBUS_SESSION_BUS_ADDRESS",
     "DISPLAY",
@@ -25,7 +24,6 @@ pub const SESSION_VARIABLES: [&str; 7] = [
 ];
 
 /// The variables that decide which settings an app opens, and how it looks. None holds a secret.
-#[doc(hidden)]
 pub const PROFILE_VARIABLES: &[&str] = &[
     "APPDATA",
     "DESKTOP_SESSION",

@@ -7,7 +7,7 @@ mod windows;
 
 use std::io;
 
-use gangway_protocol::goodbye::{Goodbye, Reason};
+use gangway_protocol::link::goodbye::{Goodbye, Reason};
 use tokio::sync::oneshot;
 
 #[cfg(unix)]

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{anyhow, bail};
 use bytes::Bytes;
-use gangway_protocol::frame::{Frame, Framer};
+use gangway_protocol::wire::frame::{Frame, Framer};
 
 #[cfg(unix)]
 use self::unix as os;

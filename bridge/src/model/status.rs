@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use gangway_protocol::handshake::Role;
+use gangway_protocol::link::handshake::Role;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 

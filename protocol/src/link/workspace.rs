@@ -1,5 +1,5 @@
-//! The project that an external child works in. The child tells the bridge, which lets its calls
-//! pass only while that project is open.
+//! The workspace that an external child's client works in. The child tells the bridge, which lets
+//! its calls pass only while that workspace is open.
 
 use std::path::PathBuf;
 
@@ -9,29 +9,29 @@ use serde_json::json;
 
 use crate::wire::{json, message};
 
-/// The method by which a child gives its binding.
+/// The method by which a child gives its claim.
 pub const METHOD: &str = "gangway/binding";
 
-/// The method by which a bridge says whether that binding holds, after a change of its workspaces.
+/// The method by which a bridge says whether that claim holds, after a change of its workspaces.
 pub const HOLDS: &str = "gangway/binding_holds";
 
 /// The method by which a child gives the `clientInfo` that its client gave first.
 pub const CLIENT: &str = "gangway/client";
 
-/// The longest binding that is read. No record holds more folders than this.
+/// The longest claim that is read. No record holds more folders than this.
 const MAX_BYTES: usize = 1024 * 1024;
 
-/// With no folder in either list, any workspaces will do.
+/// What the app has to have open for a client's calls to pass. With no folder in either list, any workspaces will do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Binding {
+pub struct WorkspaceClaim {
     /// Each of these has to be open.
     pub workspaces: Vec<PathBuf>,
     /// If any workspace is open, one of these has to lie in one.
     pub places: Vec<PathBuf>,
 }
 
-impl Binding {
+impl WorkspaceClaim {
     /// Whether calls may pass while these workspaces are open.
     pub fn holds(&self, open: &[PathBuf]) -> bool {
         let is_inside = |place: &PathBuf| open.iter().any(|workspace| place.starts_with(workspace));
@@ -52,7 +52,7 @@ impl Binding {
     }
 }
 
-/// The notification that a binding holds, or does not.
+/// The notification that a claim holds, or does not.
 pub fn holds(does_hold: bool) -> Bytes {
     message::notification(HOLDS, json!({"holds": does_hold}))
 }

@@ -19,6 +19,9 @@
 #[doc(hidden)]
 pub mod embed;
 pub mod host;
+#[cfg(feature = "embed")]
+#[doc(hidden)]
+pub mod internal;
 pub mod liveness;
 
 mod api;

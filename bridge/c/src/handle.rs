@@ -4,10 +4,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use gangway_bridge::embed::schema::{self, Dialect};
-use gangway_bridge::embed::{self, CloseOptions, Error, Rule, Workspaces};
+use gangway_bridge::embed::{self, CloseOptions, Error, Rule, Server, Workspaces};
+use gangway_tools::{Settings, Tools};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::declared::{Declared, Settings};
 use crate::error::{closed, invalid};
 use crate::notice::Notice;
 use crate::process;
@@ -32,7 +33,7 @@ pub struct GangwayBridge {
     /// What `process::forks` gave in the process that made it.
     forks: u64,
     signal: Arc<Signal>,
-    declared: Arc<Declared>,
+    tools: Tools,
     session: Mutex<Option<Arc<Session>>>,
     /// Held while the bridge opens or closes.
     changing: Mutex<()>,
@@ -57,12 +58,14 @@ impl GangwayBridge {
     pub(crate) fn new(options: &str) -> Result<Self, Error> {
         embed::log_to_stderr(&std::env::var("GANGWAY_LOG").unwrap_or_default());
         let options = schema::bridge(DIALECT).read(options, "options")?;
-        let settings = Settings::of(&options);
+        let settings =
+            Settings::deserialize(&options).map_err(|error| invalid(error.to_string()))?;
         let signal = Arc::new(Signal::new().map_err(Error::cannot_start)?);
+        let raised = signal.clone();
         Ok(Self {
             options: Mutex::new(options),
             forks: process::forks(),
-            declared: Arc::new(Declared::new(settings, signal.clone())),
+            tools: Tools::new(settings, move || raised.raise()),
             signal,
             session: Mutex::default(),
             changing: Mutex::default(),
@@ -79,8 +82,8 @@ impl GangwayBridge {
         &self.signal
     }
 
-    pub(crate) fn declared(&self) -> &Declared {
-        &self.declared
+    pub(crate) fn tools(&self) -> &Tools {
+        &self.tools
     }
 
     pub(crate) fn session(&self) -> Result<Arc<Session>, Error> {
@@ -92,8 +95,8 @@ impl GangwayBridge {
         if self.session().is_ok() {
             return Err(invalid("the bridge is open already; close it first"));
         }
-        let server = (serving == Serving::Declared).then(|| self.declared.server());
-        self.declared.requests().open();
+        let server = (serving == Serving::Declared).then(|| self.server());
+        self.tools.open();
         let options = locked(&self.options).to_string();
         let session = Session::open(&options, DIALECT, server, self.signal.clone())?;
         *locked(&self.session) = Some(Arc::new(session));
@@ -109,7 +112,7 @@ impl GangwayBridge {
         let Some(session) = locked(&self.session).take() else { return Ok(()) };
         locked(&self.options)["externalAccess"] =
             session.bridge().external_grant().is_some().into();
-        self.declared.requests().close();
+        self.tools.close();
         session.bridge().close(&options);
         session.bridge().abandon();
         Ok(())
@@ -145,9 +148,13 @@ impl GangwayBridge {
 
     fn pop(&self, takes_requests: bool) -> Option<Notice> {
         let session = locked(&self.session).clone()?;
-        let requests = self.declared.requests();
-        let notice = session.next().or_else(|| requests.next_cancelled());
-        notice.or_else(|| takes_requests.then(|| requests.take())?)
+        let notice = session.next().or_else(|| self.tools.next_cancelled().map(Notice::cancelled));
+        notice.or_else(|| takes_requests.then(|| self.tools.take())?.map(Notice::of_request))
+    }
+
+    fn server(&self) -> Server {
+        let tools = self.tools.clone();
+        Box::new(move |connection| Box::pin(tools.serve(connection)))
     }
 
     pub(crate) fn wait(&self, limit: Duration) -> bool {

@@ -1,6 +1,5 @@
 //! The bridge for C and C++, and under the Python package. `include/gangway.h` is made from `ffi`.
 
-mod declared;
 mod error;
 mod ffi;
 mod handle;

@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 
 use gangway_bridge::embed::{self, NoticeKind};
+use gangway_tools::{List, Request};
 
 /// What a notice is about.
 #[repr(C)]
@@ -65,6 +66,20 @@ pub(crate) struct Notice {
 }
 
 impl Notice {
+    pub(crate) fn of_request(Request { id, list, name, text }: Request) -> Self {
+        let kind = match list {
+            List::Tools => GangwayNoticeKind::GangwayNoticeCall,
+            List::Resources => GangwayNoticeKind::GangwayNoticeRead,
+            List::Prompts => GangwayNoticeKind::GangwayNoticePrompt,
+        };
+        Self { kind, id, subject: name, text }
+    }
+
+    pub(crate) fn cancelled(id: u64) -> Self {
+        let kind = GangwayNoticeKind::GangwayNoticeCancelled;
+        Self { kind, id, subject: String::new(), text: String::new() }
+    }
+
     /// `None` for those about opening and closing, which the app learns from its own calls.
     pub(crate) fn of_bridge(embed::Notice { kind, id, text }: embed::Notice) -> Option<Self> {
         let kind = match kind {

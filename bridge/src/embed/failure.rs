@@ -4,6 +4,8 @@ use gangway_protocol::failure::{self, Delivery, Form};
 use gangway_protocol::wire::envelope::{Envelope, Kind};
 use gangway_protocol::wire::{Id, code};
 
+use crate::internal::bad_reply_words;
+
 /// Why a binding answers a request that the gate has let through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Failure {
@@ -55,9 +57,4 @@ impl Failure {
         let line = failure::answer(&id, form, code, delivery, &text);
         Some(String::from_utf8_lossy(&line).into_owned())
     }
-}
-
-/// What a client is told of a reply that cannot be written as a message. `why` is a clause.
-pub fn bad_reply_words(why: &str) -> String {
-    format!("The request ran, but its reply cannot be sent: {why}.")
 }

@@ -12,7 +12,6 @@ pub mod schema;
 
 mod approvals;
 mod backlog;
-mod caller;
 mod choices;
 mod connections;
 mod embedded;
@@ -24,22 +23,17 @@ mod lifecycle;
 mod notice;
 mod options;
 mod queue;
-mod refusal;
 mod rule;
 #[cfg(test)]
 mod tests;
 mod worker;
 
-pub use crate::gate::passes::{CurrentTool, Pass};
-pub use crate::net::inbox::Inbox;
-pub use caller::Caller;
 pub use embedded::{Embedded, log_to_stderr};
 pub use error::{Error, ErrorCode};
-pub use failure::{Failure, bad_reply_words};
+pub use failure::Failure;
 pub use grant::Grant;
 pub use notice::{Notice, NoticeKind};
 pub use options::{CloseOptions, Workspaces};
 pub use queue::NoticeQueue;
-pub use refusal::Refusal;
 pub use rule::Rule;
 pub use worker::Server;

@@ -3,14 +3,43 @@
 use std::ffi::{c_char, c_int, c_void};
 
 use gangway_bridge::embed::Error;
+use gangway_tools::{List, Reply, ReplyKind};
 
 use super::code::{GangwayCode, catch, run};
 use super::pointer;
-use crate::declared::list::GangwayList;
-use crate::declared::reply::{GangwayReplyKind, Reply};
-use crate::declared::requests::Progress;
-use crate::error::invalid;
+use crate::error::{invalid, of_tools};
 use crate::handle::GangwayBridge;
+
+/// One of the lists that clients read.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[allow(clippy::enum_variant_names)]
+pub enum GangwayList {
+    /// Tools, each known by its `name`.
+    GangwayTools = 1,
+    /// Resources, each known by its `uri`.
+    GangwayResources = 2,
+    /// Prompts, each known by its `name`.
+    GangwayPrompts = 3,
+}
+
+/// What the data of a reply is.
+#[repr(C)]
+#[derive(Clone, Copy)]
+#[allow(clippy::enum_variant_names)]
+pub enum GangwayReplyKind {
+    /// Text. For a prompt, it is one message of the user.
+    GangwayReplyText = 1,
+    /// JSON. For a tool, it is structured content with its text, and `null` is no content. For a
+    /// prompt, an array is MCP's `messages`.
+    GangwayReplyJson = 2,
+    /// An image or a sound, or for a resource any bytes. It needs a MIME type.
+    GangwayReplyBytes = 3,
+    /// The words of a failure.
+    GangwayReplyError = 4,
+    /// A whole MCP result, in JSON.
+    GangwayReplyResult = 5,
+}
 
 /// Adds an item to a `GangwayList`, or replaces the one of its name, and tells the clients. `item`
 /// is its JSON as MCP lists it. Declare before opening, so that the first client sees them all.
@@ -21,8 +50,8 @@ pub unsafe extern "C" fn gangway_declare(
     item: *const c_char,
 ) -> GangwayCode {
     run(|| {
-        let offers = unsafe { pointer::bridge(bridge) }?.declared().offers();
-        offers.declare(list_of(list)?, unsafe { pointer::text(item, "item") }?)
+        let tools = unsafe { pointer::bridge(bridge) }?.tools();
+        tools.declare(list_of(list)?, unsafe { pointer::text(item, "item") }?).map_err(of_tools)
     })
 }
 
@@ -35,8 +64,8 @@ pub unsafe extern "C" fn gangway_remove(
     name: *const c_char,
 ) -> GangwayCode {
     run(|| {
-        let offers = unsafe { pointer::bridge(bridge) }?.declared().offers();
-        offers.remove(list_of(list)?, unsafe { pointer::text(name, "name") }?);
+        let tools = unsafe { pointer::bridge(bridge) }?.tools();
+        tools.remove(list_of(list)?, unsafe { pointer::text(name, "name") }?);
         Ok(())
     })
 }
@@ -55,16 +84,18 @@ pub unsafe extern "C" fn gangway_reply(
     mime_type: *const c_char,
 ) -> GangwayCode {
     let reply = || {
-        let kind = GangwayReplyKind::ALL.into_iter().find(|it| *it as c_int == kind);
         Ok::<_, Error>(Reply {
-            kind: kind.ok_or_else(|| invalid("kind is not a GangwayReplyKind"))?,
+            kind: reply_kind_of(kind)?,
             data: unsafe { pointer::bytes(data, length, "data") }?,
             mime_type: unsafe { pointer::optional_text(mime_type, "mime_type") }?,
         })
     };
     run(|| {
-        let requests = unsafe { pointer::bridge(bridge) }?.declared().requests();
-        requests.reply(request, reply().map_err(|error| error.message))
+        let tools = unsafe { pointer::bridge(bridge) }?.tools();
+        match reply() {
+            Ok(reply) => tools.reply(request, reply).map_err(of_tools),
+            Err(error) => Err(of_tools(tools.reject_reply(request, error.message))),
+        }
     })
 }
 
@@ -78,13 +109,12 @@ pub unsafe extern "C" fn gangway_progress(
     message: *const c_char,
 ) -> GangwayCode {
     run(|| {
-        let requests = unsafe { pointer::bridge(bridge) }?.declared().requests();
+        let tools = unsafe { pointer::bridge(bridge) }?.tools();
         let message = unsafe { pointer::optional_text(message, "message") }?;
-        if !(done.is_finite() && total.is_finite()) {
-            return Err(invalid("progress must be a finite number"));
-        }
-        requests.report(request, Progress::new(done, (total > 0.0).then_some(total), message));
-        Ok(())
+        let is_unknown = total.is_finite() && total <= 0.0;
+        tools
+            .report_progress(request, done, (!is_unknown).then_some(total), message)
+            .map_err(of_tools)
     })
 }
 
@@ -92,12 +122,29 @@ pub unsafe extern "C" fn gangway_progress(
 /// tool can ask between its steps.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_is_cancelled(bridge: *mut GangwayBridge, request: u64) -> bool {
-    catch(|| Ok(unsafe { pointer::bridge(bridge) }?.declared().requests().is_cancelled(request)))
-        .unwrap_or(true)
+    catch(|| Ok(unsafe { pointer::bridge(bridge) }?.tools().is_cancelled(request))).unwrap_or(true)
 }
 
-/// C can pass any number for an enum.
-fn list_of(number: c_int) -> Result<GangwayList, Error> {
-    let list = GangwayList::ALL.into_iter().find(|list| *list as c_int == number);
+/// Reads a `GangwayList`. It comes as a number, since C can pass any number for an enum.
+fn list_of(number: c_int) -> Result<List, Error> {
+    let lists = [
+        (GangwayList::GangwayTools, List::Tools),
+        (GangwayList::GangwayResources, List::Resources),
+        (GangwayList::GangwayPrompts, List::Prompts),
+    ];
+    let list = lists.into_iter().find_map(|(it, list)| (it as c_int == number).then_some(list));
     list.ok_or_else(|| invalid("list is not a GangwayList"))
+}
+
+/// The same for a `GangwayReplyKind`.
+fn reply_kind_of(number: c_int) -> Result<ReplyKind, Error> {
+    let kinds = [
+        (GangwayReplyKind::GangwayReplyText, ReplyKind::Text),
+        (GangwayReplyKind::GangwayReplyJson, ReplyKind::Json),
+        (GangwayReplyKind::GangwayReplyBytes, ReplyKind::Bytes),
+        (GangwayReplyKind::GangwayReplyError, ReplyKind::Error),
+        (GangwayReplyKind::GangwayReplyResult, ReplyKind::Result),
+    ];
+    let kind = kinds.into_iter().find_map(|(it, kind)| (it as c_int == number).then_some(kind));
+    kind.ok_or_else(|| invalid("kind is not a GangwayReplyKind"))
 }

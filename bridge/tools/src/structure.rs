@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 const KEY: &str = "json";
 
 /// The value that stands for this valid JSON.
-pub(super) fn wrap(json: &str) -> Value {
+pub(crate) fn wrap(json: &str) -> Value {
     // In valid JSON, a line break can only be white space.
     json!({KEY: json.replace(['\n', '\r'], " ")})
 }
 
 /// Takes the JSON text out of a result.
-pub(super) fn take(result: &mut CallToolResult) -> Option<String> {
+pub(crate) fn take(result: &mut CallToolResult) -> Option<String> {
     match result.structured_content.take()?.get_mut(KEY)?.take() {
         Value::String(json) => Some(json),
         _ => None,

@@ -39,3 +39,8 @@ impl Refusal {
         self.0.marks()
     }
 }
+
+/// What a client is told of a reply that cannot be written as a message. `why` is a clause.
+pub fn bad_reply_words(why: &str) -> String {
+    format!("The request ran, but its reply cannot be sent: {why}.")
+}

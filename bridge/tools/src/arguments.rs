@@ -1,6 +1,6 @@
 //! Checks a request's arguments against a JSON schema.
 
-use gangway_bridge::embed::Refusal;
+use gangway_bridge::internal::Refusal;
 use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
 
@@ -10,18 +10,18 @@ const MAX_FAULTS: usize = 8;
 /// How many characters each of them gets.
 const MAX_WORDS: usize = 400;
 
-pub(super) struct Schema(Validator);
+pub(crate) struct Schema(Validator);
 
 impl Schema {
     /// The error is a clause.
-    pub(super) fn new(schema: &Value) -> Result<Self, String> {
+    pub(crate) fn new(schema: &Value) -> Result<Self, String> {
         if schema["type"] != "object" {
             return Err(r#"it needs "type": "object""#.into());
         }
         jsonschema::validator_for(schema).map(Self).map_err(|fault| describe(&fault))
     }
 
-    pub(super) fn check(&self, arguments: &Value) -> Result<(), Refusal> {
+    pub(crate) fn check(&self, arguments: &Value) -> Result<(), Refusal> {
         if self.0.is_valid(arguments) {
             return Ok(());
         }

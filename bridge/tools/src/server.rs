@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use gangway_bridge::Connection;
-use gangway_bridge::embed::{Caller, Pass, Refusal};
+use gangway_bridge::internal::{Caller, Pass, Refusal};
 use gangway_protocol::wire::code;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
@@ -12,17 +12,17 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::list::GangwayList::{self, GangwayPrompts, GangwayResources, GangwayTools};
-use super::offers::{Offer, Offers};
-use super::reply::Answer;
-use super::requests::{Progress, Requests};
-use super::settings::Settings;
-use super::structure;
-use super::transport::Transport;
+use crate::list::List;
+use crate::offers::{Offer, Offers};
+use crate::reply::Answer;
+use crate::requests::{Progress, Requests};
+use crate::settings::Settings;
+use crate::structure;
+use crate::transport::Transport;
 
 type Context = RequestContext<RoleServer>;
 
-pub(super) async fn serve(
+pub(crate) async fn serve(
     connection: Connection,
     settings: Arc<Settings>,
     offers: Arc<Offers>,
@@ -62,10 +62,11 @@ impl ServerHandler for Server {
             .enable_resources_list_changed()
             .enable_prompts()
             .enable_prompts_list_changed();
-        let Settings { app, title, version, instructions, .. } = &*self.settings;
-        let mut info = ServerConfig::new(capabilities.build())
-            .with_server_info(Implementation::new(app, version).with_title(title));
-        info.instructions = instructions.clone();
+        let settings = &self.settings;
+        let mut info = ServerConfig::new(capabilities.build()).with_server_info(
+            Implementation::new(&settings.app, settings.version()).with_title(settings.title()),
+        );
+        info.instructions = settings.instructions.clone();
         info
     }
 
@@ -74,7 +75,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.offers.all(GangwayTools)))
+        Ok(ListToolsResult::with_all_items(self.offers.all(List::Tools)))
     }
 
     async fn list_resources(
@@ -82,7 +83,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Result<ListResourcesResult, ErrorData> {
-        Ok(ListResourcesResult::with_all_items(self.offers.all(GangwayResources)))
+        Ok(ListResourcesResult::with_all_items(self.offers.all(List::Resources)))
     }
 
     async fn list_prompts(
@@ -90,7 +91,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Result<ListPromptsResult, ErrorData> {
-        Ok(ListPromptsResult::with_all_items(self.offers.all(GangwayPrompts)))
+        Ok(ListPromptsResult::with_all_items(self.offers.all(List::Prompts)))
     }
 
     async fn call_tool(
@@ -98,7 +99,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(offer) = self.offers.find(GangwayTools, &request.name) else {
+        let Some(offer) = self.offers.find(List::Tools, &request.name) else {
             return Err(self.error(code::INVALID_PARAMS, &request.name, &Refusal::no_such_tool()));
         };
         let error = match self.run(offer, request.arguments, &context).await {
@@ -117,8 +118,8 @@ impl ServerHandler for Server {
         request: ReadResourceRequestParams,
         context: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let Some(offer) = self.offers.find(GangwayResources, &request.uri) else {
-            let words = format!("{} has no resource {:?}.", self.settings.title, request.uri);
+        let Some(offer) = self.offers.find(List::Resources, &request.uri) else {
+            let words = format!("{} has no resource {:?}.", self.settings.title(), request.uri);
             return Err(ErrorData::resource_not_found(words, None));
         };
         match self.run(offer, None, &context).await? {
@@ -132,8 +133,8 @@ impl ServerHandler for Server {
         request: GetPromptRequestParams,
         context: Context,
     ) -> Result<GetPromptResponse, ErrorData> {
-        let Some(offer) = self.offers.find(GangwayPrompts, &request.name) else {
-            let words = format!("{} has no prompt {:?}.", self.settings.title, request.name);
+        let Some(offer) = self.offers.find(List::Prompts, &request.name) else {
+            let words = format!("{} has no prompt {:?}.", self.settings.title(), request.name);
             return Err(ErrorData::invalid_params(words, None));
         };
         match self.run(offer, request.arguments, &context).await? {
@@ -149,9 +150,9 @@ impl ServerHandler for Server {
             let _ = tokio::select! {
                 () = &mut closed => return,
                 list = changes.next() => match list {
-                    GangwayTools => peer.notify_tool_list_changed().await,
-                    GangwayResources => peer.notify_resource_list_changed().await,
-                    GangwayPrompts => peer.notify_prompt_list_changed().await,
+                    List::Tools => peer.notify_tool_list_changed().await,
+                    List::Resources => peer.notify_resource_list_changed().await,
+                    List::Prompts => peer.notify_prompt_list_changed().await,
                 },
             };
         }
@@ -171,9 +172,9 @@ impl ServerHandler for Server {
             let _ = tokio::select! {
                 () = context.cancelled() => return Ok(()),
                 list = changes.next() => match list {
-                    GangwayTools => sink.notify_tool_list_changed().await,
-                    GangwayResources => sink.notify_resource_list_changed().await,
-                    GangwayPrompts => sink.notify_prompt_list_changed().await,
+                    List::Tools => sink.notify_tool_list_changed().await,
+                    List::Resources => sink.notify_resource_list_changed().await,
+                    List::Prompts => sink.notify_prompt_list_changed().await,
                 },
             };
         }
@@ -203,7 +204,7 @@ impl Server {
         let added = self.requests.add(offer.clone(), pass.clone(), text.to_string());
         drop(text);
         let mut ticket = added.map_err(refused)?;
-        let mut expiry = pin!(tokio::time::sleep(self.settings.queue_timeout));
+        let mut expiry = pin!(tokio::time::sleep(self.settings.queue_timeout()));
         let (mut has_expired, mut reporter) = (false, Reporter { context, last: None });
         loop {
             tokio::select! {
@@ -222,7 +223,7 @@ impl Server {
     }
 
     fn error(&self, code: i64, name: &str, refusal: &Refusal) -> ErrorData {
-        let words = refusal.words(name, &self.settings.title);
+        let words = refusal.words(name, self.settings.title());
         ErrorData::new(ErrorCode(code as i32), words, Some(refusal.marks()))
     }
 }
@@ -262,16 +263,16 @@ struct Changes([watch::Receiver<Vec<Arc<Offer>>>; 3]);
 
 impl Changes {
     fn of(offers: &Offers) -> Self {
-        Self(GangwayList::ALL.map(|list| offers.watch(list)))
+        Self(List::ALL.map(|list| offers.watch(list)))
     }
 
     /// The next list that changes. The server holds the senders, so none of these ends.
-    async fn next(&mut self) -> GangwayList {
+    async fn next(&mut self) -> List {
         let [tools, resources, prompts] = &mut self.0;
         tokio::select! {
-            _ = tools.changed() => GangwayTools,
-            _ = resources.changed() => GangwayResources,
-            _ = prompts.changed() => GangwayPrompts,
+            _ = tools.changed() => List::Tools,
+            _ = resources.changed() => List::Resources,
+            _ = prompts.changed() => List::Prompts,
         }
     }
 }

@@ -6,7 +6,7 @@
 use std::io;
 
 use bytes::Bytes;
-use gangway_bridge::embed::Inbox;
+use gangway_bridge::internal::Inbox;
 use gangway_protocol::failure::{self, Delivery, Form};
 use gangway_protocol::mcp::method::CALL_TOOL;
 use gangway_protocol::wire::envelope::{self, Envelope, Kind};
@@ -17,7 +17,7 @@ use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
 
-use super::structure;
+use crate::structure;
 
 /// How much JSON the arguments of a tool may hold. They are a tree while their schema checks them.
 const MAX_ARGUMENTS: TreeSize = TreeSize { values: 1_000_000, objects: 100_000 };
@@ -28,7 +28,7 @@ const MAX_OTHER_VALUES: usize = 2000;
 type Incoming = RxJsonRpcMessage<RoleServer>;
 type Outgoing = TxJsonRpcMessage<RoleServer>;
 
-pub(super) struct Transport {
+pub(crate) struct Transport {
     inbox: Inbox,
     /// The answer to a request that rmcp will not see. It stays here if `receive` is cancelled.
     refusal: Option<Bytes>,
@@ -53,7 +53,7 @@ enum Unread {
 
 impl Transport {
     /// The transport, and the task that writes for it. That ends after the transport's last line.
-    pub(super) fn new(
+    pub(crate) fn new(
         inbox: Inbox,
         mut writer: impl AsyncWrite + Unpin,
     ) -> (Self, impl Future<Output = ()>) {

@@ -6,14 +6,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
-use gangway_bridge::embed::{Error, Pass, Refusal};
+use gangway_bridge::internal::{Pass, Refusal};
 use tokio::sync::{mpsc, oneshot};
 
-use super::offers::Offer;
-use super::reply::{Answer, Reply};
-use crate::error::invalid;
-use crate::notice::{GangwayNoticeKind, Notice};
-use crate::signal::Signal;
+use crate::error::Error;
+use crate::list::List;
+use crate::offers::Offer;
+use crate::reply::{Answer, Reply};
 use gangway_protocol::locked;
 
 /// How many requests may wait for the app, and how many bytes they may hold before the next.
@@ -28,9 +27,24 @@ const MAX_MESSAGE: usize = 4096;
 
 const CLOSED: &str = "the app closed its bridge";
 
+type Wake = Box<dyn Fn() + Send + Sync>;
+
+/// A request that the app has taken, and has to reply to.
+#[derive(Debug)]
+pub struct Request {
+    /// The id for its reply. No two requests of one [`Tools`](crate::Tools) have the same.
+    pub id: u64,
+    /// Whether it calls a tool, reads a resource or gets a prompt.
+    pub list: List,
+    /// The name of the tool or prompt, or the URI of the resource.
+    pub name: String,
+    /// A JSON object with `name`, `arguments` and `connection`.
+    pub text: String,
+}
+
 pub(crate) struct Requests {
     table: Mutex<Table>,
-    signal: Arc<Signal>,
+    wake: Wake,
 }
 
 #[derive(Default)]
@@ -38,16 +52,16 @@ struct Table {
     is_open: bool,
     last_id: u64,
     /// Each with the text of its notice.
-    waiting: BTreeMap<u64, (Request, String)>,
+    waiting: BTreeMap<u64, (Entry, String)>,
     waiting_bytes: usize,
-    taken: BTreeMap<u64, Request>,
+    taken: BTreeMap<u64, Entry>,
     /// Taken requests whose cancel the app has not been told of.
     cancelled: BTreeSet<u64>,
     /// The last request that the app took, until it replies or has heard of its cancel.
     latest: Option<(u64, Arc<Offer>)>,
 }
 
-struct Request {
+struct Entry {
     offer: Arc<Offer>,
     pass: Pass,
     progress: mpsc::Sender<Progress>,
@@ -55,28 +69,31 @@ struct Request {
 }
 
 pub(crate) struct Progress {
-    pub(super) done: f64,
-    pub(super) total: Option<f64>,
-    pub(super) message: Option<String>,
+    pub(crate) done: f64,
+    pub(crate) total: Option<f64>,
+    pub(crate) message: Option<String>,
 }
 
 impl Progress {
-    pub(crate) fn new(done: f64, total: Option<f64>, message: Option<&str>) -> Self {
-        Self { done, total, message: message.map(|it| it.chars().take(MAX_MESSAGE).collect()) }
+    pub(crate) fn new(done: f64, total: Option<f64>, message: Option<&str>) -> Result<Self, Error> {
+        if !(done.is_finite() && total.is_none_or(f64::is_finite)) {
+            return Err(Error::Progress);
+        }
+        Ok(Self { done, total, message: message.map(|it| it.chars().take(MAX_MESSAGE).collect()) })
     }
 }
 
 /// The server's hold on a request. Dropping it cancels the request.
-pub(super) struct Ticket<'a> {
+pub(crate) struct Ticket<'a> {
     requests: &'a Requests,
     id: u64,
-    pub(super) progress: mpsc::Receiver<Progress>,
-    pub(super) outcome: oneshot::Receiver<Result<Answer, Refusal>>,
+    pub(crate) progress: mpsc::Receiver<Progress>,
+    pub(crate) outcome: oneshot::Receiver<Result<Answer, Refusal>>,
 }
 
 impl Requests {
-    pub(super) fn new(signal: Arc<Signal>) -> Self {
-        Self { table: Mutex::default(), signal }
+    pub(crate) fn new(wake: Wake) -> Self {
+        Self { table: Mutex::default(), wake }
     }
 
     pub(crate) fn open(&self) {
@@ -93,7 +110,7 @@ impl Requests {
         }
     }
 
-    pub(super) fn add(
+    pub(crate) fn add(
         &self,
         offer: Arc<Offer>,
         pass: Pass,
@@ -109,14 +126,14 @@ impl Requests {
         table.last_id += 1;
         table.waiting_bytes += text.len();
         let id = table.last_id;
-        table.waiting.insert(id, (Request { offer, pass, progress: report, outcome: end }, text));
+        table.waiting.insert(id, (Entry { offer, pass, progress: report, outcome: end }, text));
         drop(table);
-        self.signal.raise();
+        (self.wake)();
         Ok(Ticket { requests: self, id, progress, outcome })
     }
 
     /// Hands the app the oldest request that may still run.
-    pub(crate) fn take(&self) -> Option<Notice> {
+    pub(crate) fn take(&self) -> Option<Request> {
         let mut table = locked(&self.table);
         loop {
             let (id, request, text) = table.pop_waiting()?;
@@ -124,19 +141,18 @@ impl Requests {
                 request.refuse(refusal);
                 continue;
             }
-            let (kind, subject) = (request.offer.list.notice(), request.offer.name.clone());
+            let (list, name) = (request.offer.list, request.offer.name.clone());
             table.latest = Some((id, request.offer.clone()));
             table.taken.insert(id, request);
-            return Some(Notice { kind, id, subject, text });
+            return Some(Request { id, list, name, text });
         }
     }
 
-    pub(crate) fn next_cancelled(&self) -> Option<Notice> {
+    pub(crate) fn next_cancelled(&self) -> Option<u64> {
         let mut table = locked(&self.table);
         let id = table.cancelled.pop_first()?;
         table.latest.take_if(|(latest, _)| *latest == id);
-        let kind = GangwayNoticeKind::GangwayNoticeCancelled;
-        Some(Notice { kind, id, subject: String::new(), text: String::new() })
+        Some(id)
     }
 
     pub(crate) fn is_cancelled(&self, id: u64) -> bool {
@@ -158,7 +174,7 @@ impl Requests {
             table.taken.remove(&id)
         };
         let answer = match request {
-            Some(Request { offer, outcome, .. }) => {
+            Some(Entry { offer, outcome, .. }) => {
                 let answer = reply.and_then(|reply| reply.answer(&offer));
                 let fault = answer.as_ref().err().cloned();
                 let _ = outcome.send(Ok(answer.unwrap_or_else(Answer::Unusable)));
@@ -166,17 +182,17 @@ impl Requests {
             }
             None => reply.and_then(|reply| reply.check()),
         };
-        answer.map_err(|why| invalid(format!("the reply cannot be sent: {why}")))
+        answer.map_err(Error::Reply)
     }
 }
 
 impl Table {
-    fn pop_waiting(&mut self) -> Option<(u64, Request, String)> {
+    fn pop_waiting(&mut self) -> Option<(u64, Entry, String)> {
         let id = *self.waiting.first_key_value()?.0;
         self.remove_waiting(id).map(|(request, text)| (id, request, text))
     }
 
-    fn remove_waiting(&mut self, id: u64) -> Option<(Request, String)> {
+    fn remove_waiting(&mut self, id: u64) -> Option<(Entry, String)> {
         let (request, text) = self.waiting.remove(&id)?;
         self.waiting_bytes -= text.len();
         Some((request, text))
@@ -192,7 +208,7 @@ impl Table {
     }
 }
 
-impl Request {
+impl Entry {
     fn check(&self) -> Result<(), Refusal> {
         if self.offer.is_withdrawn() {
             Err(Refusal::ended("it was removed or changed while the request waited"))
@@ -211,7 +227,7 @@ impl Request {
 
 impl Ticket<'_> {
     /// Refuses the request, unless the app has taken it.
-    pub(super) fn expire(&self) {
+    pub(crate) fn expire(&self) {
         let mut table = locked(&self.requests.table);
         if let Some((request, _)) = table.remove_waiting(self.id) {
             request.refuse(Refusal::busy(table.busy_reason()));
@@ -226,7 +242,7 @@ impl Drop for Ticket<'_> {
         if table.taken.remove(&self.id).is_some() && table.is_open {
             table.cancelled.insert(self.id);
             drop(table);
-            self.requests.signal.raise();
+            (self.requests.wake)();
         }
     }
 }

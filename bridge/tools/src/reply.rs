@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use gangway_bridge::embed::bad_reply_words;
+use gangway_bridge::internal::bad_reply_words;
 use gangway_protocol::failure::{DELIVERY, Delivery};
 use gangway_protocol::wire::{envelope, text};
 use rmcp::ErrorData;
@@ -10,48 +10,39 @@ use rmcp::model::{CallToolResult, GetPromptResult, ReadResourceResult};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::list::GangwayList;
-use super::offers::Offer;
-use super::structure;
+use crate::list::List;
+use crate::offers::Offer;
+use crate::structure;
 
 /// What the data of a reply is.
-#[repr(C)]
-#[derive(Clone, Copy)]
-#[allow(clippy::enum_variant_names)]
-pub enum GangwayReplyKind {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReplyKind {
     /// Text. For a prompt, it is one message of the user.
-    GangwayReplyText = 1,
+    Text,
     /// JSON. For a tool, it is structured content with its text, and `null` is no content. For a
     /// prompt, an array is MCP's `messages`.
-    GangwayReplyJson = 2,
+    Json,
     /// An image or a sound, or for a resource any bytes. It needs a MIME type.
-    GangwayReplyBytes = 3,
+    Bytes,
     /// The words of a failure.
-    GangwayReplyError = 4,
+    Error,
     /// A whole MCP result, in JSON.
-    GangwayReplyResult = 5,
-}
-
-impl GangwayReplyKind {
-    /// cbindgen:ignore
-    pub(crate) const ALL: [Self; 5] = [
-        Self::GangwayReplyText,
-        Self::GangwayReplyJson,
-        Self::GangwayReplyBytes,
-        Self::GangwayReplyError,
-        Self::GangwayReplyResult,
-    ];
+    Result,
 }
 
 /// A reply as the app gives it.
-pub(crate) struct Reply<'a> {
-    pub(crate) kind: GangwayReplyKind,
-    pub(crate) data: &'a [u8],
-    pub(crate) mime_type: Option<&'a str>,
+#[derive(Clone, Copy, Debug)]
+pub struct Reply<'a> {
+    /// How to read `data`.
+    pub kind: ReplyKind,
+    /// Text in UTF-8, unless the kind is [`ReplyKind::Bytes`].
+    pub data: &'a [u8],
+    /// The MIME type of bytes, or of a resource's text.
+    pub mime_type: Option<&'a str>,
 }
 
 /// A reply as the client gets it.
-pub(super) enum Answer {
+pub(crate) enum Answer {
     /// Its structured content is from [`structure::wrap`].
     Tool(CallToolResult),
     Resource(ReadResourceResult),
@@ -64,31 +55,29 @@ pub(super) enum Answer {
 
 impl Reply<'_> {
     /// The error is a clause.
-    pub(super) fn answer(&self, offer: &Offer) -> Result<Answer, String> {
+    pub(crate) fn answer(&self, offer: &Offer) -> Result<Answer, String> {
         let result = match self.kind {
-            GangwayReplyKind::GangwayReplyError => return Ok(Answer::Failed(self.text()?.into())),
-            GangwayReplyKind::GangwayReplyResult => self.whole_result()?,
+            ReplyKind::Error => return Ok(Answer::Failed(self.text()?.into())),
+            ReplyKind::Result => self.whole_result()?,
             _ => match offer.list {
-                GangwayList::GangwayTools => self.tool_result()?,
-                GangwayList::GangwayResources => json!({"contents": [self.contents(offer)?]}),
-                GangwayList::GangwayPrompts => json!({"messages": self.messages()?}),
+                List::Tools => self.tool_result()?,
+                List::Resources => json!({"contents": [self.contents(offer)?]}),
+                List::Prompts => json!({"messages": self.messages()?}),
             },
         };
         let answer = match offer.list {
-            GangwayList::GangwayTools => serde_json::from_value(result).map(Answer::Tool),
-            GangwayList::GangwayResources => serde_json::from_value(result).map(Answer::Resource),
-            GangwayList::GangwayPrompts => serde_json::from_value(result).map(Answer::Prompt),
+            List::Tools => serde_json::from_value(result).map(Answer::Tool),
+            List::Resources => serde_json::from_value(result).map(Answer::Resource),
+            List::Prompts => serde_json::from_value(result).map(Answer::Prompt),
         };
         answer.map_err(|error| format!("it is not the result of a {}: {error}", offer.list.noun()))
     }
 
     /// Checks what can be checked without the request.
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(crate) fn check(&self) -> Result<(), String> {
         match self.kind {
-            GangwayReplyKind::GangwayReplyBytes => Ok(()),
-            GangwayReplyKind::GangwayReplyText | GangwayReplyKind::GangwayReplyError => {
-                self.text().map(drop)
-            }
+            ReplyKind::Bytes => Ok(()),
+            ReplyKind::Text | ReplyKind::Error => self.text().map(drop),
             _ => self.json().map(drop),
         }
     }
@@ -122,7 +111,7 @@ impl Reply<'_> {
 
     fn contents(&self, offer: &Offer) -> Result<Value, String> {
         let mut contents = json!({"uri": offer.name});
-        let usual_type = if matches!(self.kind, GangwayReplyKind::GangwayReplyBytes) {
+        let usual_type = if matches!(self.kind, ReplyKind::Bytes) {
             contents["blob"] = BASE64_STANDARD.encode(self.data).into();
             "application/octet-stream"
         } else {
@@ -135,7 +124,7 @@ impl Reply<'_> {
     }
 
     fn block(&self) -> Result<Value, String> {
-        if !matches!(self.kind, GangwayReplyKind::GangwayReplyBytes) {
+        if !matches!(self.kind, ReplyKind::Bytes) {
             return Ok(json!({"type": "text", "text": self.text()?}));
         }
         let Some((kind @ ("image" | "audio"), _)) =
@@ -149,7 +138,7 @@ impl Reply<'_> {
 
     /// The text of the value, if the app gave JSON.
     fn structure(&self) -> Result<Option<&str>, String> {
-        matches!(self.kind, GangwayReplyKind::GangwayReplyJson).then(|| self.json()).transpose()
+        matches!(self.kind, ReplyKind::Json).then(|| self.json()).transpose()
     }
 
     fn text(&self) -> Result<&str, String> {
@@ -173,7 +162,7 @@ fn not_json(error: serde_json::Error) -> String {
 
 impl Answer {
     /// The words and the marks of an answer that is no result.
-    pub(super) fn into_error(self) -> ErrorData {
+    pub(crate) fn into_error(self) -> ErrorData {
         match self {
             Self::Failed(words) => ErrorData::internal_error(words, None),
             Self::Unusable(why) => ErrorData::internal_error(

@@ -4,16 +4,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use gangway_bridge::embed::{CurrentTool, Error};
+use gangway_bridge::internal::CurrentTool;
 use rmcp::model::{Prompt, Resource, Tool};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 
-use super::arguments::Schema;
-use super::list::GangwayList;
-use crate::error::invalid;
+use crate::arguments::Schema;
+use crate::error::Error;
+use crate::list::List;
 
 /// How many items one list may have.
 const MAX_ITEMS: usize = 10_000;
@@ -23,12 +23,12 @@ const MAX_NAME: usize = 128;
 
 /// One tool, resource or prompt.
 pub(crate) struct Offer {
-    pub(super) list: GangwayList,
+    pub(crate) list: List,
     /// Its name, or a resource's URI.
-    pub(super) name: String,
+    pub(crate) name: String,
     /// It as clients see it.
-    pub(super) item: Value,
-    pub(super) schema: Option<Schema>,
+    pub(crate) item: Value,
+    pub(crate) schema: Option<Schema>,
     /// When it joined its list.
     declared_at: Instant,
     is_withdrawn: AtomicBool,
@@ -41,11 +41,11 @@ pub(crate) struct Offers {
 
 impl Offers {
     /// Adds an item, or replaces the one of its name.
-    pub(crate) fn declare(&self, list: GangwayList, json: &str) -> Result<(), Error> {
-        let cannot = |why| invalid(format!("cannot declare the {}: {why}", list.noun()));
+    pub(crate) fn declare(&self, list: List, json: &str) -> Result<(), Error> {
+        let cannot = |why| Error::Declaration { list, why };
         let offer = Offer::read(list, json).map_err(cannot)?;
         let mut has_room = true;
-        self.lists[list.index()].send_if_modified(|offers| {
+        self.lists[list as usize].send_if_modified(|offers| {
             // The list is locked, so each listing that begins after this time has the new item.
             let offer = Arc::new(Offer { declared_at: Instant::now(), ..offer });
             match offers.iter().position(|other| other.name == offer.name) {
@@ -59,35 +59,35 @@ impl Offers {
         if has_room { Ok(()) } else { Err(cannot(format!("there are {MAX_ITEMS} already"))) }
     }
 
-    pub(crate) fn remove(&self, list: GangwayList, name: &str) {
-        self.lists[list.index()].send_if_modified(|offers| {
+    pub(crate) fn remove(&self, list: List, name: &str) {
+        self.lists[list as usize].send_if_modified(|offers| {
             let place = offers.iter().position(|offer| offer.name == name);
             place.map(|place| offers.remove(place).withdraw()).is_some()
         });
     }
 
-    pub(super) fn find(&self, list: GangwayList, name: &str) -> Option<Arc<Offer>> {
-        self.lists[list.index()].borrow().iter().find(|offer| offer.name == name).cloned()
+    pub(crate) fn find(&self, list: List, name: &str) -> Option<Arc<Offer>> {
+        self.lists[list as usize].borrow().iter().find(|offer| offer.name == name).cloned()
     }
 
     /// The items of a list, as the type that they were read as.
-    pub(super) fn all<T: DeserializeOwned>(&self, list: GangwayList) -> Vec<T> {
-        let offers = self.lists[list.index()].borrow().clone();
+    pub(crate) fn all<T: DeserializeOwned>(&self, list: List) -> Vec<T> {
+        let offers = self.lists[list as usize].borrow().clone();
         offers.iter().filter_map(|offer| T::deserialize(&offer.item).ok()).collect()
     }
 
-    pub(super) fn watch(&self, list: GangwayList) -> watch::Receiver<Vec<Arc<Offer>>> {
-        self.lists[list.index()].subscribe()
+    pub(crate) fn watch(&self, list: List) -> watch::Receiver<Vec<Arc<Offer>>> {
+        self.lists[list as usize].subscribe()
     }
 }
 
 impl Offer {
     /// Whether it was removed, or replaced by one that differs.
-    pub(super) fn is_withdrawn(&self) -> bool {
+    pub(crate) fn is_withdrawn(&self) -> bool {
         self.is_withdrawn.load(Ordering::SeqCst)
     }
 
-    pub(super) fn as_tool(&self) -> CurrentTool {
+    pub(crate) fn as_tool(&self) -> CurrentTool {
         let is_read_only = self.item["annotations"]["readOnlyHint"] == true;
         CurrentTool { is_read_only, defined_at: self.declared_at }
     }
@@ -97,17 +97,17 @@ impl Offer {
     }
 
     /// The error is a clause.
-    fn read(list: GangwayList, json: &str) -> Result<Self, String> {
+    fn read(list: List, json: &str) -> Result<Self, String> {
         let mut item: Map<String, Value> = serde_json::from_str(json)
             .map_err(|error| format!("it is not a JSON object: {error}"))?;
         let (name, schema) = match list {
-            GangwayList::GangwayTools => {
+            List::Tools => {
                 item.entry("inputSchema").or_insert_with(|| json!({"type": "object"}));
                 let tool: Tool = read_whole(&item)?;
                 (tool.name.to_string(), Some(check_tool(&tool)?))
             }
-            GangwayList::GangwayResources => (read_whole::<Resource>(&item)?.uri, None),
-            GangwayList::GangwayPrompts => {
+            List::Resources => (read_whole::<Resource>(&item)?.uri, None),
+            List::Prompts => {
                 let prompt: Prompt = read_whole(&item)?;
                 let schema = Schema::new(&prompt_schema(&prompt))?;
                 (prompt.name, Some(schema))

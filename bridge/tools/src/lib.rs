@@ -1,0 +1,121 @@
+//! An MCP server for an app that has no MCP SDK.
+//!
+//! The app declares its tools, resources and prompts as JSON. rmcp serves them on the bridge's
+//! thread, so lists, refusals and time-outs go on while the app is busy. Each request that needs the
+//! app waits in a queue, from which the app takes it on a thread of its own choice. This crate never
+//! calls the app's code, except for the `wake` function.
+
+mod arguments;
+mod error;
+mod list;
+mod offers;
+mod reply;
+mod requests;
+mod server;
+mod settings;
+mod structure;
+mod transport;
+
+use std::sync::Arc;
+
+use gangway_bridge::Connection;
+
+pub use self::error::Error;
+pub use self::list::List;
+use self::offers::Offers;
+pub use self::reply::{Reply, ReplyKind};
+pub use self::requests::Request;
+use self::requests::{Progress, Requests};
+pub use self::settings::Settings;
+
+/// What one app has declared, and the requests for it. Clones share both, and any thread may call
+/// any method.
+///
+/// [`declare`](Self::declare) the items, [`open`](Self::open) the queue, and give each connection of
+/// the bridge to [`serve`](Self::serve). After each wake-up, call
+/// [`next_cancelled`](Self::next_cancelled) and [`take`](Self::take) until they give nothing, and
+/// give each request one [`reply`](Self::reply). Declarations outlive [`close`](Self::close), so the
+/// same value can serve the app's next bridge.
+#[derive(Clone)]
+pub struct Tools {
+    settings: Arc<Settings>,
+    offers: Arc<Offers>,
+    requests: Arc<Requests>,
+}
+
+impl Tools {
+    /// Makes a closed server with empty lists. The bridge's thread calls `wake` once for each new
+    /// request and each new cancel, with no lock held. It must return at once.
+    pub fn new(settings: Settings, wake: impl Fn() + Send + Sync + 'static) -> Self {
+        let requests = Arc::new(Requests::new(Box::new(wake)));
+        Self { settings: Arc::new(settings), offers: Arc::default(), requests }
+    }
+
+    /// Adds an item to a list, or replaces the item of the same name, and tells the clients. `item`
+    /// is its JSON as MCP lists it. Requests that wait for a replaced item are refused.
+    pub fn declare(&self, list: List, item: &str) -> Result<(), Error> {
+        self.offers.declare(list, item)
+    }
+
+    /// Removes the item with this name or URI, if it is there. Requests that wait for it are refused.
+    pub fn remove(&self, list: List, name: &str) {
+        self.offers.remove(list, name);
+    }
+
+    /// Lets requests into the queue.
+    pub fn open(&self) {
+        self.requests.open();
+    }
+
+    /// Refuses the requests that wait, and any that still come. A request that the app has taken
+    /// can still get its reply, for as long as its link lasts.
+    pub fn close(&self) {
+        self.requests.close();
+    }
+
+    /// Serves one connection until its link ends. The future needs a Tokio runtime with time.
+    pub fn serve(&self, connection: Connection) -> impl Future<Output = ()> + Send + use<> {
+        server::serve(connection, self.settings.clone(), self.offers.clone(), self.requests.clone())
+    }
+
+    /// The oldest request that may still run. The client's rights are checked at this moment, and
+    /// the request counts as run from now on.
+    pub fn take(&self) -> Option<Request> {
+        self.requests.take()
+    }
+
+    /// The id of a taken request for whose reply nobody waits any longer. Each is given once.
+    pub fn next_cancelled(&self) -> Option<u64> {
+        self.requests.next_cancelled()
+    }
+
+    /// Whether nobody waits for the reply to this request.
+    pub fn is_cancelled(&self, id: u64) -> bool {
+        self.requests.is_cancelled(id)
+    }
+
+    /// Tells the client how far a taken request has come, if the client has asked for that.
+    pub fn report_progress(
+        &self,
+        id: u64,
+        done: f64,
+        total: Option<f64>,
+        message: Option<&str>,
+    ) -> Result<(), Error> {
+        self.requests.report(id, Progress::new(done, total, message)?);
+        Ok(())
+    }
+
+    /// Ends a taken request. A reply that cannot be used fails the request, and is an error here
+    /// too. A reply to a request that has ended is checked and dropped.
+    pub fn reply(&self, id: u64, reply: Reply<'_>) -> Result<(), Error> {
+        self.requests.reply(id, Ok(reply))
+    }
+
+    /// Fails a taken request whose reply the binding could not read, as when the app passed a null
+    /// pointer. `why` is a clause. Returns the error to give to the app.
+    pub fn reject_reply(&self, id: u64, why: String) -> Error {
+        let _ = self.requests.reply(id, Err(why.clone()));
+        Error::Reply(why)
+    }
+}

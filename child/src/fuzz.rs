@@ -1,6 +1,6 @@
 //! What the fuzzer calls. Each function panics if an input breaks a rule.
 
-use crate::{admin, machine, reach};
+use crate::{machine, reach, setup};
 
 /// Reads the input as a script of a client and an app.
 pub fn machine(input: &[u8]) {
@@ -9,7 +9,7 @@ pub fn machine(input: &[u8]) {
 
 /// Reads the input as a client's config, in each dialect.
 pub fn config(input: &[u8]) {
-    admin::setup::fuzz::run(input);
+    setup::fuzz::run(input);
 }
 
 /// Reads the input as what a user gives for an app on HTTP, and as that app's messages.

@@ -12,11 +12,11 @@ pub mod fuzz;
 pub mod guard;
 
 #[cfg(feature = "cli")]
-mod admin;
-#[cfg(feature = "cli")]
 mod catalog;
 #[cfg(feature = "cli")]
 mod connect_args;
+#[cfg(feature = "cli")]
+mod doctor;
 #[cfg(feature = "cli")]
 mod driver;
 #[cfg(feature = "cli")]
@@ -26,6 +26,10 @@ mod machine;
 #[cfg(feature = "cli")]
 mod owner;
 #[cfg(feature = "cli")]
+mod probe;
+#[cfg(feature = "cli")]
 mod reach;
+#[cfg(feature = "cli")]
+mod setup;
 #[cfg(feature = "cli")]
 mod url_args;

@@ -1,6 +1,7 @@
 //! What the child serves while the app is closed: the app's own earlier answers.
 
 mod entry;
+pub(crate) mod saved;
 pub(crate) mod store;
 
 use gangway_protocol::mcp::{self, List};

@@ -24,8 +24,8 @@ const MAX_BYTES: usize = 64 * 1024 * 1024;
 const BLOCKED: &str = "blocked";
 const BLOCKED_FOR: Duration = Duration::from_secs(3);
 
-/// The version of a file that is for one client alone. A 0.1.0 child would serve it to any, and
-/// ignores it under this number.
+/// The version of a file that is for one client alone. It differs from that of a shared file, so
+/// that neither kind is ever read as the other.
 const PER_CLIENT_VERSION: u32 = 2;
 
 /// The sound entries of an app.

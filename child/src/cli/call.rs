@@ -10,13 +10,13 @@ use gangway_protocol::wire::{envelope, text};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::UsageError;
 use super::client_args::ClientArgs;
 use super::output;
 use super::progress::Progress;
-use super::usage::UsageError;
-use crate::admin::probe::Refusal;
-use crate::admin::tools::ToolClient;
 use crate::connect_args::{CallTimeout, ConnectArgs};
+use crate::probe::Refusal;
+use crate::probe::tools::ToolClient;
 
 const TIMEOUT_HELP: &str =
     "Cancel the call after this long without a reply or progress [default: 0, never]";

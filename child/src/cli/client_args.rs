@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::usage::UsageError;
+use super::UsageError;
 use crate::connect_args::{AppInstance, ConnectArgs, MessageSize};
 use crate::url_args::UrlArgs;
 

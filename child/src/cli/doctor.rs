@@ -7,10 +7,10 @@ use gangway_protocol::Name;
 use gangway_protocol::discovery::Home;
 use serde_json::json;
 
+use super::UsageError;
 use super::output;
-use super::usage::UsageError;
-use crate::admin::doctor;
-use crate::admin::doctor::report::{Check, Status};
+use crate::doctor;
+use crate::doctor::report::{Check, Status};
 use crate::url_args::{URL, UrlArgs};
 
 #[derive(Args)]

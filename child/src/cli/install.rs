@@ -7,14 +7,14 @@ use clap::Args;
 use gangway_protocol::Name;
 use gangway_protocol::discovery::Home;
 
+use super::UsageError;
 use super::output;
-use super::usage::UsageError;
-use crate::admin::setup::flags::Flags;
-use crate::admin::setup::outcome::{Action, Outcome, State};
-use crate::admin::setup::plan::Mode;
-use crate::admin::setup::selection::{Selection, client_names};
-use crate::admin::setup::via::Via;
-use crate::admin::setup::{self, Report, Request};
+use crate::setup::flags::Flags;
+use crate::setup::outcome::{Action, Outcome, State};
+use crate::setup::plan::Mode;
+use crate::setup::selection::{Selection, client_names};
+use crate::setup::via::Via;
+use crate::setup::{self, Report, Request};
 
 #[derive(Args)]
 pub(super) struct Install {

@@ -6,8 +6,8 @@ use clap::Args;
 use gangway_protocol::discovery::Home;
 use serde_json::json;
 
+use super::apps::{self, App};
 use super::output;
-use crate::admin::apps::{self, App};
 
 #[derive(Args)]
 pub(super) struct Apps {

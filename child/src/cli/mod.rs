@@ -1,5 +1,6 @@
 //! The command line: arguments and printing. The work is done in `admin` and `driver`.
 
+mod apps;
 mod call;
 mod client_args;
 mod doctor;
@@ -11,7 +12,6 @@ mod progress;
 mod relay;
 mod start_app;
 mod tools;
-mod usage;
 
 use std::process::ExitCode;
 
@@ -20,7 +20,6 @@ use clap_complete::Shell;
 use gangway_protocol::stderr;
 use tracing::level_filters::LevelFilter;
 
-use self::usage::UsageError;
 use crate::connect_args::ConnectArgs;
 use crate::reach::launch::starter;
 
@@ -146,4 +145,25 @@ fn completions(shell: Shell) -> anyhow::Result<ExitCode> {
     clap_complete::generate(shell, &mut Cli::command(), "gangway", &mut script);
     output::line(String::from_utf8_lossy(&script).trim_end())?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Wrong usage that shows only after clap has parsed the arguments.
+#[derive(Debug, thiserror::Error)]
+#[error("{text}")]
+struct UsageError {
+    subcommand: &'static str,
+    text: String,
+}
+
+impl UsageError {
+    fn new(subcommand: &'static str, text: impl std::fmt::Display) -> Self {
+        Self { subcommand, text: text.to_string() }
+    }
+
+    /// Exits with 2 and the subcommand's usage, as clap does for any other misuse.
+    fn exit(&self, mut program: clap::Command) -> ! {
+        program.build();
+        let command = program.find_subcommand(self.subcommand).unwrap_or(&program);
+        command.clone().error(clap::error::ErrorKind::InvalidValue, &self.text).exit()
+    }
 }

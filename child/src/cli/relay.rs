@@ -8,7 +8,7 @@ use clap::Args;
 use gangway_protocol::discovery::Home;
 use gangway_protocol::link::handshake::Nonce;
 
-use super::usage::UsageError;
+use super::UsageError;
 use crate::catalog::store;
 use crate::connect_args::{
     CallTimeout, ConnectArgs, DetachAfter, LIVE_LISTS, MessageSize, TraceFile,

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::client_args::ClientArgs;
 use super::output;
-use crate::admin::probe::Reach;
-use crate::admin::tools::{ToolClient, ToolList};
+use crate::probe::Reach;
+use crate::probe::tools::{ToolClient, ToolList};
 
 #[derive(Args)]
 pub(super) struct Tools {

@@ -9,7 +9,6 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-mod standard;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -19,7 +18,6 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
 
-use self::standard::Standard;
 #[cfg(unix)]
 use self::unix as os;
 #[cfg(windows)]
@@ -96,4 +94,11 @@ fn divert() -> io::Result<Guarded> {
         None => os::close_stderr(),
     })?;
     Ok(Guarded { stream, stderr_discarded: true })
+}
+
+/// A standard stream that the guard moves.
+#[derive(Clone, Copy)]
+enum Standard {
+    Output,
+    Error,
 }

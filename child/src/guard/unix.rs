@@ -6,7 +6,7 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 
-use super::standard::Standard;
+use super::Standard;
 
 /// A private copy of a standard stream, or `None` if that is closed.
 pub(super) fn copy(which: Standard) -> io::Result<Option<File>> {

@@ -12,7 +12,7 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 use windows_sys::Win32::System::Console::{STD_ERROR_HANDLE, STD_OUTPUT_HANDLE, SetStdHandle};
 
-use super::standard::Standard;
+use super::Standard;
 
 /// A private copy of a standard stream, or `None` if the process has none.
 pub(super) fn copy(which: Standard) -> io::Result<Option<File>> {

@@ -148,21 +148,11 @@ fn each_entry_is_really_started() {
     assert_finds(&scratch, "fail", "config", "not valid JSON");
 }
 
-/// A 0.1.0 child does not mark its answer to `gangway_connect`. A filter removes the mark here.
-#[cfg(unix)]
 #[test]
-fn an_entry_whose_child_gives_no_mark_is_still_judged() {
-    use std::os::unix::fs::PermissionsExt;
-
+fn an_entry_is_judged_by_whether_it_reaches_the_app() {
     let scratch = Scratch::new();
     let _app = scratch.lab(&[]);
-    let script = format!(
-        "#!/usr/bin/env bash\n{:?} \"$@\" | while IFS= read -r line; do\n\
-         printf '%s\\n' \"${{line//gangway?connected/other}}\"\ndone\n",
-        gangway_tests::binary("gangway")
-    );
-    let command = write(&scratch, "old/gangway", script);
-    fs::set_permissions(&command, fs::Permissions::from_mode(0o700)).unwrap();
+    let command = gangway_tests::binary("gangway");
     let install = |args: &[&str]| {
         let config = json!({"mcpServers": {"lab": {"command": command, "args": args}}});
         write(&scratch, ".cursor/mcp.json", config.to_string());

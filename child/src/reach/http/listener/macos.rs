@@ -6,7 +6,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::ptr::null_mut;
 
-use super::owner::Owner;
+use super::Owner;
 use super::pcb_list;
 
 /// The first and the last size of the buffer. A socket takes under 1 KiB of it.

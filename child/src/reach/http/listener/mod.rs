@@ -10,7 +10,6 @@
 mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
-mod owner;
 #[cfg(any(target_os = "macos", test))]
 mod pcb_list;
 #[cfg(windows)]
@@ -24,9 +23,27 @@ use tokio::net::TcpStream;
 use self::linux as os;
 #[cfg(target_os = "macos")]
 use self::macos as os;
-pub(super) use self::owner::Owner;
 #[cfg(windows)]
 use self::windows as os;
+
+/// Whose a socket is, as far as that decides what may be sent to it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Owner {
+    /// This user or the system.
+    Trusted,
+    /// Another user. It holds what the system knows of the program, such as "uid 1001".
+    Stranger(String),
+    /// The system cannot tell, as when it forwards the port to a container or a virtual machine.
+    Unknown,
+}
+
+#[cfg(unix)]
+impl Owner {
+    fn of_uid(uid: u32) -> Self {
+        let is_trusted = uid == 0 || uid == rustix::process::geteuid().as_raw();
+        if is_trusted { Self::Trusted } else { Self::Stranger(format!("uid {uid}")) }
+    }
+}
 
 /// Looks up the owner of the other end of `socket`.
 pub(super) fn owner(socket: &TcpStream, dialled: SocketAddr) -> Owner {

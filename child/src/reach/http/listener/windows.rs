@@ -24,7 +24,7 @@ use windows_sys::Win32::System::Threading::{
     OpenProcess, OpenProcessToken, PROCESS_QUERY_LIMITED_INFORMATION,
 };
 
-use super::owner::Owner;
+use super::Owner;
 
 /// The kernel's process, which holds the sockets of HTTP.sys for the programs of any user.
 const KERNEL: u32 = 4;

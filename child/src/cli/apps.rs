@@ -6,31 +6,31 @@ use gangway_protocol::discovery::Home;
 use gangway_protocol::discovery::lock::Liveness;
 use serde::Serialize;
 
-use super::saved::Saved;
+use crate::catalog::saved::Saved;
 use crate::reach::scan::{InstanceFiles, RecordState, Scan};
 
 /// One app, in the form of `list --json`.
 #[derive(Serialize)]
-pub(crate) struct App {
-    pub(crate) app: Name,
-    pub(crate) title: String,
+pub(super) struct App {
+    pub(super) app: Name,
+    pub(super) title: String,
     /// Whether clients can list its tools while it is closed.
     catalog: bool,
-    pub(crate) instances: Vec<InstanceStatus>,
+    pub(super) instances: Vec<InstanceStatus>,
 }
 
 #[derive(Serialize)]
-pub(crate) struct InstanceStatus {
-    pub(crate) instance: Name,
-    pub(crate) state: &'static str,
-    pub(crate) pid: Option<u32>,
+pub(super) struct InstanceStatus {
+    pub(super) instance: Name,
+    pub(super) state: &'static str,
+    pub(super) pid: Option<u32>,
     port: Option<u16>,
-    pub(crate) workspaces: Vec<String>,
-    pub(crate) error: Option<String>,
+    pub(super) workspaces: Vec<String>,
+    pub(super) error: Option<String>,
 }
 
 /// Every app that has run with this home.
-pub(crate) fn read_all(home: &Home) -> anyhow::Result<Vec<App>> {
+pub(super) fn read_all(home: &Home) -> anyhow::Result<Vec<App>> {
     let names = home.app_names();
     let names = names.with_context(|| format!("{} cannot be read", home.apps().display()))?;
     Ok(names.into_iter().map(|name| App::read(home, name)).collect())

@@ -54,9 +54,10 @@ use self::plan::{Mode, Planner};
 use self::selection::Selection;
 use self::via::Via;
 use self::wish::Wish;
-use super::saved::{self, Saved};
+use crate::catalog::saved::Saved;
 use crate::connect_args::ConnectArgs;
 use crate::owner;
+use crate::probe::fill;
 use crate::reach::http::transport::find_stranger;
 
 const LOCK_DEADLINE: Duration = Duration::from_secs(30);
@@ -174,14 +175,12 @@ fn tools(
         }
         let mut command = Command::new(&entry.command);
         command.args(ConnectArgs::without_launch(&entry.args)).env_remove(entry::HOME);
-        return Ok(
-            Some(saved::list_as_each_client(&mut command)?).filter(|tools| !tools.is_empty())
-        );
+        return Ok(Some(fill::list_as_each_client(&mut command)?).filter(|tools| !tools.is_empty()));
     }
     if is_filling {
         let entries = clients.iter().flat_map(|outcome| &outcome.entries);
         let local = entries.filter(|other| other.via().is_none() && other.has_home_of(entry));
-        saved::fill(home, local.chain([entry]).flat_map(|it| flags::parse(it.connect_words())));
+        fill::catalog(home, local.chain([entry]).flat_map(|it| flags::parse(it.connect_words())));
     }
     let args = flags::parse(entry.connect_words());
     let folder = args.map_or_else(|_| home.app(request.app()), |args| args.app_folder(home));

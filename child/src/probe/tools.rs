@@ -9,7 +9,7 @@ use gangway_protocol::mcp::method;
 use gangway_protocol::wire::{envelope, text};
 use serde_json::{Value, json};
 
-use super::probe::{self, OnProgress, Reach, Session};
+use super::{OnProgress, Reach, Session};
 use crate::connect_args::ConnectArgs;
 
 /// From 2026-07-28 on, a server may ask to be called again with the state that it hands out.
@@ -41,7 +41,7 @@ impl ToolClient {
                 if known.is_empty() { "none" } else { &known }
             );
         }
-        let session = Session::open(&mut probe::command(args)?).with_context(|| failed(&app))?;
+        let session = Session::open(&mut super::command(args)?).with_context(|| failed(&app))?;
         Ok(Self { app, session })
     }
 
@@ -52,7 +52,7 @@ impl ToolClient {
     }
 
     /// Calls a tool, for as many rounds as it asks, and returns the final result. The arguments and
-    /// the result are JSON text. A JSON-RPC error comes back as a [`probe::Refusal`].
+    /// the result are JSON text. A JSON-RPC error comes back as a [`super::Refusal`].
     pub(crate) fn call(
         &mut self,
         tool: &str,

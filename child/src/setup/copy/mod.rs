@@ -18,7 +18,7 @@ use semver::Version;
 use self::unix as os;
 #[cfg(windows)]
 use self::windows as os;
-use crate::admin::probe::process::Process;
+use crate::probe::process::Process;
 
 const VERSION_DEADLINE: Duration = Duration::from_secs(30);
 

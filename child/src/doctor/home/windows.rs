@@ -3,7 +3,7 @@
 use std::fs::Metadata;
 use std::path::Path;
 
-use crate::admin::doctor::report::Report;
+use crate::doctor::report::Report;
 
 /// Accepts every folder. Only the record's ACL matters, and reading the record checks that.
 pub(super) fn check_access(_: &mut Report<'_>, _: &Path, _: &Metadata) -> bool {

@@ -7,8 +7,8 @@ use gangway_protocol::Name;
 use gangway_protocol::link::Token;
 use serde::Serialize;
 
-use crate::admin::setup::problem::Problem;
 use crate::reach::failure::Failure;
+use crate::setup::problem::Problem;
 
 /// One finding.
 #[derive(Serialize)]

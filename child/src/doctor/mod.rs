@@ -14,9 +14,9 @@ use gangway_protocol::discovery::Home;
 
 use self::entries::{Configs, Subject};
 use self::report::{Check, Report, Status};
-use super::setup::places::Places;
 use crate::owner;
 use crate::reach::scan::{InstanceFiles, Scan};
+use crate::setup::places::Places;
 use crate::url_args::UrlArgs;
 
 /// Checks one app, or all, and reports each finding as it is made.

@@ -13,9 +13,9 @@ use gangway_protocol::mcp::List;
 
 use super::report::{Report, Status};
 use super::{habits, home, schema};
-use crate::admin::probe::{self, Reach, Refusal, Session};
-use crate::admin::saved::Saved;
+use crate::catalog::saved::Saved;
 use crate::connect_args::ConnectArgs;
+use crate::probe::{self, Reach, Refusal, Session};
 use crate::reach::dial::{DialError, dial};
 use crate::reach::failure::Cause;
 use crate::reach::instance::Instance;

@@ -10,19 +10,19 @@ use gangway_protocol::discovery::{Home, files};
 use serde_json::Value;
 
 use super::report::{Report, Status};
-use crate::admin::probe::{Reach, Refusal, Session};
-use crate::admin::setup::client::Client;
-use crate::admin::setup::clients::CLIENTS;
-use crate::admin::setup::config::{Config, Slot};
-use crate::admin::setup::copy::{self, Age};
-use crate::admin::setup::entry::Entry;
-use crate::admin::setup::expansion::Expansion;
-use crate::admin::setup::flags::Flags;
-use crate::admin::setup::places::Places;
-use crate::admin::setup::traps::{self, Trap};
-use crate::admin::setup::wish::Wish;
 use crate::connect_args::ConnectArgs;
+use crate::probe::{Reach, Refusal, Session};
 use crate::reach::instance::Instance;
+use crate::setup::client::Client;
+use crate::setup::clients::CLIENTS;
+use crate::setup::config::{Config, Slot};
+use crate::setup::copy::{self, Age};
+use crate::setup::entry::Entry;
+use crate::setup::expansion::Expansion;
+use crate::setup::flags::Flags;
+use crate::setup::places::Places;
+use crate::setup::traps::{self, Trap};
+use crate::setup::wish::Wish;
 
 /// What every client passes on to a server. An entry on this side must not need more.
 const INHERITED: [&str; 4] = ["HOME", "PATH", "SystemRoot", "USERPROFILE"];

@@ -1,7 +1,9 @@
 //! A small MCP client for the commands that people run. It talks to a spawned `gangway connect`,
 //! so it sees what any other client would.
 
+pub(crate) mod fill;
 pub(crate) mod process;
+pub(crate) mod tools;
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -10,10 +12,9 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
-use gangway_protocol::failure::DELIVERY;
 use gangway_protocol::lenient::Habit;
 use gangway_protocol::mcp::{self, BUSY, CONNECTED, HABITS, List, PageError, Pager, method};
-use gangway_protocol::wire::envelope::{self, Envelope, Kind};
+use gangway_protocol::wire::envelope::{Envelope, Kind};
 use gangway_protocol::wire::{Id, TreeSize, code, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -173,26 +174,13 @@ impl Session {
         match result["_meta"][CONNECTED].as_bool() {
             Some(true) => Ok(Reach::Connected),
             Some(false) => Ok(Reach::Unavailable { why: text.to_owned() }),
-            None => self.reach_without_mark(),
+            None => bail!("its answer to {CONNECT_TOOL} does not say whether the app is connected"),
         }
     }
 
     /// Why the app takes no calls, if it said so at the last [`Self::reach`].
     pub(crate) fn busy(&self) -> Option<&str> {
         self.busy.as_deref()
-    }
-
-    /// An installed entry may run a 0.1.0 child, whose answer has no mark. No child answers a list
-    /// request with a cursor from its catalog, so one without a link has to fail it. Any answer
-    /// from the app shows a link, even an error about the cursor.
-    fn reach_without_mark(&mut self) -> anyhow::Result<Reach> {
-        let Err(error) = self.request(method::LIST_TOOLS, json!({"cursor": "0"})) else {
-            return Ok(Reach::Connected);
-        };
-        Ok(match error.downcast::<Refusal>()? {
-            refusal if refusal.is_unavailable() => Reach::Unavailable { why: refusal.message },
-            _ => Reach::Connected,
-        })
     }
 
     /// The app's tools, from all pages.
@@ -381,13 +369,6 @@ impl Refusal {
     /// Whether this is the app's refusal of a client with this one's name.
     pub(crate) fn is_of_client(error: &anyhow::Error) -> bool {
         error.downcast_ref().is_some_and(|it: &Self| it.code == code::REFUSED)
-    }
-
-    /// Whether the child failed the request because it has no link.
-    fn is_unavailable(&self) -> bool {
-        let data = envelope::member(&self.raw, "data");
-        self.code == code::UNAVAILABLE
-            && data.is_some_and(|data| envelope::member(data, DELIVERY).is_some())
     }
 
     fn read(error: &str) -> Self {

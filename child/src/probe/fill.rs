@@ -1,15 +1,13 @@
-//! An app's catalog as the commands see it: what it holds, and how to fill it.
+//! Fills an app's catalog by listing its tools, so that clients see them while the app is closed.
 
-use std::collections::BTreeSet;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use gangway_protocol::discovery::{AppDir, Home};
-use gangway_protocol::mcp::{self, List};
+use gangway_protocol::discovery::Home;
+use gangway_protocol::mcp;
 use serde_json::{Value, json};
 
-use super::probe::{self, Session};
-use crate::catalog::store;
+use super::Session;
 use crate::connect_args::ConnectArgs;
 use crate::reach::scan::Scan;
 
@@ -20,42 +18,13 @@ const DISCOVER_TIMEOUT: Duration = Duration::from_secs(3);
 /// that list serves every client until it has connected itself.
 const SLOW_START: Duration = Duration::from_secs(10);
 
-/// What the catalog holds for an app.
-pub(crate) struct Saved {
-    pub(crate) title: Option<String>,
-    /// Whether clients can list the app's tools while it is closed.
-    pub(crate) has_tools: bool,
-    /// The newest list of tools, in JSON.
-    tools: Option<String>,
-    /// The lists that the newest entry has left out for their size, by their key.
-    pub(crate) too_large: BTreeSet<String>,
-}
-
-impl Saved {
-    pub(crate) fn read(app: &AppDir) -> Self {
-        let catalog = store::load(app);
-        let entries = catalog.all();
-        let tools = entries.iter().find_map(|entry| entry.items(List::Tools)).map(String::from);
-        Self {
-            has_tools: tools.is_some(),
-            tools,
-            too_large: entries.first().map(|entry| entry.too_large.clone()).unwrap_or_default(),
-            title: entries.iter().map(|entry| entry.title.clone()).find(|title| !title.is_empty()),
-        }
-    }
-
-    pub(crate) fn tools(&self) -> Option<Vec<Value>> {
-        self.tools.as_ref().map(|tools| serde_json::from_str(tools).unwrap_or_default())
-    }
-}
-
 /// Opens sessions with each running instance that these entries can reach, which makes the child
 /// save its lists.
-pub(crate) fn fill(home: &Home, entries: impl Iterator<Item = ConnectArgs>) {
+pub(crate) fn catalog(home: &Home, entries: impl Iterator<Item = ConnectArgs>) {
     let mut done = Vec::new();
     for args in entries.flat_map(|entry| routes(home, entry)) {
         if !done.contains(&args) {
-            let listed = probe::command(&args).and_then(|mut it| list_as_each_client(&mut it));
+            let listed = super::command(&args).and_then(|mut it| list_as_each_client(&mut it));
             if let Err(error) = listed {
                 tracing::info!("filling the catalog of {}: {error:#}", args.target.app);
             }

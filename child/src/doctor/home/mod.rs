@@ -15,7 +15,7 @@ use self::unix as os;
 #[cfg(windows)]
 use self::windows as os;
 use super::report::{Report, Status};
-use crate::admin::setup::copy::{self, Age};
+use crate::setup::copy::{self, Age};
 
 pub(super) fn check(report: &mut Report<'_>, home: &Home) {
     if !check_folder(report, home.path()) {

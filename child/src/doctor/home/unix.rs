@@ -4,7 +4,7 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use crate::admin::doctor::report::{Report, Status};
+use crate::doctor::report::{Report, Status};
 
 /// Reports a folder that this user cannot write or that others can. Returns whether all is well.
 pub(super) fn check_access(report: &mut Report<'_>, folder: &Path, metadata: &Metadata) -> bool {

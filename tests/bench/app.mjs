@@ -1,23 +1,20 @@
-// The benchmark's Node app: one SDK server. `tcp PORT FOLDER` serves it on plain TCP and behind the
-// build of mcp-gangway in FOLDER. `http PORT` serves it on HTTP, in a process of its own so that
-// its garbage slows no other contender.
+// The benchmark's Node app: one SDK server. `tcp PORT` serves it on plain TCP and behind a bridge.
+// `http PORT` serves it on HTTP, in a process of its own so that its garbage slows no other contender.
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import http from "node:http";
-import { createRequire } from "node:module";
 import net from "node:net";
-import { setTimeout } from "node:timers/promises";
 
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { createBridge } from "mcp-gangway";
 import { z } from "zod";
 
 function buildServer() {
   const server = new McpServer({ name: "echo", version: "1" });
   const result = (text) => ({ content: [{ type: "text", text }] });
   server.registerTool("echo", { inputSchema: { text: z.string() } }, ({ text }) => result(text));
-  server.registerTool("slow", {}, () => setTimeout(60_000, result("done")));
   return server;
 }
 
@@ -46,10 +43,7 @@ const web = http.createServer(async (request, response) => {
 // A proxy waits for its turn, and must not find its connection closed.
 web.keepAliveTimeout = 0;
 
-const [kind, port, gangway] = process.argv.slice(2);
+const [kind, port] = process.argv.slice(2);
 await once((kind === "http" ? web : tcp).listen(Number(port), "127.0.0.1"), "listening");
-if (kind !== "http") {
-  const { createBridge } = createRequire(import.meta.url)(gangway);
-  await createBridge({ app: "node", server: buildServer });
-}
+if (kind !== "http") await createBridge({ app: "node", server: buildServer });
 console.log(JSON.stringify({ event: "ready" }));

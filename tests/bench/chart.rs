@@ -2,16 +2,16 @@
 
 use std::fmt::Write;
 
-use crate::report::{MEMORY, P50, Report, START, short};
+use crate::field::CONTENDERS;
+use crate::report::{CALL, MEMORY, Report, START, short};
 
-const PANELS: [&str; 3] = [START, MEMORY, P50];
+const PANELS: [&str; 3] = [START, MEMORY, CALL];
 
 /// Bars on a linear scale, for each contender that has a figure for every panel.
 pub fn draw(report: &Report) -> String {
-    let median = |measure, name| report.median((measure, name), None);
-    let mut names = report.contenders(&PANELS);
+    let median = |measure, name| report.median(measure, name);
+    let mut names = CONTENDERS.to_vec();
     names.retain(|name| PANELS.into_iter().all(|measure| median(measure, name).is_some()));
-    assert!(!names.is_empty(), "the chart needs the parts start and calls");
     let height = 50 + 24 * names.len();
     let mut svg = format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"-20 0 920 {height}\" font-family=\"sans-serif\" \

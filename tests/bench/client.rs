@@ -18,11 +18,11 @@ pub struct Client {
 }
 
 /// The 64 bytes that the call with this id carries.
-pub fn payload(id: i64) -> String {
+fn payload(id: i64) -> String {
     format!("{id:064}")
 }
 
-pub fn echo_request(id: i64, text: &str) -> String {
+fn echo_request(id: i64, text: &str) -> String {
     format!(
         "{{\"jsonrpc\":\"2.0\",\"id\":{id},\"method\":\"tools/call\",\"params\":{{\"name\":\"echo\",\"arguments\":{{\"text\":\"{text}\"}}}}}}\n"
     )
@@ -41,7 +41,7 @@ impl Client {
         client.send(&request);
         client.read_line();
         let elapsed = began.elapsed();
-        client.check(|_| "serverInfo".into());
+        client.check(0, "serverInfo");
         client.send(&format!("{}\n", notification("notifications/initialized", json!({}))));
         (client, elapsed)
     }
@@ -52,53 +52,21 @@ impl Client {
 
     /// One call of 64 bytes, and how long it took.
     pub fn round_trip(&mut self) -> Duration {
-        self.echo(&payload(self.next_id), || {})
+        self.echo(&payload(self.next_id))
     }
 
-    /// One call, and how long it took. `between` runs while it is in flight.
-    pub fn echo(&mut self, text: &str, between: impl FnOnce()) -> Duration {
+    /// One call, and how long it took.
+    pub fn echo(&mut self, text: &str) -> Duration {
         let request = echo_request(self.next_id, text);
         self.next_id += 1;
         // The reply's memory is touched now, so that the driver's page faults are not timed.
         self.line.resize(request.len(), 0);
         let began = Instant::now();
         self.send(&request);
-        between();
         self.read_line();
         let elapsed = began.elapsed();
-        assert_eq!(self.check(|_| text.into()), self.next_id - 1);
+        self.check(self.next_id - 1, text);
         elapsed
-    }
-
-    /// Keeps `window` calls in flight for about `length`. Returns the calls a second.
-    pub fn flood(&mut self, window: usize, length: Duration) -> f64 {
-        let (began, first) = (Instant::now(), self.next_id);
-        let mut answered = Vec::new();
-        let mut in_flight = 0;
-        loop {
-            let mut batch = String::new();
-            while in_flight < window && began.elapsed() < length {
-                batch += &echo_request(self.next_id, &payload(self.next_id));
-                (self.next_id, in_flight) = (self.next_id + 1, in_flight + 1);
-            }
-            if in_flight == 0 {
-                break;
-            }
-            self.send(&batch);
-            // Takes all the replies that one read brought, and replaces them in one write.
-            loop {
-                self.read_line();
-                answered.push(self.check(payload));
-                in_flight -= 1;
-                if !self.output.buffer().contains(&b'\n') {
-                    break;
-                }
-            }
-        }
-        let rate = answered.len() as f64 / began.elapsed().as_secs_f64();
-        answered.sort_unstable();
-        assert!(answered.into_iter().eq(first..self.next_id), "a call was not answered once");
-        rate
     }
 
     fn send(&mut self, text: &str) {
@@ -114,17 +82,13 @@ impl Client {
         );
     }
 
-    /// Checks that the line is a result that holds what its id calls for. Returns that id.
-    fn check(&self, expected: impl FnOnce(i64) -> String) -> i64 {
+    /// Checks that the line is the result of the request `id`, and holds `text`.
+    fn check(&self, id: i64, text: &str) {
         let envelope = Envelope::read(&self.line).unwrap();
-        match (&envelope.kind, envelope.fields.result) {
-            (Kind::Response(Some(Id::Int(id))), Some(result))
-                if memchr::memmem::find(result.as_bytes(), expected(*id).as_bytes()).is_some() =>
-            {
-                *id
-            }
-            _ => panic!("a wrong reply: {:.400}", envelope.text),
-        }
+        let is_answer = matches!(envelope.kind, Kind::Response(Some(Id::Int(it))) if it == id);
+        let result = envelope.fields.result.unwrap_or_default();
+        let holds_text = memchr::memmem::find(result.as_bytes(), text.as_bytes()).is_some();
+        assert!(is_answer && holds_text, "a wrong reply: {:.400}", envelope.text);
     }
 }
 

@@ -1,23 +1,19 @@
 //! The benchmark's Rust app: one rmcp server, behind a bridge and on a plain TCP port at once.
 //!
-//! `echo-app PORT` prints a `ready` event, and switches external access at each line `on` or `off`.
+//! `echo-app PORT` prints a `ready` event once it listens.
 //! `echo-app --stdio` serves one client.
 
 use std::net::Ipv4Addr;
-use std::time::Duration;
 
 use anyhow::Context;
-use gangway_bridge::{Bridge, GrantOptions, Permission};
+use gangway_bridge::Bridge;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::schemars::{self, JsonSchema};
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use serde::Deserialize;
 use serde_json::json;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
-
-const MAX_MESSAGE: usize = 128 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 struct Text {
@@ -32,12 +28,6 @@ impl Echo {
     fn echo(&self, Parameters(Text { text }): Parameters<Text>) -> String {
         text
     }
-
-    #[tool(description = "Takes a minute.")]
-    async fn slow(&self) -> String {
-        tokio::time::sleep(Duration::from_secs(60)).await;
-        "done".into()
-    }
 }
 
 #[tool_handler(router = self.0)]
@@ -50,9 +40,7 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 /// The box gives every contender the same machine code. With a copy for each kind of stream, where
 /// the linker puts rmcp's loop over the bytes decides a tenth of a large call's time.
 async fn serve(stream: Box<dyn Stream>) -> anyhow::Result<()> {
-    let (reader, writer) = tokio::io::split(stream);
-    let transport = AsyncRwTransport::new_server(reader, writer).with_max_line_length(MAX_MESSAGE);
-    Echo(Echo::tool_router()).serve(transport).await?.waiting().await?;
+    Echo(Echo::tool_router()).serve(stream).await?.waiting().await?;
     Ok(())
 }
 
@@ -63,19 +51,14 @@ async fn main() -> anyhow::Result<()> {
         return serve(Box::new(tokio::io::join(tokio::io::stdin(), tokio::io::stdout()))).await;
     }
     let plain = TcpListener::bind((Ipv4Addr::LOCALHOST, argument.parse()?)).await?;
-    let bridge = Bridge::builder("rust").max_message(MAX_MESSAGE).bind().await?;
-    let observer = bridge.grant(GrantOptions::new().permission(Permission::Observe))?;
-    println!("{}", json!({"event": "ready", "managed": observer.spawn()}));
-    let mut commands = BufReader::new(tokio::io::stdin()).lines();
+    let bridge = Bridge::builder("rust").bind().await?;
+    println!("{}", json!({"event": "ready"}));
     loop {
         tokio::select! {
             Some(connection) = bridge.accept() => drop(tokio::spawn(serve(Box::new(connection)))),
             Ok((socket, _)) = plain.accept() => {
                 socket.set_nodelay(true)?;
                 tokio::spawn(serve(Box::new(socket)));
-            }
-            command = commands.next_line() => {
-                bridge.set_external_access(command?.context("stdin ended")? == "on")?;
             }
         }
     }

@@ -1,14 +1,10 @@
 //! Compares Gangway with a bare relay and with other proxies. `tests/bench/run` sets it up.
 
-mod behaviour;
 mod chart;
 mod client;
-mod direct;
+mod docs;
 mod field;
-mod loads;
 mod measure;
-mod pair;
-mod python;
 mod report;
 mod targets;
 
@@ -16,93 +12,81 @@ use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
 
-use crate::direct::Direct;
-use crate::field::Field;
-use crate::python::PythonApp;
+use crate::field::{CONTENDERS, Field};
 use crate::report::Report;
 
 #[derive(Parser)]
 struct Options {
-    /// The folder in which the other proxies are installed
+    /// The folder of the binaries that `.ci/dist` has built
+    #[arg(long)]
+    binaries: PathBuf,
+    /// The folder in which the other contenders are installed
     #[arg(long)]
     tools: PathBuf,
-    /// The folder of a built release, to compare with; `tests/bench/run --against COMMIT` sets it
-    #[arg(long)]
-    release: Option<PathBuf>,
     /// How often each figure is measured
-    #[arg(long, default_value_t = 15)]
+    #[arg(long, default_value_t = 5)]
     rounds: usize,
-    /// Run only these parts
+    /// Take only these measures
     #[arg(long, value_delimiter = ',')]
     only: Vec<Part>,
-    /// Of the contenders, run only those whose name holds one of these words
-    #[arg(long, value_delimiter = ',')]
+    /// Run only the contenders whose name holds one of these words
+    #[arg(long, value_delimiter = ',', value_parser = known_word)]
     contenders: Vec<String>,
-    /// Draw the main figures into this SVG file
-    #[arg(long)]
-    chart: Option<PathBuf>,
+    /// Put the results into docs/performance.md, its chart and the README
+    #[arg(long, conflicts_with_all = ["only", "contenders"])]
+    write_docs: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     Start,
-    Calls,
+    Memory,
+    Call,
     Large,
-    Reconnect,
     Idle,
-    Crowd,
-    Loads,
-    Python,
-    Behaviour,
+}
+
+fn holds(name: &str, word: &str) -> bool {
+    name.to_lowercase().contains(&word.to_lowercase())
+}
+
+fn known_word(word: &str) -> Result<String, String> {
+    match CONTENDERS.iter().any(|name| holds(name, word)) {
+        true => Ok(word.into()),
+        false => Err(format!("no contender's name holds it; they are {CONTENDERS:?}")),
+    }
 }
 
 fn main() {
-    let options = Options::parse();
-    let wants = |part| options.only.is_empty() || options.only.contains(&part);
-    let mut field =
-        Field::new(options.tools.clone(), options.release.as_deref(), &options.contenders);
+    let Options { binaries, tools, rounds, only, contenders: words, write_docs } = Options::parse();
+    let wants = |part| only.is_empty() || only.contains(&part);
+    let is_chosen = |name: &&str| words.is_empty() || words.iter().any(|word| holds(name, word));
+    let field = Field::start(&binaries, &tools, CONTENDERS.into_iter().filter(is_chosen).collect());
     let mut report = Report::default();
-    let mut clients = if wants(Part::Calls) { measure::warm_up(&field) } else { Vec::new() };
-    let has_url = clients.iter().any(|(name, _)| *name == field::GANGWAY_URL);
-    let mut direct = has_url.then(|| Direct::open(field.http_port()));
-    let mut python = wants(Part::Python).then(|| PythonApp::start(&options.tools));
+    let mut clients = if wants(Part::Call) { measure::warm_up(&field) } else { Vec::new() };
     // Each round takes every contender in turn, so that a slow moment does not fall on one alone.
-    for round in 0..options.rounds {
-        eprintln!("round {} of {}", round + 1, options.rounds);
+    for round in 0..rounds {
+        eprintln!("round {} of {rounds}", round + 1);
         report.round = round;
         if wants(Part::Start) {
             measure::start(&field, &mut report);
         }
-        if wants(Part::Calls) {
-            measure::calls(&mut clients, direct.as_mut(), &mut report);
+        if wants(Part::Memory) {
+            measure::memory(&field, &mut report);
+        }
+        if wants(Part::Call) {
+            measure::calls(&mut clients, &mut report);
         }
         if wants(Part::Large) {
             measure::large(&field, &mut report);
         }
-        if wants(Part::Reconnect) {
-            measure::reconnect(&mut field, &mut report);
-        }
-        python.iter_mut().for_each(|app| app.measure(&mut report));
     }
-    drop((clients, python));
+    drop(clients);
     if wants(Part::Idle) {
         measure::idle(&field, &mut report);
     }
-    if wants(Part::Crowd) {
-        measure::crowd(&mut field, &mut report);
-    }
-    if wants(Part::Loads) {
-        loads::measure(&mut report);
-    }
-    report.print();
-    targets::print(&report);
-    if options.release.is_some() {
-        report.print_comparison(&field::COMPARED);
-    }
-    if wants(Part::Behaviour) {
-        behaviour::print(&mut field);
-    }
-    if let Some(path) = &options.chart {
-        std::fs::write(path, chart::draw(&report)).expect("cannot write the chart");
+    print!("{}\n{}", report.table(), targets::table(&report));
+    if write_docs {
+        docs::write(&report);
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
-use std::time::Duration;
 
 fn field(path: &str, name: &str) -> u64 {
     let status = fs::read_to_string(path).unwrap_or_else(|error| panic!("{path}: {error}"));
@@ -15,23 +14,6 @@ fn field(path: &str, name: &str) -> u64 {
 /// Its resident memory, in KiB.
 pub fn resident(pid: u32) -> u64 {
     field(&format!("/proc/{pid}/status"), "VmRSS:")
-}
-
-/// The most resident memory that it has had, in KiB.
-pub fn peak(pid: u32) -> u64 {
-    field(&format!("/proc/{pid}/status"), "VmHWM:")
-}
-
-/// How many bytes it has written, to files and pipes.
-pub fn written(pid: u32) -> u64 {
-    field(&format!("/proc/{pid}/io"), "wchar:")
-}
-
-/// How long its present threads have run.
-pub fn cpu(pid: u32) -> Duration {
-    let time = |thread: fs::DirEntry| field(&format!("{}/schedstat", thread.path().display()), "");
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
-    Duration::from_nanos(threads.map(time).sum())
 }
 
 /// How many descriptors it has open.

@@ -11,10 +11,6 @@ pub mod lenient;
 pub mod limits;
 pub mod link;
 pub mod mcp;
-#[cfg(unix)]
-pub mod pipe;
-#[cfg(feature = "socket")]
-pub mod socket;
 pub mod stderr;
 pub mod wire;
 

@@ -118,15 +118,12 @@ class Process(Case):
     def test_a_worker_keeps_neither_the_lock_nor_the_sockets_of_a_dead_app(self):
         app, _ = self.start_script(APP)
         client = self.client()
-        with mock.patch.dict(os.environ, GANGWAY_TCP_ONLY="1"):
-            on_tcp = self.client()
-        held = {each: each.begin("hold") for each in (client, on_tcp)}
-        on_tcp.until(is_progress)
+        held = client.begin("hold")
+        client.until(is_progress)
         worker = int(text(client.call("start_worker")))
         self.addCleanup(os.kill, worker, signal.SIGKILL)
         app.kill()
-        for each, call in held.items():
-            self.assert_fails(each.result(call), "unknown", "may have")
+        self.assert_fails(client.result(held), "unknown", "may have")
         self.assertEqual(self.start_script(APP)[1], "open")
         self.assertEqual(client.call("leave"), {"content": []})
         os.kill(worker, 0)

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use gangway_tests::{App, Scratch, TCP_ONLY, binary};
+use gangway_tests::{App, Scratch, binary};
 use serde_json::{Value, json};
 
 use crate::slot::{AppKind, FOLDERS, Slot};
@@ -140,9 +140,6 @@ impl Apps {
             }
         };
         command.args(["--detach-after", if slot.has_jobs() { "0.015" } else { "0" }]);
-        if slot.keeps_to_tcp() {
-            command.env(TCP_ONLY, "1");
-        }
         if let Some(folder) = slot.folder() {
             command.current_dir(self.scratch.path().join(folder).join("src"));
         }

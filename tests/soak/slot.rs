@@ -42,11 +42,6 @@ impl Slot {
         self.number % 2 == 1
     }
 
-    /// The others take the local socket, where there is one.
-    pub fn keeps_to_tcp(self) -> bool {
-        self.is_managed != self.has_jobs()
-    }
-
     /// The workspace that its calls belong to, if any.
     pub fn folder(self) -> Option<&'static str> {
         (!self.is_managed && self.app != AppKind::Http).then_some(FOLDERS[self.number % 2])

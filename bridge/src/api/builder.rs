@@ -205,7 +205,6 @@ impl Builder {
             publisher.register(Launch::new(program, args, workspaces.clone()))?;
         }
         publisher.mark_per_client(self.chooser.is_some())?;
-        gangway_protocol::wire::keep_spare_block();
         let socket = Port::open().map_err(Error::Listen)?;
         let port = socket.number();
         let child_binary = self.child_binary.unwrap_or_else(|| spawn::find_child_binary(&home));

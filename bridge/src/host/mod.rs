@@ -15,7 +15,6 @@
 //! # }
 //! ```
 
-mod exit_report;
 mod ledger;
 mod pipes;
 mod program;
@@ -33,8 +32,8 @@ use crate::api::bridge::Bridge;
 use crate::api::connection::Connection;
 use crate::stray::shown::Shown;
 
-/// A stdio MCP server to host. Clones share the ledger, and what the server has shown of the way
-/// that it logs on stdout.
+/// A stdio MCP server to host. Clones share the ledger. They also share what has been learnt about
+/// the stray text that this server prints on stdout, so that a new connection need not learn it again.
 #[derive(Clone, Debug)]
 pub struct Host {
     program: OsString,

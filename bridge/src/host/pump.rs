@@ -5,23 +5,14 @@ use std::io;
 use std::pin::{Pin, pin};
 use std::time::Duration;
 
-use bytes::BufMut;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::Notify;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 use tokio_util::io::poll_read_buf;
 
 use super::pipes;
 
 const CHUNK: usize = 64 * 1024;
-
-/// Room that a chunk does not use. The connection's buffer tends to lie right behind it, and AMD
-/// processors copy six times slower if the distance is just over a whole number of pages.
-const PADDING: usize = 512;
-
-/// How long a server reads from a full pipe before it is topped up. Most servers take 8 KiB at a
-/// time, and waking this process for each slows them by a sixth.
-const REFILL_PAUSE: Duration = Duration::from_millis(1);
 
 /// Once the server is gone, how long in all to wait for output that is still on its way, and how
 /// much of it to take. A leftover helper may hold stdout open, and write to it for ever.
@@ -31,9 +22,9 @@ const LAST_BYTES: usize = 16 * 1024 * 1024;
 /// The next bytes, or `None` at the end or on an error. It is cancel-safe.
 pub(super) async fn read(from: &mut (impl AsyncRead + Unpin)) -> Option<Vec<u8>> {
     poll_fn(|cx| {
-        let mut chunk = Vec::with_capacity(CHUNK + PADDING).limit(CHUNK);
+        let mut chunk = Vec::with_capacity(CHUNK);
         let read = poll_read_buf(Pin::new(&mut *from), cx, &mut chunk);
-        read.map(|read| matches!(read, Ok(1..)).then_some(chunk.into_inner()))
+        read.map(|read| matches!(read, Ok(1..)).then_some(chunk))
     })
     .await
 }
@@ -46,13 +37,13 @@ pub(super) async fn requests(
 ) {
     while let Some(chunk) = read(&mut from).await {
         activity.notify_one();
-        pipes::widen_if_filled(stdin, chunk.len());
         // A server that no longer reads may still answer what it has read.
         let _ = write_all(stdin, &chunk).await;
     }
 }
 
-/// Passes on the server's output until its end, or until what came before `gone` is delivered.
+/// Passes on the server's output until stdout ends. If `gone` resolves first, this still delivers
+/// what the server wrote before it went, and then stops.
 pub(super) async fn replies(
     stdout: &mut pipes::Reader,
     mut to: impl AsyncWrite + Unpin,
@@ -67,7 +58,6 @@ pub(super) async fn replies(
         };
         let Some(chunk) = chunk else { return };
         activity.notify_one();
-        pipes::widen_if_filled(&*stdout, chunk.len());
         let _ = to.write_all(&chunk).await;
     }
     let (mut time_left, mut taken) = (LAST_WAIT, 0);
@@ -86,12 +76,7 @@ async fn write_all(pipe: &pipes::Writer, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match pipe.try_write(bytes) {
             Ok(count) => bytes = &bytes[count..],
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                if pipes::widen_to_most(pipe) {
-                    sleep(REFILL_PAUSE).await;
-                }
-                pipe.writable().await?;
-            }
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => pipe.writable().await?,
             Err(error) => return Err(error),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::future::pending;
 use std::io;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 
 use super::ledger::Ledger;
 use super::stderr::Stderr;
-use super::{exit_report, pipes, pump};
+use super::{pipes, pump};
 use crate::api::connection::Connection;
 use crate::liveness::Tree;
 
@@ -21,8 +21,10 @@ const GRACE: Duration = Duration::from_secs(2);
 /// How long a server gets to read what a client sent just before it left.
 const LAST_INPUT: Duration = Duration::from_secs(2);
 
-/// How long after the end of stdout the exit status may take, and then the end of stderr.
+/// How long to wait for the exit status once stdout has ended.
 const STATUS_TIME: Duration = Duration::from_millis(500);
+
+/// How long to wait for the end of stderr once the server has exited.
 const STDERR_TIME: Duration = Duration::from_millis(100);
 
 pub(super) struct Server {
@@ -69,8 +71,10 @@ impl Server {
     async fn relay(&mut self, connection: &mut Connection, activity: &Notify) -> Ending {
         let closed = connection.closed();
         let (requests, replies) = tokio::io::split(connection);
-        // The server is gone once the launcher has exited and no process holds its stdin. The tree's
-        // verdict would be wrong for a server that left the tree, or a helper that stays in it.
+        // The launcher is the process that the host started, and may be a script that hands over to the
+        // real server. So the server is gone once the launcher has exited and no process holds its
+        // stdin. Asking whether the whole tree has exited would be wrong for a server that has left
+        // the tree, and for a helper process that outlives the server.
         let gone = async {
             self.tree.group().launcher().exited().await;
             activity.notify_one();
@@ -90,7 +94,7 @@ impl Server {
         let exit = timeout(STATUS_TIME, self.tree.group().launcher().exited());
         let _ = run_with(exit, self.stderr.drain()).await;
         let _ = timeout(STDERR_TIME, self.stderr.drain()).await;
-        exit_report::describe(self.tree.status(), &self.stderr.tail())
+        describe_exit(self.tree.status(), &self.stderr.tail())
     }
 
     async fn stop(self) {
@@ -100,6 +104,22 @@ impl Server {
         let discard = async { while pump::read(&mut stdout).await.is_some() {} };
         run_with(tree.stop(GRACE), async { tokio::join!(discard, stderr.drain()) }).await;
         let _ = timeout(STDERR_TIME, stderr.drain()).await;
+    }
+}
+
+/// The words that tell a client how its server ended. `status` is that of the process that the host
+/// started, and `None` if that process still runs.
+fn describe_exit(status: Option<ExitStatus>, stderr: &str) -> String {
+    let how = match status.map(|status| (status, status.code())) {
+        None => "closed its stdout".into(),
+        // Windows reports a crash as a status such as 0xc0000005.
+        Some((_, Some(code @ ..0))) => format!("exited with status {code:#x}"),
+        Some((_, Some(code))) => format!("exited with status {code}"),
+        Some((status, None)) => format!("was ended by {status}").replacen(':', "", 1),
+    };
+    match stderr {
+        "" => format!("the server {how}"),
+        _ => format!("the server {how} (its stderr ended with: {stderr})"),
     }
 }
 

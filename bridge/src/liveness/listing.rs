@@ -7,7 +7,7 @@ use std::time::Instant;
 use tokio::sync::Mutex;
 
 use super::os;
-use super::os::entry::Entry;
+use super::os::facts::Entry;
 
 /// A listing that began after this call. Callers that wait together share one, so that stopping a
 /// thousand servers does not take a thousand listings.

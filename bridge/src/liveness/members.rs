@@ -3,7 +3,7 @@
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde::{Deserialize, Serialize};
 
-use super::os::entry::Entry;
+use super::os::facts::Entry;
 use super::process::Process;
 use super::verdict::Verdict;
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::os;
-use super::os::state::Probe;
+use super::os::facts::Probe;
 use super::verdict::Verdict;
 
 /// How often to look where the system cannot wake us, as when descriptors have run out.

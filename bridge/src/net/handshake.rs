@@ -6,9 +6,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 use gangway_protocol::limits::{HANDSHAKE_BYTES, HANDSHAKE_DEADLINE};
 use gangway_protocol::link::handshake::{Hello, Nonce};
-use gangway_protocol::socket::Stream;
 use gangway_protocol::wire::frame::{Frame, Framer};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::socket::read_now;
@@ -17,20 +17,20 @@ use crate::registry::grants::Grants;
 
 /// A child that has proved its token.
 pub(super) struct Admitted {
-    pub(super) socket: Stream,
+    pub(super) socket: TcpStream,
     /// It holds whatever was read after the handshake.
     pub(super) framer: Framer,
     pub(super) grant: Arc<GrantState>,
 }
 
 pub(super) struct Handshake {
-    socket: Stream,
+    socket: TcpStream,
     framer: Framer,
     received: usize,
 }
 
 impl Handshake {
-    pub(super) fn new(socket: Stream) -> Self {
+    pub(super) fn new(socket: TcpStream) -> Self {
         Self { socket, framer: Framer::new(HANDSHAKE_BYTES), received: 0 }
     }
 

@@ -10,11 +10,11 @@ use gangway_protocol::limits::HIGH_WATER;
 use gangway_protocol::link::goodbye::{Goodbye, Reason};
 use gangway_protocol::link::workspace;
 use gangway_protocol::mcp::method::{CALL_TOOL, PING};
-use gangway_protocol::socket::Stream;
 use gangway_protocol::wire::envelope::{Envelope, Kind};
 use gangway_protocol::wire::frame::{Frame, Framer};
 use gangway_protocol::wire::{code, message};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 
 use super::socket;
 use crate::gate::client::read_info;
@@ -29,7 +29,7 @@ const MAX_EARLY: usize = 64;
 
 /// A connection under the external grant, whose client has not been named yet.
 pub(super) struct Introduction<'a> {
-    socket: &'a mut Stream,
+    socket: &'a mut TcpStream,
     framer: &'a mut Framer,
     /// What has been read, up to the first request.
     frames: Vec<Frame>,
@@ -43,7 +43,7 @@ pub(super) struct Introduced {
 }
 
 impl<'a> Introduction<'a> {
-    pub(super) fn new(socket: &'a mut Stream, framer: &'a mut Framer) -> Self {
+    pub(super) fn new(socket: &'a mut TcpStream, framer: &'a mut Framer) -> Self {
         Self { socket, framer, frames: Vec::new() }
     }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gangway_protocol::socket::Stream;
+use tokio::net::TcpStream;
 use tokio::sync::{Mutex, Semaphore, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -104,7 +104,7 @@ impl Acceptor {
         }
     }
 
-    async fn serve(self: Arc<Self>, socket: Stream, evicted: oneshot::Receiver<()>) {
+    async fn serve(self: Arc<Self>, socket: TcpStream, evicted: oneshot::Receiver<()>) {
         let (grants, slots) = (self.registry.grants(), self.slots.clone());
         // The box frees the handshake's memory before the relay begins.
         let handshake = Box::pin(Handshake::new(socket).run(self.port, grants, slots, evicted));

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 
 use gangway_protocol::link::goodbye::{Goodbye, Reason};
 use gangway_protocol::link::handshake::Nonce;
-use gangway_protocol::socket::Stream;
 use gangway_protocol::wire::frame::Framer;
-use tokio::io::DuplexStream;
+use tokio::io::{AsyncWrite, DuplexStream};
+use tokio::net::TcpStream;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Sleep, sleep};
 use tokio_util::io::poll_read_buf;
@@ -128,7 +128,7 @@ async fn wake_at_changes(
 }
 
 struct Relay<'a> {
-    socket: Stream,
+    socket: TcpStream,
     to_app: InboxWriter,
     from_app: DuplexStream,
     app_ended: bool,
@@ -233,7 +233,8 @@ impl Relay<'_> {
         if outbox.is_empty() {
             return Ok(false);
         }
-        let written = self.socket.poll_write_batch(cx, outbox)?;
+        let socket = Pin::new(&mut self.socket);
+        let written = outbox.with_batch(|batch| socket.poll_write_vectored(cx, batch))?;
         Ok(written.map(|count| outbox.advance(count)).is_ready())
     }
 

@@ -264,8 +264,6 @@ impl Driver {
         performed
     }
 
-    /// A call that succeeds needs no action.
-    #[cold]
     fn perform(&mut self, action: Action) {
         match action {
             Action::Dial(target) => self.connector.dial(target, self.machine.needs_link()),

@@ -1,12 +1,14 @@
 //! The socket to the bridge.
 
-use std::io;
+use std::io::{self, Read};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Instant;
 
-use gangway_protocol::socket::Stream;
 use gangway_protocol::wire::frame::Framer;
+use socket2::SockRef;
+use tokio::io::AsyncWrite;
+use tokio::net::TcpStream;
 use tokio_util::io::poll_read_buf;
 
 use super::recorder::Recorder;
@@ -14,13 +16,15 @@ use crate::logs::trace::Direction;
 use crate::machine::{Event, Machine};
 use crate::reach::dial::Socket;
 
+/// How many bytes one read takes while the child catches up with the socket.
 const READ_AHEAD: usize = 16 * 1024;
 
-/// More than a socket's buffers hold. It keeps an app that never pauses from holding up a timer.
+/// The most bytes to read before a timer fires. This is more than a socket's buffers hold, and it
+/// keeps an app that never pauses from holding up the timer for ever.
 const MAX_CATCH_UP: usize = 16 * 1024 * 1024;
 
 pub(super) struct AppSocket {
-    stream: Stream,
+    stream: TcpStream,
     framer: Framer,
     scratch: Box<[u8]>,
     /// Whether lines that came with the welcome have been passed on.
@@ -70,7 +74,8 @@ impl AppSocket {
             progressed = true;
         }
         if let Some(queue) = machine.app_queue().filter(|queue| !queue.is_empty()) {
-            match self.stream.poll_write_batch(cx, queue) {
+            let stream = Pin::new(&mut self.stream);
+            match queue.with_batch(|batch| stream.poll_write_vectored(cx, batch)) {
                 Poll::Ready(Ok(count)) => {
                     recorder.write(Direction::ToApp, queue, |it| it.advance(count))
                 }
@@ -95,7 +100,8 @@ impl AppSocket {
         if !machine.can_read_ahead() {
             return false;
         }
-        let read = self.stream.read_now(&mut self.scratch);
+        // Tokio's `try_read` answers from cached readiness, which is stale after this process was stopped.
+        let read = (&*SockRef::from(&self.stream)).read(&mut self.scratch);
         match &read {
             Ok(count) => self.framer.buffer().extend_from_slice(&self.scratch[..*count]),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return false,

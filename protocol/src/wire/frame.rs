@@ -96,7 +96,6 @@ impl Framer {
             (None, Some(end)) => self.take_line(end),
             (None, None) if self.input.bytes().len() <= longest => {
                 self.searched = self.input.bytes().len();
-                self.input.expect_more();
                 return Step::NeedsInput;
             }
             _ => self.discard(end),

@@ -1,6 +1,5 @@
 //! Lines of JSON-RPC: cutting them out of a stream, reading them, writing them and queueing them.
 
-pub(crate) mod block;
 pub mod code;
 pub mod envelope;
 pub mod frame;
@@ -14,7 +13,6 @@ pub(crate) mod size;
 pub mod skim;
 pub mod text;
 
-pub use block::keep_spare_block;
 pub use id::Id;
 pub use json::{Hazard, JsonError};
 pub use size::TreeSize;

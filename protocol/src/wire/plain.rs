@@ -1,7 +1,6 @@
 //! Finds how far the plain text in a JSON string goes.
 //!
-//! It names its vector instructions, and does not count on the compiler for them: the child is
-//! linked for size, which vectorizes no loop.
+//! Most bytes of a large message are in one string, such as an image, so this looks at 16 at a time.
 
 use wide::u8x16;
 

@@ -1,5 +1,7 @@
 //! The size limit, and back-pressure.
 
+use std::io::Write;
+
 use gangway_bridge::GrantOptions;
 use gangway_protocol::limits::DEFAULT_MAX_MESSAGE;
 use gangway_tests::wire::{assert_fails, call, content, reply, request, text};
@@ -164,4 +166,19 @@ fn a_gigabyte_line_and_deep_nesting_are_answered_under_a_memory_cap() {
     ));
     assert_fails(&child.recv(), "not_sent", "nested more than 1000 levels");
     crate::echo(&mut child);
+}
+
+#[test]
+fn a_link_carries_more_than_its_buffers_hold_in_both_directions_at_once() {
+    let scratch = Scratch::new();
+    let _app = scratch.lab(&[]);
+    let mut child = scratch.connect(&[]);
+    crate::echo(&mut child);
+    let words = |id: usize| id.to_string().repeat([3_000_000, 10, 200_000][id % 3]);
+    let mut input = child.take_writer();
+    std::thread::scope(|scope| {
+        let send = |id| writeln!(input, "{}", call(id, "echo", json!({"text": words(id)})));
+        scope.spawn(|| (0..9).try_for_each(send).unwrap());
+        (0..9).for_each(|id| assert!(text(&child.reply_to(id)) == words(id), "{id}"));
+    });
 }

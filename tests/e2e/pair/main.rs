@@ -13,8 +13,6 @@ mod launch;
 mod limits;
 #[cfg(target_os = "linux")]
 mod loads;
-#[cfg(target_os = "linux")]
-mod local;
 #[cfg(unix)]
 mod race;
 mod requests;

@@ -18,7 +18,7 @@ pub use bridge::{FakeBridge, TestBridge};
 pub use peer::Peer;
 pub use process::Process;
 pub use ran::{Ran, finish};
-pub use scratch::{App, Launched, Scratch, TCP_ONLY};
+pub use scratch::{App, Launched, Scratch};
 
 /// How long anything may take. It is generous, since it only matters when a test fails.
 pub const DEADLINE: Duration = Duration::from_secs(30);

@@ -12,9 +12,6 @@ use tempfile::TempDir;
 use crate::wire::call;
 use crate::{Build, Process, eventually};
 
-/// The variable that keeps a child to TCP, as on macOS and Windows. Each process inherits it.
-pub const TCP_ONLY: &str = "GANGWAY_TCP_ONLY";
-
 /// A temporary folder that is the user's home and the working folder of each process.
 pub struct Scratch {
     folder: Arc<TempDir>,
@@ -82,8 +79,7 @@ impl Scratch {
     /// A command that cannot reach the real home or a real client's config.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        let kept =
-            ["PATH", "SystemRoot", TCP_ONLY].map(|name| Some((name, std::env::var_os(name)?)));
+        let kept = ["PATH", "SystemRoot"].map(|name| Some((name, std::env::var_os(name)?)));
         command.env_clear().envs(kept.into_iter().flatten()).current_dir(self.path());
         command.env("HOME", self.path()).env("USERPROFILE", self.path());
         command

@@ -19,7 +19,6 @@ use std::sync::{Mutex, MutexGuard, Once};
 use std::{fs, ptr};
 
 use gangway_protocol::locked;
-use gangway_protocol::socket::local;
 use socket2::{SockRef, Type};
 
 /// How many descriptors other threads may open between the count and the fork.
@@ -37,7 +36,6 @@ thread_local! {
 /// What one open bridge holds.
 struct Held {
     port: SocketAddr,
-    local_name: String,
     lock: CString,
     /// The value of `FORKS` in the process that it belongs to.
     forks: u64,
@@ -50,14 +48,8 @@ impl Held {
         // SAFETY: It is open, and a forked process has no other thread to close it.
         let descriptor = unsafe { BorrowedFd::borrow_raw(descriptor) };
         let socket = SockRef::from(&descriptor);
-        let Ok(address) = socket.local_addr() else { return false };
-        match address.as_abstract_namespace() {
-            Some(name) => self.local_name.as_bytes().strip_prefix(b"\0") == Some(name),
-            None => {
-                address.as_socket() == Some(self.port)
-                    && socket.r#type().is_ok_and(|kind| kind == Type::STREAM)
-            }
-        }
+        socket.local_addr().is_ok_and(|address| address.as_socket() == Some(self.port))
+            && socket.r#type().is_ok_and(|kind| kind == Type::STREAM)
     }
 }
 
@@ -70,7 +62,7 @@ impl CloseOnFork {
     pub(crate) fn new(port: u16, lock: &Path) -> Self {
         let lock = CString::new(lock.as_os_str().as_bytes()).unwrap_or_default();
         let port = (Ipv4Addr::LOCALHOST, port).into();
-        let held = Held { port, local_name: local::name(port), lock, forks: forks() };
+        let held = Held { port, lock, forks: forks() };
         locked(&OPEN).push(held);
         Self { port }
     }

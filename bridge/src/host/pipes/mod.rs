@@ -6,6 +6,6 @@ mod unix;
 mod windows;
 
 #[cfg(unix)]
-pub(super) use unix::{Reader, Writer, spawn, stdin_abandoned, widen_if_filled, widen_to_most};
+pub(super) use unix::{Reader, Writer, spawn, stdin_abandoned};
 #[cfg(windows)]
-pub(super) use windows::{Reader, Writer, spawn, stdin_abandoned, widen_if_filled, widen_to_most};
+pub(super) use windows::{Reader, Writer, spawn, stdin_abandoned};

@@ -4,7 +4,6 @@ use std::io;
 use std::os::fd::AsFd;
 use std::process::{Command, ExitStatus, Stdio};
 
-pub(crate) use gangway_protocol::pipe::{widen_if_filled, widen_to_most};
 use tokio::io::Interest;
 pub(crate) use tokio::net::unix::pipe::{Receiver as Reader, Sender as Writer};
 
@@ -22,7 +21,7 @@ pub(crate) async fn spawn(mut command: Command) -> io::Result<(Tree, Writer, Rea
     Ok((tree, stdin, stdout, stderr))
 }
 
-/// Resolves when no process has the other end open.
+/// Resolves when no process has the reading end of the server's stdin open.
 pub(crate) async fn stdin_abandoned(stdin: &Writer, _launcher: Option<ExitStatus>) {
     while watch(stdin).await.is_err() {
         tokio::time::sleep(RETRY).await;
@@ -30,7 +29,8 @@ pub(crate) async fn stdin_abandoned(stdin: &Writer, _launcher: Option<ExitStatus
 }
 
 async fn watch(stdin: &Writer) -> io::Result<()> {
-    // Readiness is cleared on a second registration, where that cannot stall the writer.
+    // Waiting for the close means clearing the pipe's readiness, which would stall the task that
+    // writes to it. So this watches a duplicate of the descriptor.
     let watched = Writer::from_owned_fd_unchecked(stdin.as_fd().try_clone_to_owned()?)?;
     while !watched.ready(Interest::WRITABLE).await?.is_write_closed() {
         let _ = watched.try_io(|| Err::<(), _>(io::ErrorKind::WouldBlock.into()));

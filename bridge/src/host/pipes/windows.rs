@@ -13,14 +13,6 @@ use crate::liveness::Tree;
 pub(crate) type Reader = NamedPipeServer;
 pub(crate) type Writer = NamedPipeServer;
 
-/// A named pipe keeps the size that it was made with.
-pub(crate) fn widen_if_filled(_pipe: &NamedPipeServer, _count: usize) {}
-
-/// That size is too small for a pause.
-pub(crate) fn widen_to_most(_pipe: &NamedPipeServer) -> bool {
-    false
-}
-
 /// Returns the tree with its stdin, stdout and stderr.
 pub(crate) async fn spawn(mut command: Command) -> io::Result<(Tree, Writer, Reader, Reader)> {
     let (stdin, stdout, stderr) = (pipe().await?, pipe().await?, pipe().await?);
@@ -46,7 +38,8 @@ pub(crate) async fn stdin_abandoned(stdin: &Writer, launcher: Option<ExitStatus>
     }
 }
 
-/// Our end, and the server's. The pipe takes one client, so if that is not us this fails.
+/// Makes a pipe, and returns the host's end and the server's. The pipe takes one client, so this
+/// fails if another process connects first.
 async fn pipe() -> io::Result<(NamedPipeServer, File)> {
     let name = format!(r"\\.\pipe\gangway-{}", Nonce::generate().as_str());
     let ours = ServerOptions::new().first_pipe_instance(true).max_instances(1).create(&name)?;

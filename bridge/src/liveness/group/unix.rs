@@ -9,7 +9,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus};
 use tokio::process::{Child, ChildStdin, Command};
 
 use crate::liveness::members::Members;
-use crate::liveness::os::entry::Entry;
+use crate::liveness::os::facts::Entry;
 use crate::liveness::process::Process;
 use crate::liveness::{listing, os};
 use gangway_protocol::locked;

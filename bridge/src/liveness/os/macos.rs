@@ -8,8 +8,7 @@ use std::{io, mem};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-use super::entry::Entry;
-use super::state::Probe;
+use super::facts::{Entry, Probe};
 
 /// `None` means that no process has this id.
 pub(crate) fn probe(pid: u32) -> io::Result<Option<Probe>> {

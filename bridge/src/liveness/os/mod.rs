@@ -1,12 +1,10 @@
 //! Asks the system about processes.
 
-#[cfg(unix)]
-pub(crate) mod entry;
+pub(crate) mod facts;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
-pub(crate) mod state;
 #[cfg(windows)]
 pub(crate) mod windows;
 

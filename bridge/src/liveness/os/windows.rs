@@ -16,7 +16,7 @@ use windows_sys::Win32::System::Threading::{
     RegisterWaitForSingleObject, UnregisterWaitEx, WT_EXECUTEONLYONCE, WaitForSingleObject,
 };
 
-use super::state::Probe;
+use super::facts::Probe;
 
 /// `None` means that no process has this id.
 pub(crate) fn probe(pid: u32) -> io::Result<Option<Probe>> {

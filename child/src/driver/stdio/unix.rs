@@ -7,7 +7,6 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use bytes::BytesMut;
-use gangway_protocol::pipe::widen_if_filled;
 use gangway_protocol::wire::outbox::Outbox;
 use rustix::fs::{FileType, OFlags, fcntl_getfl, fcntl_setfl, fstat};
 use tokio::io::unix::AsyncFd;
@@ -89,13 +88,15 @@ impl Output {
     }
 }
 
-/// A terminal could be polled too, but making it non-blocking would upset the shell that shares it.
+/// Whether the stream is a pipe or a socket. A terminal could be polled too, but making it
+/// non-blocking would upset the shell that shares it.
 fn can_poll(fd: impl AsFd) -> bool {
     let kind = fstat(fd).map(|stat| FileType::from_raw_mode(stat.st_mode));
     matches!(kind, Ok(FileType::Fifo | FileType::Socket))
 }
 
-/// Enlarges the buffer of a socket or, on Linux, of a pipe.
+/// Enlarges the buffer of a socket or, on Linux, of a pipe, so that a child that is about to exit can
+/// finish its last line without waiting for the client.
 fn make_room(file: &File) {
     // The most that Linux gives a pipe without privileges.
     const ROOM: usize = 1024 * 1024;
@@ -155,14 +156,7 @@ impl PolledInput {
         buffer: &mut BytesMut,
     ) -> Poll<io::Result<usize>> {
         self.hang_up = None;
-        let read = poll_read_buf(Pin::new(&mut self.receiver), cx, buffer);
-        let Poll::Ready(Ok(count)) = read else { return read };
-        widen_if_filled(&self.receiver, count);
-        // A short read has emptied the stream. Clearing the readiness now saves a read that would fail.
-        if buffer.len() < buffer.capacity() {
-            let _ = self.receiver.try_io(|| Err::<(), _>(io::ErrorKind::WouldBlock.into()));
-        }
-        read
+        poll_read_buf(Pin::new(&mut self.receiver), cx, buffer)
     }
 
     fn poll_hang_up(&mut self, cx: &mut Context<'_>) -> bool {
@@ -217,10 +211,7 @@ impl PolledOutput {
             return Ok(false);
         }
         match outbox.with_batch(|batch| self.file.get_ref().write_vectored(batch)) {
-            Ok(count) => {
-                widen_if_filled(&self.file, count);
-                outbox.advance(count);
-            }
+            Ok(count) => outbox.advance(count),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => self.blocked = true,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Err(error) => return Err(error),

@@ -13,7 +13,6 @@ use bytes::Bytes;
 use gangway_protocol::limits::{HANDSHAKE_BYTES, HANDSHAKE_DEADLINE};
 use gangway_protocol::link::Token;
 use gangway_protocol::link::handshake::{self, Hello, Nonce, Role};
-use gangway_protocol::socket::{Stream, local};
 use gangway_protocol::wire::frame::{Frame, Framer};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -28,12 +27,9 @@ use self::windows as os;
 /// token is wrong, but also when it is flooded, or timed out while this process was stopped.
 const TRIES: usize = 3;
 
-/// The variable that keeps a child off the local socket.
-const TCP_ONLY: &str = "GANGWAY_TCP_ONLY";
-
 /// A socket whose peer has proved that it knows the token.
 pub(crate) struct Socket {
-    pub(crate) stream: Stream,
+    pub(crate) stream: TcpStream,
     /// Holds what the bridge sent after its welcome.
     pub(crate) framer: Framer,
 }
@@ -93,19 +89,8 @@ pub(super) async fn connect(address: SocketAddr) -> Result<TcpStream, DialError>
     Ok(stream)
 }
 
-/// Takes the local socket beside the port if there is one. Every failure is thus that of the port.
-async fn open(address: SocketAddr) -> Result<Stream, DialError> {
-    if std::env::var_os(TCP_ONLY).is_none_or(|value| value != "1") {
-        match local::Stream::connect(address) {
-            Ok(stream) => return Ok(Stream::Local(stream)),
-            Err(error) => tracing::debug!("no local socket for {address}: {error}"),
-        }
-    }
-    connect(address).await.map(Stream::Tcp)
-}
-
 async fn attempt(address: SocketAddr, token: &Token, role: Role) -> Result<Socket, DialError> {
-    let socket = Socket { stream: open(address).await?, framer: Framer::new(HANDSHAKE_BYTES) };
+    let socket = Socket { stream: connect(address).await?, framer: Framer::new(HANDSHAKE_BYTES) };
     let mut exchange = Exchange { socket, address, received: 0 };
     let failed = |error| DialError::Handshake(address, error);
     let hello = Hello::new(token, role, Nonce::generate());

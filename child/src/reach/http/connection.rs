@@ -13,7 +13,7 @@ use hyper::body::Incoming;
 use hyper::client::conn::{TrySendError, http1};
 use hyper_util::rt::TokioIo;
 use socket2::SockRef;
-use tokio::io::{AsyncRead, AsyncWrite, Interest, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
 pub(super) type Request = hyper::Request<Full<Bytes>>;
@@ -97,12 +97,6 @@ impl AsyncRead for Shared {
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         ready!(self.poll_io(|it| it.poll_read_ready(cx), |it| it.try_read_buf(buffer)))?;
-        // A short read has emptied the socket. Clearing the readiness now saves a read that would fail.
-        if buffer.remaining() > 0 {
-            let _ = self
-                .0
-                .try_io(Interest::READABLE, || Err::<(), _>(io::ErrorKind::WouldBlock.into()));
-        }
         Poll::Ready(Ok(()))
     }
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks `install --via` through a real sshd on loopback, and to gangway.exe under Wine.
 
-tests/via.py ssh     needs sshd on PATH, and `cargo build --workspace --bins`
+tests/via.py ssh     needs sshd on PATH
 tests/via.py wine    needs the same build, and the build and the prefix that `.ci/wine` leaves
 """
 
@@ -142,6 +142,8 @@ def main() -> None:
     sides = {"ssh": over_ssh, "wine": under_wine}
     if len(sys.argv) != 2 or sys.argv[1] not in sides:
         sys.exit(__doc__)
+    build = ["cargo", "build", "--workspace", "--locked", "--bins", "--examples"]
+    subprocess.run(build, cwd=Path(__file__).parent.parent, check=True)
     signal.signal(signal.SIGALRM, lambda *_: sys.exit(f"No result within {DEADLINE} s."))
     signal.alarm(DEADLINE)
     with contextlib.ExitStack() as stack:

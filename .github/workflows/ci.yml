@@ -36,16 +36,25 @@ jobs:
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - run: cargo fmt --all --check
       - run: cargo clippy --workspace --all-targets --locked -- -D warnings
-      - name: Allow the user namespaces that some tests need
-        if: runner.os == 'Linux'
-        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - name: Run every test
+      - name: Run the tests
         if: runner.os != 'Windows'
         run: tests/run
       # The JavaScript tests stop and signal processes, which Windows cannot do.
       - name: Run the Rust tests
         if: runner.os == 'Windows'
         run: cargo test --workspace --locked --no-fail-fast
+      - name: Run the tests that need sanitizers or a browser
+        if: runner.os != 'Windows'
+        run: |
+          tests/c/run --sanitize
+          npm run test:browser
+      - name: Run the tests that need root or user namespaces
+        if: runner.os == 'Linux'
+        run: |
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+          # The root of a namespace has to reach the binaries.
+          chmod o+x "$HOME"
+          tests/privileged
       - name: Lint the JavaScript and the Python
         if: runner.os == 'Linux'
         run: |
@@ -63,7 +72,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
-          # The releases are built from the history.
+          # The last release is built from the history.
           fetch-depth: 0
       - uses: actions/setup-node@v6
         with:

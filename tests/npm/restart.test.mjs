@@ -76,6 +76,9 @@ test("listeners that are added at once miss nothing of a child that was waiting"
 
 async function stop(child) {
   child.kill("SIGSTOP");
-  const state = () => execFileSync("ps", ["-o", "stat=", "-p", child.pid], { encoding: "utf8" });
+  const state = () =>
+    process.platform === "linux"
+      ? readFileSync(`/proc/${child.pid}/stat`, "utf8").replace(/.*\) /s, "")
+      : execFileSync("ps", ["-o", "stat=", "-p", child.pid], { encoding: "utf8" });
   await until(() => state().trim().startsWith("T"));
 }

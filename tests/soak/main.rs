@@ -41,6 +41,7 @@ struct Options {
 
 fn main() {
     let Options { seed, calls, faults, python } = Options::parse();
+    gangway_tests::Build::current().update();
     if python.is_none() {
         println!(
             "This run has no Python or Node app. tests/soak/run builds their packages and adds them."

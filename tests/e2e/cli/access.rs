@@ -63,7 +63,7 @@ mod linux {
     use rustix::fs::{IFlags, XattrFlags, getxattr, ioctl_getflags, ioctl_setflags, listxattr};
 
     use super::*;
-    use crate::{OTHER_USER, is_root};
+    use crate::OTHER_USER;
 
     const ACL: &str = "system.posix_acl_access";
     const DEFAULT_ACL: &str = "system.posix_acl_default";
@@ -141,10 +141,8 @@ mod linux {
     }
 
     #[test]
+    #[ignore = "needs root; tests/privileged runs it"]
     fn the_owner_and_the_group_stay_even_where_no_new_file_can_be_given_them() {
-        if !is_root() {
-            return;
-        }
         let give_away = |path: &Path| chown(path, Some(OTHER_USER), Some(OTHER_USER)).unwrap();
         stays(0o660, give_away);
 

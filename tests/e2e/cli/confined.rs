@@ -33,6 +33,7 @@ fn folder_of_a_user(scratch: &Scratch) -> PathBuf {
 }
 
 #[test]
+#[ignore = "needs user namespaces; tests/privileged runs it"]
 fn a_child_of_roots_serves_without_writing_into_a_users_home() {
     let scratch = Scratch::new();
     let (folder, _app) = (folder_of_a_user(&scratch), scratch.lab(&[]));
@@ -50,6 +51,7 @@ fn a_child_of_roots_serves_without_writing_into_a_users_home() {
 }
 
 #[test]
+#[ignore = "needs user namespaces; tests/privileged runs it"]
 fn root_writes_nothing_into_a_users_home() {
     let scratch = Scratch::new();
     let folder = folder_of_a_user(&scratch);
@@ -71,6 +73,7 @@ fn root_writes_nothing_into_a_users_home() {
 }
 
 #[test]
+#[ignore = "needs user namespaces; tests/privileged runs it"]
 fn a_file_that_is_mounted_on_its_own_is_changed_in_place() {
     let (scratch, text) = (Scratch::new(), "{\"a\": 1, \"mcpServers\": {}}");
     let outside = write(&scratch, "host.json", text);
@@ -91,6 +94,7 @@ fn a_file_that_is_mounted_on_its_own_is_changed_in_place() {
 }
 
 #[test]
+#[ignore = "needs user namespaces; tests/privileged runs it"]
 fn inside_a_flatpak_the_hosts_clients_are_set_up_or_the_permission_is_named() {
     let scratch = Scratch::new();
     let config = write(&scratch, ".config/zed/settings.json", "{}");
@@ -115,6 +119,7 @@ fn inside_a_flatpak_the_hosts_clients_are_set_up_or_the_permission_is_named() {
 }
 
 #[test]
+#[ignore = "needs user namespaces; tests/privileged runs it"]
 fn without_the_hosts_network_a_running_app_is_not_called_closed() {
     let scratch = Scratch::new();
     let _app = scratch.lab(&["--launchable"]);

@@ -10,7 +10,7 @@ use gangway_tests::wire::{Era, assert_fails, call, content, reply, text};
 use gangway_tests::{Process, Scratch, binary, eventually, finish};
 use serde_json::{Value, json};
 
-use crate::{OTHER_USER, is_root};
+use crate::OTHER_USER;
 
 const ROOT: u32 = 0;
 const SECRETS: [&str; 3] = ["the-token", "the-header", "the-query"];
@@ -148,10 +148,8 @@ fn assert_is_served(child: &mut Process, server: &Server) {
 }
 
 #[test]
+#[ignore = "needs root; tests/privileged runs it"]
 fn another_user_who_takes_the_port_gets_nothing_and_the_app_is_found_again() {
-    if !is_root() {
-        return;
-    }
     let (scratch, app) = (Scratch::new(), Server::start(ROOT, "127.0.0.1", 0));
     let mut child = connect(scratch.gangway(&[]), "127.0.0.1", app.port);
     assert_is_served(&mut child, &app);
@@ -169,10 +167,8 @@ fn another_user_who_takes_the_port_gets_nothing_and_the_app_is_found_again() {
 }
 
 #[test]
+#[ignore = "needs root; tests/privileged runs it"]
 fn no_command_writes_to_another_users_listener() {
-    if !is_root() {
-        return;
-    }
     let (scratch, stranger) = (Scratch::new(), Server::start(OTHER_USER, "127.0.0.1", 0));
     let lines = ["install web --client cursor", "doctor web", "tools web", "call web echo"];
     for (count, line) in (1..).zip(lines) {
@@ -186,10 +182,8 @@ fn no_command_writes_to_another_users_listener() {
 }
 
 #[test]
+#[ignore = "needs root; tests/privileged runs it"]
 fn a_connection_that_is_not_yet_accepted_has_its_listeners_owner() {
-    if !is_root() {
-        return;
-    }
     let scratch = Scratch::new();
     for (ip, host) in [
         ("127.0.0.1", "127.0.0.1"),
@@ -208,10 +202,8 @@ fn a_connection_that_is_not_yet_accepted_has_its_listeners_owner() {
 }
 
 #[test]
+#[ignore = "needs root; tests/privileged runs it"]
 fn localhost_passes_another_users_address_by() {
-    if !is_root() {
-        return;
-    }
     let (scratch, stranger) = (Scratch::new(), Server::start(OTHER_USER, "127.0.0.1", 0));
     let app = Server::start(ROOT, "::1", stranger.port);
     assert_is_served(&mut connect(scratch.gangway(&[]), "localhost", app.port), &app);
@@ -220,10 +212,8 @@ fn localhost_passes_another_users_address_by() {
 
 /// Root's listener stands for Docker's proxy, and the user's own for an ssh forward.
 #[test]
+#[ignore = "needs root; tests/privileged runs it"]
 fn a_user_reaches_a_listener_of_roots_and_one_of_their_own() {
-    if !is_root() {
-        return;
-    }
     let scratch = Scratch::new();
     std::os::unix::fs::chown(scratch.path(), Some(OTHER_USER), None).unwrap();
     // A subprocess copies it, since a descriptor of ours could leak into a fork and make it busy.
@@ -238,10 +228,8 @@ fn a_user_reaches_a_listener_of_roots_and_one_of_their_own() {
 
 /// In a user namespace, the system cannot tell another user from root.
 #[test]
+#[ignore = "needs root; tests/privileged runs it"]
 fn an_unknown_owner_gets_no_secret_until_the_client_asks() {
-    if !is_root() {
-        return;
-    }
     let (scratch, app) = (Scratch::new(), Server::start(OTHER_USER, "127.0.0.1", 0));
     let mut command = scratch.command("unshare");
     command.arg("--map-root-user").arg(binary("gangway")).env("GANGWAY_LOG", "info");

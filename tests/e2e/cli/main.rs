@@ -23,20 +23,6 @@ use gangway_tests::{Ran, Scratch, finish};
 #[cfg(target_os = "linux")]
 const OTHER_USER: u32 = 4242;
 
-/// Whether this test can act as another user. If not, it says so past the harness's capture.
-#[cfg(target_os = "linux")]
-fn is_root() -> bool {
-    use std::io::Write;
-
-    let (is_root, test) = (rustix::process::geteuid().is_root(), std::thread::current());
-    if !is_root {
-        let name = test.name().unwrap_or("a test");
-        let note = format!("NOT RUN: {name} needs root, to act as another user\n");
-        std::io::stderr().write_all(note.as_bytes()).unwrap();
-    }
-    is_root
-}
-
 /// Runs `gangway` with arguments that are split at spaces.
 fn run(scratch: &Scratch, line: &str) -> Ran {
     finish(gangway(scratch, line).stdin(Stdio::null()))

@@ -212,6 +212,7 @@ fn a_child_that_cannot_write_the_catalog_still_works() {
 /// no watches or no instances to give.
 #[cfg(target_os = "linux")]
 #[test]
+#[ignore = "needs user namespaces; tests/privileged runs it"]
 fn a_read_only_home_and_exhausted_inotify_leave_a_working_child() {
     for limit in ["max_inotify_watches", "max_inotify_instances"] {
         let scratch = Scratch::new();

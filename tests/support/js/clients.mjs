@@ -6,6 +6,10 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { childBinary } from "mcp-gangway";
 
+import { assertPackageIsCurrent } from "./build.mjs";
+
+assertPackageIsCurrent();
+
 export const INITIALIZE = {
   protocolVersion: "2025-11-25",
   capabilities: {},

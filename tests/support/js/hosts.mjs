@@ -6,7 +6,10 @@ import { once } from "node:events";
 import { createBridge } from "mcp-gangway";
 
 import { buildServer } from "../../apps/node-server.mjs";
+import { assertPackageIsCurrent } from "./build.mjs";
 import { scratch } from "./scratch.mjs";
+
+assertPackageIsCurrent();
 
 const APP = new URL("../../apps/node-app.mjs", import.meta.url);
 

@@ -1,8 +1,14 @@
-// Scratch folders. Importing this file also moves the home of the process into one.
+// Scratch folders. Importing this file also builds the binaries, and moves the home of the process
+// into a scratch folder.
 
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+
+import { updateBinaries } from "./build.mjs";
+
+// This has to come first, since cargo needs the real home.
+updateBinaries();
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), "gangway-js-")));
 process.on("exit", () => rmSync(root, { recursive: true, force: true, maxRetries: 5 }));

@@ -1,15 +1,15 @@
 // A scratch home, and the processes that one test starts in it.
 
-import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import fs from "node:fs";
 import path from "node:path";
 import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
 
+import { binary } from "./build.mjs";
 import { scratch } from "./scratch.mjs";
 import { DEADLINE_MS, eventually, within } from "./wait.mjs";
+
+export { binary };
 
 export class World {
   /** Everything is ended when the test `t` finishes. */
@@ -86,13 +86,4 @@ class Process {
     this.child.kill(signal);
     await within(`the process ends on ${signal}`, this.ended);
   }
-}
-
-/** The path of a built binary of the workspace, such as `gangway` or `examples/notes`. */
-export function binary(name) {
-  const root = fileURLToPath(new URL("../../..", import.meta.url));
-  const suffix = process.platform === "win32" ? ".exe" : "";
-  const file = path.resolve(root, process.env.CARGO_TARGET_DIR ?? "target", "debug", name + suffix);
-  assert(fs.existsSync(file), `${file} is not built; run \`cargo test --workspace\``);
-  return file;
 }

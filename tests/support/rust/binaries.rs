@@ -1,20 +1,49 @@
-//! Finds built binaries.
+//! Builds the workspace's binaries, and finds them.
 
 use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Once;
+
+/// The variable by which a script says that it has just built the binaries.
+const BUILT: &str = "GANGWAY_BUILT";
 
 /// A folder of built binaries: this workspace's, or a release's.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Build(PathBuf);
 
 impl Build {
-    /// The build that the running program belongs to.
+    /// The build that the running program belongs to. A test brings it up to date first, since
+    /// cargo builds only the binaries of the test's own package.
     pub fn current() -> Self {
         let mut folder = std::env::current_exe().unwrap();
         folder.pop();
-        if folder.ends_with("deps") {
-            folder.pop();
+        if !folder.ends_with("deps") {
+            return Self(folder);
         }
-        Self(folder)
+        folder.pop();
+        let build = Self(folder);
+        build.update();
+        build
+    }
+
+    /// Has cargo bring the binaries and the examples up to date, once in each process.
+    pub fn update(&self) {
+        static UPDATED: Once = Once::new();
+        UPDATED.call_once(|| {
+            if std::env::var_os(BUILT).is_some() {
+                return;
+            }
+            let mut cargo = Command::new(env!("CARGO"));
+            cargo.args(["build", "--workspace", "--locked", "--bins", "--examples"]);
+            cargo.args(self.0.ends_with("release").then_some("--release"));
+            cargo.arg("--target-dir").arg(self.0.parent().unwrap());
+            let output = cargo.current_dir(env!("CARGO_MANIFEST_DIR")).output();
+            let output = output.unwrap_or_else(|error| {
+                panic!("{cargo:?} cannot run: {error}. Build the binaries, and set {BUILT}=1.")
+            });
+            let errors = String::from_utf8_lossy(&output.stderr);
+            assert!(output.status.success(), "{cargo:?} failed:\n{errors}");
+        });
     }
 
     /// The build in this folder.

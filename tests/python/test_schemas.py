@@ -216,4 +216,6 @@ class Schemas(Case):
         client = self.client(bridge)
         client.call("tool", value={"unit": "m"})
         self.assertEqual(got[0].unit.name, "METRE")
-        self.assertIn("too large", text(client.call("tool", value={"unit": "m", "size": 2**70})))
+        client.call("tool", value={"unit": "m", "size": 2**70 + 1})
+        self.assertEqual(got[1].size, 2**70 + 1)
+        self.assertIn("too large", text(client.call("tool", value={"unit": "m", "size": 1e30})))

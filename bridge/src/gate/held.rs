@@ -1,6 +1,7 @@
 //! The calls that wait for a decision. The app's server has seen none of them.
 
 use std::collections::{HashSet, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -36,6 +37,8 @@ pub(super) struct Call {
     pub(super) number: u64,
     pub(super) form: Form,
     pub(super) line: Bytes,
+    /// Where in the line the JSON of `params.arguments` lies.
+    pub(super) arguments: Option<Range<usize>>,
     pub(super) tool: String,
     /// Whether any parser would read the same tool's name from the line.
     pub(super) is_clear: bool,

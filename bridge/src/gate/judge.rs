@@ -121,6 +121,7 @@ impl Judge {
             number,
             form,
             line,
+            arguments: request.fields.arguments.map(|arguments| request.range_of(arguments)),
             tool: tool.into_owned(),
             is_clear,
             is_further_round: request.fields.params.is_some_and(mcp::is_further_round),

@@ -9,6 +9,7 @@
 //! answered as `not_sent` never runs.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -32,6 +33,7 @@ pub struct Pass {
     passes: Arc<Passes>,
     /// The id and the number of the line's call. Any other line needs only a grant that lasts.
     call: Option<(Id, u64)>,
+    arguments: Option<Range<usize>>,
 }
 
 /// A tool as it is at this moment, for a server that knows that better than the gate's list does.
@@ -112,6 +114,12 @@ impl Pass {
     /// the pass later, as it hands the call to the app.
     pub fn read(&self) -> bool {
         self.advance(Stage::Read, None)
+    }
+
+    /// Where the arguments lie in the line, if it is a call that has any. The gate has found them
+    /// already, so a server need not scan the line for them.
+    pub fn arguments(&self) -> Option<Range<usize>> {
+        self.arguments.clone()
     }
 
     #[cfg(feature = "embed")]
@@ -230,7 +238,11 @@ impl Passes {
     }
 
     pub(super) fn issue(self: &Arc<Self>, call: Call, basis: Basis) -> Pass {
-        let pass = Pass { passes: self.clone(), call: Some((call.id.clone(), call.number)) };
+        let pass = Pass {
+            passes: self.clone(),
+            call: Some((call.id.clone(), call.number)),
+            arguments: call.arguments.clone(),
+        };
         let passed = Passed { call, basis, stage: Stage::Queued, lapse: None };
         locked(&self.table).by_id.insert(passed.call.id.clone(), passed);
         pass
@@ -238,7 +250,7 @@ impl Passes {
 
     /// The pass of a line that is no call.
     pub(super) fn for_other_line(self: &Arc<Self>) -> Pass {
-        Pass { passes: self.clone(), call: None }
+        Pass { passes: self.clone(), call: None, arguments: None }
     }
 
     /// Ends a call's pass. If the call has not begun, it never will.

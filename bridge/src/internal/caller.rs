@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use tokio::io::AsyncWrite;
+use bytes::Bytes;
+use tokio::sync::mpsc;
 
 use crate::api::connection::Connection;
 use crate::model::status::ConnectionInfo;
@@ -15,8 +16,15 @@ pub struct Caller(Arc<ConnectionState>);
 
 impl Caller {
     /// Takes a connection apart into its client, that client's lines, and the way to answer them.
-    pub fn of(connection: Connection) -> (Self, Inbox, impl AsyncWrite + Unpin) {
-        let (inbox, output, _, state) = connection.into_parts();
+    ///
+    /// Each item that the server sends has to be one whole message, with its LF. It goes to the
+    /// gate as it is, with no search for stray text. Dropping every sender ends the connection.
+    pub fn of(connection: Connection) -> (Self, Inbox, mpsc::Sender<Bytes>) {
+        let (inbox, stream, _, state) = connection.into_parts();
+        let (output, messages) = mpsc::channel(1);
+        // The end of the stream is what makes the relay look for the channel.
+        state.set_messages(messages);
+        drop(stream);
         (Self(state), inbox, output)
     }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use gangway_protocol::link::goodbye::{Goodbye, Reason};
 use gangway_protocol::link::handshake::Nonce;
 use gangway_protocol::wire::frame::Framer;
@@ -91,7 +92,7 @@ pub(super) async fn run(
     let mut relay = Relay {
         socket,
         to_app,
-        from_app,
+        from_app: FromApp::Stream(from_app),
         app_ended: false,
         from_child,
         pipeline,
@@ -127,10 +128,26 @@ async fn wake_at_changes(
     }
 }
 
+/// How the output of the app's server comes.
+enum FromApp {
+    /// As bytes, in which there may be stray text. Every connection begins so.
+    Stream(DuplexStream),
+    /// As whole messages, from a server of Gangway's own.
+    Messages(mpsc::Receiver<Bytes>),
+}
+
+/// What one read of the server's output has brought.
+enum Read {
+    /// Some bytes, which are in the pipeline's buffer.
+    Bytes,
+    Message(Bytes),
+    End,
+}
+
 struct Relay<'a> {
     socket: TcpStream,
     to_app: InboxWriter,
-    from_app: DuplexStream,
+    from_app: FromApp,
     app_ended: bool,
     from_child: Framer,
     pipeline: Pipeline,
@@ -211,21 +228,40 @@ impl Relay<'_> {
         if self.app_ended || !self.pipeline.gate().wants_app() {
             return Ok(false);
         }
-        let read = poll_read_buf(Pin::new(&mut self.from_app), cx, self.pipeline.app_buffer());
+        let read = match &mut self.from_app {
+            FromApp::Stream(stream) => {
+                let read = poll_read_buf(Pin::new(stream), cx, self.pipeline.app_buffer());
+                read.map(|count| if count.unwrap_or(0) > 0 { Read::Bytes } else { Read::End })
+            }
+            FromApp::Messages(messages) => {
+                messages.poll_recv(cx).map(|line| line.map_or(Read::End, Read::Message))
+            }
+        };
         let Poll::Ready(read) = read else { return Ok(false) };
         // The list cannot wait for room to catch up, since the app's replies are what makes room.
         if self.pipeline.gate().awaits_list() {
             self.catch_up()?;
         }
-        let now = Instant::now();
-        self.pipeline.on_app_read(now);
-        if read.unwrap_or(0) == 0 {
-            self.app_ended = true;
-            let why = self.state.take_close_reason();
-            let why = why.as_deref().unwrap_or("the app's MCP server ended");
-            self.pipeline.on_app_end(Goodbye::new(Reason::ServerExited, why), now);
+        match read {
+            Read::Bytes => self.pipeline.on_app_read(Instant::now()),
+            Read::Message(line) => self.pipeline.on_app_message(&line, Instant::now()),
+            Read::End => self.on_output_end(),
         }
         Ok(true)
+    }
+
+    /// The server has ended, unless it has left a channel to go on with.
+    fn on_output_end(&mut self) {
+        if let Some(messages) = self.state.take_messages() {
+            self.from_app = FromApp::Messages(messages);
+            return self.pipeline.skip_sifter();
+        }
+        self.app_ended = true;
+        let why = self.state.take_close_reason();
+        let why = why.as_deref().unwrap_or("the app's MCP server ended");
+        let now = Instant::now();
+        self.pipeline.on_app_read(now);
+        self.pipeline.on_app_end(Goodbye::new(Reason::ServerExited, why), now);
     }
 
     fn write_child(&mut self, cx: &mut Context<'_>) -> io::Result<bool> {

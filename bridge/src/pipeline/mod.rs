@@ -11,8 +11,8 @@ mod tests;
 use std::sync::Arc;
 use std::time::Instant;
 
-use bytes::BytesMut;
-use gangway_protocol::failure::BadLine;
+use bytes::{Bytes, BytesMut};
+use gangway_protocol::failure::{BadLine, Fault};
 use gangway_protocol::link::goodbye::Goodbye;
 use gangway_protocol::wire::envelope::{Envelope, Kind};
 use gangway_protocol::wire::frame::Frame;
@@ -26,6 +26,8 @@ use crate::stray::{Sifted, Sifter};
 pub(crate) struct Pipeline {
     max_message: usize,
     sifter: Sifter,
+    /// Whether the server sends whole messages, so that the sifter has nothing to do.
+    skips_sifter: bool,
     gate: Gate,
 }
 
@@ -35,6 +37,7 @@ impl Pipeline {
         Self {
             max_message,
             sifter: Sifter::new(max_message, shown),
+            skips_sifter: false,
             gate: Gate::new(config, grant),
         }
     }
@@ -50,7 +53,7 @@ impl Pipeline {
 
     /// The next line that passes its check, for a test that is the app too.
     #[cfg(any(test, fuzzing, feature = "harness"))]
-    pub(crate) fn take_for_app(&mut self) -> Option<bytes::Bytes> {
+    pub(crate) fn take_for_app(&mut self) -> Option<Bytes> {
         let mut lines = std::iter::from_fn(|| self.gate.app_queue().pop());
         lines.find_map(|(line, pass)| pass.take().then_some(line))
     }
@@ -58,7 +61,7 @@ impl Pipeline {
     pub(crate) fn on_child(&mut self, frame: Frame, now: Instant) {
         match BadLine::check_client(&frame, self.max_message) {
             Ok((message, line)) => {
-                if let Kind::Request(..) = message.kind {
+                if !self.skips_sifter && matches!(message.kind, Kind::Request(..)) {
                     self.note_input(&message);
                 }
                 self.gate.on_child_message(&message, line, now);
@@ -80,6 +83,24 @@ impl Pipeline {
         if self.sifter.is_mid_line() {
             self.gate.on_app_progress(now);
         }
+    }
+
+    /// From now on the server's output comes through [`Self::on_app_message`].
+    pub(crate) fn skip_sifter(&mut self) {
+        self.skips_sifter = true;
+    }
+
+    /// Takes one line, with its LF, from a server that writes nothing but whole messages.
+    pub(crate) fn on_app_message(&mut self, line: &Bytes, now: Instant) {
+        let message = match line.len() > self.max_message + 1 {
+            true => Err(Fault::TooLarge(self.max_message)),
+            false => Envelope::read(line).map_err(Fault::from),
+        };
+        match message {
+            Ok(message) => self.gate.on_app_message(&message, line, now),
+            Err(fault) => self.gate.on_app_lost(BadLine::new(line, fault), now),
+        }
+        self.note_notices();
     }
 
     /// The app closed its end.
@@ -105,7 +126,9 @@ impl Pipeline {
     /// Tells the sifter of the answers and notifications that the app gets, including the gate's own.
     fn note_notices(&mut self) {
         for line in self.gate.take_notices() {
-            if let Ok(message) = Envelope::read(&line) {
+            if !self.skips_sifter
+                && let Ok(message) = Envelope::read(&line)
+            {
                 self.note_input(&message);
             }
         }

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
+use bytes::Bytes;
+use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 
 use super::client_workspace::ClientWorkspace;
@@ -22,6 +24,8 @@ pub(crate) struct ConnectionState {
     calls: Mutex<BTreeMap<u64, OpenCall>>,
     /// The reason that the app gave when it closed the connection.
     close_reason: Mutex<Option<String>>,
+    /// The channel on which the server sends whole messages, until the relay has taken it.
+    messages: Mutex<Option<mpsc::Receiver<Bytes>>>,
     closed: CancellationToken,
     shown: Shown,
 }
@@ -34,7 +38,7 @@ struct OpenCall {
 
 impl ConnectionState {
     pub(super) fn new(id: u64, grant: Arc<GrantState>, workspace: Arc<ClientWorkspace>) -> Self {
-        let (client, calls, close_reason, closed, shown) = Default::default();
+        let (client, calls, close_reason, messages, closed, shown) = Default::default();
         Self {
             id,
             grant,
@@ -43,6 +47,7 @@ impl ConnectionState {
             workspace,
             calls,
             close_reason,
+            messages,
             closed,
             shown,
         }
@@ -121,6 +126,16 @@ impl ConnectionState {
 
     pub(crate) fn take_close_reason(&self) -> Option<String> {
         locked(&self.close_reason).take()
+    }
+
+    /// Leaves the relay a channel to go on with once the server's byte stream has ended.
+    #[cfg(feature = "embed")]
+    pub(crate) fn set_messages(&self, messages: mpsc::Receiver<Bytes>) {
+        *locked(&self.messages) = Some(messages);
+    }
+
+    pub(crate) fn take_messages(&self) -> Option<mpsc::Receiver<Bytes>> {
+        locked(&self.messages).take()
     }
 
     /// Resolves when the link has ended.

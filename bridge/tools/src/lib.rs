@@ -8,13 +8,15 @@
 mod arguments;
 mod error;
 mod list;
+mod offer;
 mod offers;
 mod reply;
 mod requests;
+mod schema;
 mod server;
 mod settings;
 mod structure;
-mod transport;
+mod tree;
 
 use std::sync::Arc;
 

@@ -1,38 +1,17 @@
-//! What the app has declared.
+//! The lists of what the app has declared.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use gangway_bridge::internal::CurrentTool;
-use rmcp::model::{Prompt, Resource, Tool};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
 use tokio::sync::watch;
 
-use crate::arguments::Schema;
 use crate::error::Error;
 use crate::list::List;
+use crate::offer::Offer;
 
 /// How many items one list may have.
 const MAX_ITEMS: usize = 10_000;
-
-/// The longest name that MCP advises for a tool.
-const MAX_NAME: usize = 128;
-
-/// One tool, resource or prompt.
-pub(crate) struct Offer {
-    pub(crate) list: List,
-    /// Its name, or a resource's URI.
-    pub(crate) name: String,
-    /// It as clients see it.
-    pub(crate) item: Value,
-    pub(crate) schema: Option<Schema>,
-    /// When it joined its list.
-    declared_at: Instant,
-    is_withdrawn: AtomicBool,
-}
 
 #[derive(Default)]
 pub(crate) struct Offers {
@@ -43,11 +22,12 @@ impl Offers {
     /// Adds an item, or replaces the one of its name.
     pub(crate) fn declare(&self, list: List, json: &str) -> Result<(), Error> {
         let cannot = |why| Error::Declaration { list, why };
-        let offer = Offer::read(list, json).map_err(cannot)?;
+        let mut offer = Offer::read(list, json).map_err(cannot)?;
         let mut has_room = true;
         self.lists[list as usize].send_if_modified(|offers| {
             // The list is locked, so each listing that begins after this time has the new item.
-            let offer = Arc::new(Offer { declared_at: Instant::now(), ..offer });
+            offer.declared_at = Instant::now();
+            let offer = Arc::new(offer);
             match offers.iter().position(|other| other.name == offer.name) {
                 Some(place) if offers[place].item == offer.item => return false,
                 Some(place) => std::mem::replace(&mut offers[place], offer).withdraw(),
@@ -70,7 +50,7 @@ impl Offers {
         self.lists[list as usize].borrow().iter().find(|offer| offer.name == name).cloned()
     }
 
-    /// The items of a list, as the type that they were read as.
+    /// The items of a list. `T` is rmcp's type for them, which each was checked against.
     pub(crate) fn all<T: DeserializeOwned>(&self, list: List) -> Vec<T> {
         let offers = self.lists[list as usize].borrow().clone();
         offers.iter().filter_map(|offer| T::deserialize(&offer.item).ok()).collect()
@@ -81,88 +61,53 @@ impl Offers {
     }
 }
 
-impl Offer {
-    /// Whether it was removed, or replaced by one that differs.
-    pub(crate) fn is_withdrawn(&self) -> bool {
-        self.is_withdrawn.load(Ordering::SeqCst)
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn declare(offers: &Offers, name: &str, title: &str) -> Result<(), Error> {
+        let item = json!({"uri": name, "name": title});
+        offers.declare(List::Resources, &item.to_string())
     }
 
-    pub(crate) fn as_tool(&self) -> CurrentTool {
-        let is_read_only = self.item["annotations"]["readOnlyHint"] == true;
-        CurrentTool { is_read_only, defined_at: self.declared_at }
+    #[test]
+    fn a_changed_item_keeps_its_place_and_withdraws_the_old_one() {
+        let offers = Offers::default();
+        declare(&offers, "a:z", "first").unwrap();
+        declare(&offers, "a:a", "second").unwrap();
+        let old = offers.find(List::Resources, "a:z").unwrap();
+        let changes = offers.watch(List::Resources);
+        declare(&offers, "a:z", "changed").unwrap();
+        assert!(old.is_withdrawn() && changes.has_changed().unwrap());
+        let listed: Vec<Value> = offers.all(List::Resources);
+        assert_eq!(listed.iter().map(|it| &it["name"]).collect::<Vec<_>>(), ["changed", "second"]);
     }
 
-    fn withdraw(&self) {
-        self.is_withdrawn.store(true, Ordering::SeqCst);
+    #[test]
+    fn what_changes_nothing_withdraws_nothing_and_tells_nobody() {
+        let offers = Offers::default();
+        declare(&offers, "a:a", "first").unwrap();
+        let old = offers.find(List::Resources, "a:a").unwrap();
+        let changes = offers.watch(List::Resources);
+        declare(&offers, "a:a", "first").unwrap();
+        offers.declare(List::Resources, r#"{"uri": "a:a"}"#).unwrap_err();
+        offers.remove(List::Resources, "a:b");
+        offers.remove(List::Tools, "a:a");
+        assert!(!old.is_withdrawn() && !changes.has_changed().unwrap());
+        offers.remove(List::Resources, "a:a");
+        assert!(old.is_withdrawn() && changes.has_changed().unwrap());
     }
 
-    /// The error is a clause.
-    fn read(list: List, json: &str) -> Result<Self, String> {
-        let mut item: Map<String, Value> = serde_json::from_str(json)
-            .map_err(|error| format!("it is not a JSON object: {error}"))?;
-        let (name, schema) = match list {
-            List::Tools => {
-                item.entry("inputSchema").or_insert_with(|| json!({"type": "object"}));
-                let tool: Tool = read_whole(&item)?;
-                (tool.name.to_string(), Some(check_tool(&tool)?))
-            }
-            List::Resources => (read_whole::<Resource>(&item)?.uri, None),
-            List::Prompts => {
-                let prompt: Prompt = read_whole(&item)?;
-                let schema = Schema::new(&prompt_schema(&prompt))?;
-                (prompt.name, Some(schema))
-            }
-        };
-        Ok(Self {
-            list,
-            name,
-            item: item.into(),
-            schema,
-            declared_at: Instant::now(),
-            is_withdrawn: AtomicBool::new(false),
-        })
+    #[test]
+    fn a_full_list_takes_a_replacement_but_no_new_item() {
+        let offers = Offers::default();
+        declare(&offers, "a:a", "first").unwrap();
+        offers.lists[List::Resources as usize]
+            .send_modify(|all| all.resize(MAX_ITEMS, all[0].clone()));
+        let error = declare(&offers, "a:b", "second").unwrap_err();
+        assert_eq!(error.to_string(), "cannot declare the resource: there are 10000 already");
+        assert_eq!(declare(&offers, "a:a", "changed"), Ok(()));
     }
-}
-
-/// Reads an item, and refuses a member that MCP does not have: it would be lost, as a misspelt
-/// `inputSchema` would with all its checks.
-fn read_whole<T: DeserializeOwned + Serialize>(item: &Map<String, Value>) -> Result<T, String> {
-    let read = T::deserialize(item).map_err(|error| error.to_string())?;
-    match lost_member(item, &json!(read)) {
-        Some(member) => Err(format!("MCP knows no member {member:?} there")),
-        None => Ok(read),
-    }
-}
-
-fn lost_member<'a>(given: &'a Map<String, Value>, kept: &Value) -> Option<&'a str> {
-    given.iter().find_map(|(name, value)| match (value, kept.get(name)) {
-        (Value::Null, _) => None,
-        (_, None) => Some(name.as_str()),
-        (_, Some(kept)) => lost_member(value.as_object()?, kept),
-    })
-}
-
-fn check_tool(tool: &Tool) -> Result<Schema, String> {
-    let name = &tool.name;
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte);
-    if !(1..=MAX_NAME).contains(&name.len()) || !name.bytes().all(is_plain) {
-        return Err(format!("its name {name:?} must be 1 to {MAX_NAME} of A-Z a-z 0-9 _ - ."));
-    }
-    Schema::new(&json!(tool.input_schema))
-        .map_err(|why| format!("the input schema of {name:?} is not valid: {why}"))
-}
-
-/// The arguments of a prompt are strings.
-fn prompt_schema(prompt: &Prompt) -> Value {
-    let arguments = || prompt.arguments.iter().flatten();
-    let properties: Map<_, _> =
-        arguments().map(|it| (it.name.clone(), json!({"type": "string"}))).collect();
-    let required: Vec<_> =
-        arguments().filter(|it| it.required == Some(true)).map(|it| &it.name).collect();
-    json!({
-        "type": "object",
-        "properties": properties,
-        "required": required,
-        "additionalProperties": false,
-    })
 }

@@ -1,7 +1,9 @@
 //! A tool's structured content on its way through rmcp.
 //!
-//! It stays text, since a tree could be a hundred times that. The text lies in an object, because
-//! rmcp rewrites any other structured content for a client before 2026-07-28.
+//! The content stays JSON text, since a tree of it could be a hundred times as large. rmcp's type
+//! wants a value there, so it gets `{"json": TEXT}`, and the transport puts the text back as it writes
+//! the line. A bare string would not do, because rmcp rewrites structured content that is no object
+//! for a client before 2026-07-28.
 
 use rmcp::model::CallToolResult;
 use serde_json::{Value, json};
@@ -10,7 +12,7 @@ const KEY: &str = "json";
 
 /// The value that stands for this valid JSON.
 pub(crate) fn wrap(json: &str) -> Value {
-    // In valid JSON, a line break can only be white space.
+    // A message has to be one line. In valid JSON, a line break can only be white space.
     json!({KEY: json.replace(['\n', '\r'], " ")})
 }
 

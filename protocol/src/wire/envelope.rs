@@ -1,6 +1,7 @@
 //! Reads the few fields of a message that Gangway tracks, in one pass and without a JSON tree.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use bytes::Bytes;
 
@@ -151,6 +152,12 @@ impl<'a> Envelope<'a> {
         }
     }
 
+    /// Where one of this envelope's own fields lies in the line.
+    pub fn range_of(&self, field: &str) -> Range<usize> {
+        let start = field.as_ptr().addr() - self.text.as_ptr().addr();
+        start..start + field.len()
+    }
+
     /// The line with each given field replaced by an id. Every other byte stays as it was.
     ///
     /// # Panics
@@ -162,10 +169,10 @@ impl<'a> Envelope<'a> {
         let mut line = String::with_capacity(self.text.len() + 32);
         let mut copied = 0;
         for (field, id) in changes {
-            let start = field.as_ptr().addr() - self.text.as_ptr().addr();
+            let Range { start, end } = self.range_of(field);
             line.push_str(&self.text[copied..start]);
             line.push_str(&id.to_string());
-            copied = start + field.len();
+            copied = end;
         }
         line.push_str(&self.text[copied..]);
         line.into()

@@ -1,24 +1,30 @@
-//! The MCP server for one connection.
+//! The MCP server for one connection: one method for each request that it knows.
+
+mod call;
+mod changes;
+mod transport;
 
 use std::pin::pin;
 use std::sync::Arc;
 
 use gangway_bridge::Connection;
-use gangway_bridge::internal::{Caller, Pass, Refusal};
+use gangway_bridge::internal::{Caller, Refusal};
 use gangway_protocol::wire::code;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde_json::{Value, json};
-use tokio::sync::watch;
 
+use self::call::{Call, refused};
+use self::changes::Changes;
+use self::transport::Transport;
+use crate::arguments::Arguments;
 use crate::list::List;
-use crate::offers::{Offer, Offers};
+use crate::offer::Offer;
+use crate::offers::Offers;
 use crate::reply::Answer;
-use crate::requests::{Progress, Requests};
+use crate::requests::Requests;
 use crate::settings::Settings;
 use crate::structure;
-use crate::transport::Transport;
 
 type Context = RequestContext<RoleServer>;
 
@@ -28,18 +34,17 @@ pub(crate) async fn serve(
     offers: Arc<Offers>,
     requests: Arc<Requests>,
 ) {
-    let (caller, inbox, writer) = Caller::of(connection);
+    let (caller, inbox, output) = Caller::of(connection);
     let (closed, changes) = (caller.closed(), Changes::of(&offers));
-    let (transport, write) = Transport::new(inbox, writer);
     let run = async {
         let server = Server { settings, offers, requests, caller, changes };
-        if let Ok(running) = server.serve(transport).await {
+        if let Ok(running) = server.serve(Transport::new(inbox, output)).await {
             let _ = running.waiting().await;
         }
     };
     // Dropping the server cancels its requests, which rmcp would let run on for a while.
     tokio::select! {
-        _ = async { tokio::join!(run, write) } => {}
+        () = run => {}
         () = closed => {}
     }
 }
@@ -97,12 +102,14 @@ impl ServerHandler for Server {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        context: Context,
+        mut context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let Some(offer) = self.offers.find(List::Tools, &request.name) else {
-            return Err(self.error(code::INVALID_PARAMS, &request.name, &Refusal::no_such_tool()));
+            let refusal = Refusal::no_such_tool();
+            return Err(refused(code::INVALID_PARAMS, &refusal, &request.name, &self.settings));
         };
-        let error = match self.run(offer, request.arguments, &context).await {
+        let arguments = context.extensions.remove().unwrap_or_else(|| Arguments::of_tree(None));
+        let error = match self.call(offer, &context).run(arguments).await {
             Ok(Answer::Tool(result)) => return Ok(for_era(result, &context).into()),
             Ok(other) => other.into_error(),
             Err(error) => error,
@@ -122,7 +129,7 @@ impl ServerHandler for Server {
             let words = format!("{} has no resource {:?}.", self.settings.title(), request.uri);
             return Err(ErrorData::resource_not_found(words, None));
         };
-        match self.run(offer, None, &context).await? {
+        match self.call(offer, &context).run(Arguments::of_tree(None)).await? {
             Answer::Resource(result) => Ok(result.into()),
             other => Err(other.into_error()),
         }
@@ -137,7 +144,7 @@ impl ServerHandler for Server {
             let words = format!("{} has no prompt {:?}.", self.settings.title(), request.name);
             return Err(ErrorData::invalid_params(words, None));
         };
-        match self.run(offer, request.arguments, &context).await? {
+        match self.call(offer, &context).run(Arguments::of_tree(request.arguments)).await? {
             Answer::Prompt(result) => Ok(result.into()),
             other => Err(other.into_error()),
         }
@@ -182,53 +189,14 @@ impl ServerHandler for Server {
 }
 
 impl Server {
-    /// Checks a request, queues it for the app, and passes on its progress until it ends.
-    async fn run(
-        &self,
-        offer: Arc<Offer>,
-        arguments: Option<JsonObject>,
-        context: &Context,
-    ) -> Result<Answer, ErrorData> {
-        let (name, arguments) = (&offer.name, Value::Object(arguments.unwrap_or_default()));
-        if let Some(Err(refusal)) = offer.schema.as_ref().map(|schema| schema.check(&arguments)) {
-            return Err(self.error(code::INVALID_PARAMS, name, &refusal));
-        }
-        let cancelled = || ErrorData::internal_error("The request was cancelled.", None);
-        if context.ct.is_cancelled() {
-            return Err(cancelled());
-        }
-        let refused = |refusal| self.error(code::REFUSED, name, &refusal);
-        let mut text = json!({"name": name, "connection": self.caller.info()});
-        text["arguments"] = arguments;
-        let pass = context.extensions.get::<Pass>().expect("the transport gives each request one");
-        let added = self.requests.add(offer.clone(), pass.clone(), text.to_string());
-        drop(text);
-        let mut ticket = added.map_err(refused)?;
-        let mut expiry = pin!(tokio::time::sleep(self.settings.queue_timeout()));
-        let (mut has_expired, mut reporter) = (false, Reporter { context, last: None });
-        loop {
-            tokio::select! {
-                biased;
-                () = context.ct.cancelled() => return Err(cancelled()),
-                Some(progress) = ticket.progress.recv() => reporter.send(progress).await,
-                outcome = &mut ticket.outcome => {
-                    return outcome.map_err(|_| cancelled())?.map_err(refused);
-                }
-                () = &mut expiry, if !has_expired => {
-                    has_expired = true;
-                    ticket.expire();
-                }
-            }
-        }
-    }
-
-    fn error(&self, code: i64, name: &str, refusal: &Refusal) -> ErrorData {
-        let words = refusal.words(name, self.settings.title());
-        ErrorData::new(ErrorCode(code as i32), words, Some(refusal.marks()))
+    fn call<'a>(&'a self, offer: Arc<Offer>, context: &'a Context) -> Call<'a> {
+        let Self { settings, requests, caller, .. } = self;
+        Call { settings, requests, caller, context, offer }
     }
 }
 
-/// Before 2026-07-28, structured content has to be an object.
+/// Fits a result to the client's revision of MCP. Before 2026-07-28, structured content has to be an
+/// object, so any other value goes under the key `result`.
 fn for_era(mut result: CallToolResult, context: &Context) -> CallToolResult {
     let first_modern = ProtocolVersion::V_2026_07_28;
     if context.protocol_version().is_none_or(|version| version.as_str() < first_modern.as_str())
@@ -238,41 +206,4 @@ fn for_era(mut result: CallToolResult, context: &Context) -> CallToolResult {
         result.structured_content = Some(structure::wrap(&object));
     }
     result
-}
-
-/// Sends one request's progress, if its client asked for that.
-struct Reporter<'a> {
-    context: &'a Context,
-    last: Option<f64>,
-}
-
-impl Reporter<'_> {
-    async fn send(&mut self, Progress { done, total, message }: Progress) {
-        let Some(token) = self.context.meta.get_progress_token() else { return };
-        // MCP wants each value above the one before, also where only the message is new.
-        let done = self.last.filter(|last| *last >= done).map_or(done, |last| last + 1e-6);
-        self.last = Some(done);
-        let mut report = ProgressNotificationParam::new(token, done);
-        (report.total, report.message) = (total, message);
-        let _ = self.context.peer.notify_progress(report).await;
-    }
-}
-
-#[derive(Clone)]
-struct Changes([watch::Receiver<Vec<Arc<Offer>>>; 3]);
-
-impl Changes {
-    fn of(offers: &Offers) -> Self {
-        Self(List::ALL.map(|list| offers.watch(list)))
-    }
-
-    /// The next list that changes. The server holds the senders, so none of these ends.
-    async fn next(&mut self) -> List {
-        let [tools, resources, prompts] = &mut self.0;
-        tokio::select! {
-            _ = tools.changed() => List::Tools,
-            _ = resources.changed() => List::Resources,
-            _ = prompts.changed() => List::Prompts,
-        }
-    }
 }

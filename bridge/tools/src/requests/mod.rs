@@ -6,14 +6,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
-use gangway_bridge::internal::{Pass, Refusal};
+use gangway_bridge::internal::{CurrentTool, Refusal};
+use gangway_protocol::locked;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::error::Error;
 use crate::list::List;
-use crate::offers::Offer;
+use crate::offer::Offer;
 use crate::reply::{Answer, Reply};
-use gangway_protocol::locked;
 
 /// How many requests may wait for the app, and how many bytes they may hold before the next.
 const MAX_WAITING: usize = 4096;
@@ -51,23 +51,28 @@ pub(crate) struct Requests {
 struct Table {
     is_open: bool,
     last_id: u64,
-    /// Each with the text of its notice.
+    /// The requests that the app has not taken, by id and so oldest first, each with its text.
     waiting: BTreeMap<u64, (Entry, String)>,
     waiting_bytes: usize,
+    /// The requests that the app has taken, and for whose reply a client still waits.
     taken: BTreeMap<u64, Entry>,
     /// Taken requests whose cancel the app has not been told of.
     cancelled: BTreeSet<u64>,
-    /// The last request that the app took, until it replies or has heard of its cancel.
+    /// The last request that the app took, until the app replies or has heard of its cancel. A
+    /// cancelled request may still be what keeps the app busy, so `taken` cannot tell that.
     latest: Option<(u64, Arc<Offer>)>,
 }
 
+/// A request in the table.
 struct Entry {
     offer: Arc<Offer>,
-    pass: Pass,
+    /// Asks the request's pass. If it gives true, the gate counts the call as begun.
+    take_pass: Box<dyn Fn(CurrentTool) -> bool + Send>,
     progress: mpsc::Sender<Progress>,
     outcome: oneshot::Sender<Result<Answer, Refusal>>,
 }
 
+/// One report of how far a request has come.
 pub(crate) struct Progress {
     pub(crate) done: f64,
     pub(crate) total: Option<f64>,
@@ -100,7 +105,7 @@ impl Requests {
         locked(&self.table).is_open = true;
     }
 
-    /// Refuses those that wait, and any that still come. Those that run end with their link.
+    /// Refuses the requests that wait, and any that still come. Taken requests end with their link.
     pub(crate) fn close(&self) {
         let mut table = locked(&self.table);
         table.is_open = false;
@@ -110,11 +115,13 @@ impl Requests {
         }
     }
 
+    /// Queues a request. `text` is what the app will get. `take_pass` is called at the moment that
+    /// the app takes the request, under the table's lock, and tells whether it may still run.
     pub(crate) fn add(
         &self,
         offer: Arc<Offer>,
-        pass: Pass,
         text: String,
+        take_pass: impl Fn(CurrentTool) -> bool + Send + 'static,
     ) -> Result<Ticket<'_>, Refusal> {
         let mut table = locked(&self.table);
         if !table.is_open {
@@ -126,7 +133,8 @@ impl Requests {
         table.last_id += 1;
         table.waiting_bytes += text.len();
         let id = table.last_id;
-        table.waiting.insert(id, (Entry { offer, pass, progress: report, outcome: end }, text));
+        let entry = Entry { offer, take_pass: Box::new(take_pass), progress: report, outcome: end };
+        table.waiting.insert(id, (entry, text));
         drop(table);
         (self.wake)();
         Ok(Ticket { requests: self, id, progress, outcome })
@@ -198,7 +206,7 @@ impl Table {
         Some((request, text))
     }
 
-    /// Why the app takes no request, as a clause.
+    /// Why the app has not taken a request in time, as a clause.
     fn busy_reason(&self) -> String {
         let newest = self.taken.values().next_back().map(|request| &request.offer);
         match self.latest.as_ref().map(|(_, offer)| offer).or(newest) {
@@ -209,10 +217,11 @@ impl Table {
 }
 
 impl Entry {
+    /// Whether the request may begin now. The pass comes last, since taking it begins the call.
     fn check(&self) -> Result<(), Refusal> {
         if self.offer.is_withdrawn() {
             Err(Refusal::ended("it was removed or changed while the request waited"))
-        } else if self.pass.take_for(self.offer.as_tool()) {
+        } else if (self.take_pass)(self.offer.as_tool()) {
             Ok(())
         } else {
             // For a call, the gate answers with the exact reason in place of this.
@@ -246,3 +255,6 @@ impl Drop for Ticket<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -7,11 +7,11 @@ use gangway_protocol::failure::{DELIVERY, Delivery};
 use gangway_protocol::wire::{envelope, text};
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, GetPromptResult, ReadResourceResult};
-use serde_json::value::RawValue;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::list::List;
-use crate::offers::Offer;
+use crate::offer::Offer;
 use crate::structure;
 
 /// What the data of a reply is.
@@ -43,7 +43,7 @@ pub struct Reply<'a> {
 
 /// A reply as the client gets it.
 pub(crate) enum Answer {
-    /// Its structured content is from [`structure::wrap`].
+    /// The result's structured content is in the form of [`structure::wrap`].
     Tool(CallToolResult),
     Resource(ReadResourceResult),
     Prompt(GetPromptResult),
@@ -54,7 +54,7 @@ pub(crate) enum Answer {
 }
 
 impl Reply<'_> {
-    /// The error is a clause.
+    /// Makes the result for a request of this offer. The error is a clause.
     pub(crate) fn answer(&self, offer: &Offer) -> Result<Answer, String> {
         let result = match self.kind {
             ReplyKind::Error => return Ok(Answer::Failed(self.text()?.into())),
@@ -73,7 +73,7 @@ impl Reply<'_> {
         answer.map_err(|error| format!("it is not the result of a {}: {error}", offer.list.noun()))
     }
 
-    /// Checks what can be checked without the request.
+    /// Checks a reply whose request has ended, as far as that can be done without its offer.
     pub(crate) fn check(&self) -> Result<(), String> {
         match self.kind {
             ReplyKind::Bytes => Ok(()),
@@ -82,6 +82,7 @@ impl Reply<'_> {
         }
     }
 
+    /// Parses a whole result, except for its structured content, which stays text.
     fn whole_result(&self) -> Result<Value, String> {
         let (result, key) = (self.json()?, "structuredContent");
         let Some(structure) = envelope::member(result, key).filter(|it| *it != "null") else {
@@ -109,6 +110,7 @@ impl Reply<'_> {
         }
     }
 
+    /// The one item of a resource's `contents`.
     fn contents(&self, offer: &Offer) -> Result<Value, String> {
         let mut contents = json!({"uri": offer.name});
         let usual_type = if matches!(self.kind, ReplyKind::Bytes) {
@@ -123,6 +125,7 @@ impl Reply<'_> {
         Ok(contents)
     }
 
+    /// The reply as one of MCP's content blocks.
     fn block(&self) -> Result<Value, String> {
         if !matches!(self.kind, ReplyKind::Bytes) {
             return Ok(json!({"type": "text", "text": self.text()?}));
@@ -145,9 +148,12 @@ impl Reply<'_> {
         str::from_utf8(self.data).map_err(|error| format!("it is not UTF-8: {error}"))
     }
 
+    /// The data as valid JSON text, without the white space around it.
     fn json(&self) -> Result<&str, String> {
-        let json = serde_json::from_str(self.text()?).map(RawValue::get).map_err(not_json)?;
-        // A strict client would drop such a reply, and wait on.
+        let text = self.text()?;
+        serde_json::from_str::<IgnoredAny>(text).map_err(not_json)?;
+        let json = text.trim_ascii();
+        // A client with a strict parser would drop a reply with a hazard, and wait for ever.
         text::hazard(json).map_or(Ok(json), |hazard| Err(hazard.to_string()))
     }
 }
@@ -161,7 +167,7 @@ fn not_json(error: serde_json::Error) -> String {
 }
 
 impl Answer {
-    /// The words and the marks of an answer that is no result.
+    /// The error for an answer that is not the result that its request needs.
     pub(crate) fn into_error(self) -> ErrorData {
         match self {
             Self::Failed(words) => ErrorData::internal_error(words, None),
@@ -173,3 +179,6 @@ impl Answer {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

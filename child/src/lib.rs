@@ -33,3 +33,5 @@ mod reach;
 mod setup;
 #[cfg(feature = "cli")]
 mod url_args;
+#[cfg(feature = "cli")]
+mod url_secrets;

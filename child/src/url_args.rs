@@ -3,10 +3,13 @@
 use clap::Args;
 
 use crate::reach::http::endpoint::{Endpoint, EndpointError};
+use crate::url_secrets::with_queries;
 
 pub(crate) const URL: &str = "url";
 const BEARER_ENV: &str = "bearer-env";
-const HEADER: &str = "header";
+pub(crate) const HEADER: &str = "header";
+pub(crate) const HEADER_ENV: &str = "header-env";
+pub(crate) const QUERY_ENV: &str = "query-env";
 
 // The values are checked after clap, whose errors would quote a secret.
 #[derive(Args, Clone, Debug, Default, PartialEq)]
@@ -20,13 +23,40 @@ pub(crate) struct UrlArgs {
     /// Send this header, as 'Name: value'; may be repeated
     #[arg(long = HEADER, value_name = "HEADER", requires = URL)]
     header: Vec<String>,
+    /// Send this header, with the value in this variable; may be repeated
+    #[arg(long = HEADER_ENV, value_name = "NAME=VAR", requires = URL)]
+    header_env: Vec<String>,
+    /// Add the text in this variable, such as key=value, to the URL's query; may be repeated
+    #[arg(long = QUERY_ENV, value_name = "VAR", requires = URL)]
+    query_env: Vec<String>,
 }
 
 impl UrlArgs {
-    /// The endpoint that they name, if any.
+    /// The endpoint that they name, if any. This reads their variables.
     pub(crate) fn endpoint(&self) -> Result<Option<Endpoint>, EndpointError> {
-        let read = |url: &str| Endpoint::new(url, self.bearer_env.as_deref(), &self.header);
-        self.url.as_deref().map(read).transpose()
+        self.endpoint_with(|variable| std::env::var(variable).ok())
+    }
+
+    /// Checks them for an entry, whose variables are set only when a client starts it.
+    pub(crate) fn check(&self) -> Result<(), EndpointError> {
+        self.endpoint_with(|_| Some(String::new())).map(drop)
+    }
+
+    fn endpoint_with(
+        &self,
+        read: impl Fn(&str) -> Option<String>,
+    ) -> Result<Option<Endpoint>, EndpointError> {
+        let Some(url) = &self.url else { return Ok(None) };
+        let read = |flag: String, variable| read(variable).ok_or(EndpointError::Unset(flag));
+        let queries = self.query_env.iter().map(|it| read(format!("--{QUERY_ENV}"), it));
+        let url = with_queries(url.trim(), &queries.collect::<Result<Vec<_>, _>>()?);
+        let mut headers = self.header.clone();
+        for pair in &self.header_env {
+            let parts = pair.split_once('=').filter(|(name, _)| !name.contains(':'));
+            let (name, variable) = parts.ok_or(EndpointError::BadHeaderEnv)?;
+            headers.push(format!("{name}: {}", read(format!("--{HEADER_ENV} {name}"), variable)?));
+        }
+        Endpoint::new(&url, self.bearer_env.as_deref(), &headers).map(Some)
     }
 
     pub(crate) fn is_given(&self) -> bool {
@@ -37,6 +67,8 @@ impl UrlArgs {
     pub(crate) fn values(&self) -> impl Iterator<Item = (&'static str, &String)> {
         let single = [(URL, &self.url), (BEARER_ENV, &self.bearer_env)];
         let single = single.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
-        single.chain(self.header.iter().map(|header| (HEADER, header)))
+        let lists =
+            [(HEADER, &self.header), (HEADER_ENV, &self.header_env), (QUERY_ENV, &self.query_env)];
+        single.chain(lists.into_iter().flat_map(|(flag, all)| all.iter().map(move |it| (flag, it))))
     }
 }

@@ -67,7 +67,7 @@ impl Install {
         let Self { shared, name, via, refresh, flags } = self;
         let mode = if refresh { Mode::Refresh } else { Mode::Install };
         let (selection, dry_run) = (shared.selection("install")?, shared.dry_run);
-        flags.parsed.http.endpoint().map_err(|error| UsageError::new("install", error))?;
+        flags.parsed.http.check().map_err(|error| UsageError::new("install", error))?;
         flags.parsed.warn_of_unused();
         shared.run(&Request { mode, flags, name, via, selection, purge: false, dry_run })
     }

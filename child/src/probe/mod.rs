@@ -22,6 +22,8 @@ use serde_json::{Value, json};
 use self::process::Process;
 use crate::connect_args::{ConnectArgs, DetachAfter, LIVE_LISTS};
 use crate::machine::{CONNECT_TOOL, JOB_TOOL};
+use crate::url_args::UrlArgs;
+use crate::url_secrets;
 
 /// How long a request other than a call may take. A hosted server may have to start first, and its
 /// launcher may have to download it.
@@ -84,7 +86,10 @@ pub(crate) type OnProgress<'a> = &'a mut dyn FnMut(Option<&Value>);
 /// takes, so its child makes no jobs.
 pub(crate) fn command(args: &ConnectArgs) -> anyhow::Result<Command> {
     let mut command = Command::new(std::env::current_exe().context("gangway cannot find itself")?);
-    command.args(ConnectArgs { detach: DetachAfter::OFF, ..args.clone() }.to_words());
+    let http = args.http.values().flat_map(|(flag, value)| [format!("--{flag}"), value.clone()]);
+    let (http, secrets) = url_secrets::conceal(&http.collect::<Vec<_>>());
+    let others = ConnectArgs { detach: DetachAfter::OFF, http: UrlArgs::default(), ..args.clone() };
+    command.args(others.to_words()).args(http).envs(secrets);
     Ok(command)
 }
 

@@ -15,6 +15,7 @@ use super::json::{Extra, Json};
 use super::problem::{Cause, Place, Problem};
 use super::syntax::{Fault, Syntax, line_start};
 use super::toml::Toml;
+use crate::url_secrets::is_secret_variable;
 
 const BOM: &str = "\u{feff}";
 
@@ -182,10 +183,16 @@ impl Config {
                 !old.args.iter().chain(old.env.values()).chain([&old.command]).any(|it| it == *text)
             })
         };
-        let own = [&entry.command].into_iter().chain(entry.env.values()).filter(is_new);
+        // The user gave each secret as a flag, so it may hold a variable for the client.
+        let values = |are_secret: bool| {
+            let chosen =
+                entry.env.iter().filter(move |(it, _)| is_secret_variable(it) == are_secret);
+            chosen.map(|(_, value)| value)
+        };
+        let own = [&entry.command].into_iter().chain(values(false)).filter(is_new);
         let own = own.map(|text| (text, expansion.find(text)));
-        let args =
-            entry.args.iter().filter(is_new).map(|text| (text, expansion.find_in_flag(text)));
+        let args = entry.args.iter().chain(values(true)).filter(is_new);
+        let args = args.map(|text| (text, expansion.find_in_flag(text)));
         match own.chain(args).find_map(|(text, sign)| Some((text.clone(), sign?))) {
             Some((text, sign)) => Err(Cause::Expanded { client, sign, text }),
             None => Ok(()),
@@ -200,7 +207,8 @@ impl Config {
             self.problem_at(at, Cause::UnsafeLayout)
         };
         for (inner, value) in edits {
-            let path = [&self.path(name)[..], &inner].concat();
+            let mut path = self.path(name).to_vec();
+            path.extend(inner.iter().map(String::as_str));
             let edited = match &value {
                 Some(value) => self.syntax().set(&text, &path, value),
                 None => self.syntax().remove(&text, &path),

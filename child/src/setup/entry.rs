@@ -1,6 +1,6 @@
 //! An entry in a client's config: what it starts, and how each dialect writes that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use gangway_protocol::Name;
@@ -9,8 +9,9 @@ use serde_json::Value;
 
 use super::client::Dialect;
 use super::syntax::Node;
-use super::via::{Via, is_gangway};
+use super::via::{Via, is_gangway, unquote};
 use crate::connect_args::{COMMAND, ConnectArgs, DETACH_AFTER};
+use crate::url_secrets::{conceal, is_secret_variable, reveal};
 
 pub(super) const HOME: &str = "GANGWAY_HOME";
 
@@ -25,7 +26,7 @@ pub(crate) struct Entry {
 }
 
 /// Sets the value at a path inside an entry, or removes it.
-pub(super) type Edit = (Vec<&'static str>, Option<Node>);
+pub(super) type Edit = (Vec<String>, Option<Node>);
 
 impl Entry {
     /// Reads an entry that starts a program.
@@ -68,6 +69,19 @@ impl Entry {
         &self.args[self.connect_at().unwrap_or(self.args.len())..]
     }
 
+    /// Its arguments from `connect` on, with the secrets that `install` moved to `env` put back.
+    pub(super) fn revealed_words(&self) -> Vec<String> {
+        reveal(self.connect_words(), &self.env)
+    }
+
+    /// The secrets that stand in its arguments.
+    pub(super) fn exposed_secrets(&self) -> BTreeSet<String> {
+        let has_shell = self.via().is_some_and(|via| via.has_shell());
+        let plain = |word: &String| if has_shell { unquote(word) } else { word.clone() };
+        let words: Vec<_> = self.connect_words().iter().map(plain).collect();
+        conceal(&words).1.into_values().collect()
+    }
+
     /// The command by which it reaches the app's side, if that is not this one.
     pub(crate) fn via(&self) -> Option<Via> {
         let at = self.connect_at()?;
@@ -79,7 +93,8 @@ impl Entry {
     /// Whether a client that has both would list the same tools twice.
     pub(super) fn is_twin_of(&self, other: &Self) -> bool {
         let flags = |entry: &Self| -> Vec<String> {
-            let groups = ConnectArgs::grouped(entry.connect_words());
+            let words = entry.revealed_words();
+            let groups = ConnectArgs::grouped(&words);
             let flags = groups.filter(|(name, _)| name.is_some_and(|name| name != DETACH_AFTER));
             flags.flat_map(|(_, words)| words.to_vec()).collect()
         };
@@ -120,15 +135,18 @@ impl Entry {
         let are_joined = matches!(dialect, Dialect::OpenCode | Dialect::Vibe);
         let new_line = are_joined && (new_command || new_args);
         if new_command || new_line {
-            edits.push((vec!["command"], Some(self.command_node(dialect))));
+            edits.push((vec!["command".into()], Some(self.command_node(dialect))));
         }
         if (new_args || new_line) && dialect != Dialect::OpenCode {
-            edits.push((vec!["args"], Some(Node::List(self.args.clone()))));
+            edits.push((vec!["args".into()], Some(Node::List(self.args.clone()))));
         }
-        for name in
-            [HOME, VIA_MARK].into_iter().filter(|name| self.env.get(*name) != old.env.get(*name))
-        {
-            edits.push((vec![env_key(dialect), name], self.env.get(name).cloned().map(Node::Text)));
+        let is_own = |name: &str| [HOME, VIA_MARK].contains(&name) || is_secret_variable(name);
+        let names: BTreeSet<_> = self.env.keys().chain(old.env.keys()).collect();
+        for name in names {
+            if is_own(name) && self.env.get(name) != old.env.get(name) {
+                let path = vec![env_key(dialect).into(), name.clone()];
+                edits.push((path, self.env.get(name).cloned().map(Node::Text)));
+            }
         }
         edits
     }

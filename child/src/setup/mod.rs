@@ -180,9 +180,9 @@ fn tools(
     if is_filling {
         let entries = clients.iter().flat_map(|outcome| &outcome.entries);
         let local = entries.filter(|other| other.via().is_none() && other.has_home_of(entry));
-        fill::catalog(home, local.chain([entry]).flat_map(|it| flags::parse(it.connect_words())));
+        fill::catalog(home, local.chain([entry]).flat_map(|it| flags::parse(&it.revealed_words())));
     }
-    let args = flags::parse(entry.connect_words());
+    let args = flags::parse(&entry.revealed_words());
     let folder = args.map_or_else(|_| home.app(request.app()), |args| args.app_folder(home));
     Ok(Saved::read(&folder).tools())
 }

@@ -99,7 +99,7 @@ impl Planner<'_> {
                 Mode::Uninstall => config.without(&name)?,
                 _ if new.is_met_by(&old) => continue,
                 _ => {
-                    self.wish.check(&new)?;
+                    self.wish.check(&new, &old)?;
                     config.with(&name, &new, Some(&old))?
                 }
             });

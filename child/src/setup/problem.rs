@@ -51,6 +51,11 @@ pub(super) enum Cause {
     Expanded { client: &'static str, sign: &'static str, text: String },
     #[error("the entry has {old}, which cannot go with {new}")]
     FlagConflict { old: String, new: String },
+    #[error(
+        "with --via, every user of both machines could read the value of a --header or the URL's \
+         query in the process list"
+    )]
+    SecretVia,
     #[error("the entry {name:?} connects to {app} too")]
     DuplicateEntry { name: String, app: Name },
 }
@@ -83,6 +88,10 @@ impl Problem {
             Cause::InUse => "Close that program, then try again.",
             Cause::Expanded { .. } => "Use a path or a value without it.",
             Cause::FlagConflict { .. } => "Uninstall the app first.",
+            Cause::SecretVia => {
+                "Set a variable to the value on the app's side, such as in a script that --via runs, \
+                 and name the variable with --header-env or --query-env."
+            }
             Cause::DuplicateEntry { .. } => "Remove it by hand, unless you want it.",
         }
     }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use gangway_protocol::discovery::Home;
 
 use super::entry::{Entry, HOME, VIA_MARK};
 use super::flags::{Flags, spell_locally};
-use super::problem::Cause;
+use super::problem::{Cause, Problem};
 use super::via::{self, Via};
+use crate::url_secrets::conceal;
 
 pub(crate) struct Wish {
     /// The copy of this program.
@@ -27,7 +28,9 @@ impl Wish {
         })?;
         let is_standard = Home::standard().is_ok_and(|standard| standard == *home);
         let home = (!is_standard).then(|| folder.to_string_lossy().into());
-        Ok(Self { program, home, flags, via })
+        let wish = Self { program, home, flags, via };
+        ensure!(wish.new_entry().exposed_secrets().is_empty(), Problem::from(Cause::SecretVia));
+        Ok(wish)
     }
 
     /// The entry for a client that has none.
@@ -46,7 +49,7 @@ impl Wish {
             (true, false) => via::unquote(word),
             _ => word.clone(),
         };
-        let words: Vec<_> = old.connect_words().iter().map(respell).collect();
+        let words: Vec<_> = old.revealed_words().iter().map(respell).collect();
         let words = self.flags.merged(&words, &|value, is_path| spell(via, value, is_path));
         let entry = self.entry(via, words);
         // The user may have named the home on the other side.
@@ -56,15 +59,19 @@ impl Wish {
         entry
     }
 
-    /// Fails if the flags that were given exclude others of the updated entry.
-    pub(super) fn check(&self, updated: &Entry) -> Result<(), Cause> {
+    /// Fails if the flags that were given exclude others of the updated entry, or expose a secret.
+    pub(super) fn check(&self, updated: &Entry, old: &Entry) -> Result<(), Cause> {
+        if !updated.exposed_secrets().is_subset(&old.exposed_secrets()) {
+            return Err(Cause::SecretVia);
+        }
         self.flags.check_merged(updated.connect_words())
     }
 
     fn entry(&self, via: Option<&Via>, connect_words: Vec<String>) -> Entry {
         let Some(Via { program, args }) = via.cloned() else {
-            let env = self.home.iter().map(|home| (HOME.into(), home.clone())).collect();
-            return Entry { command: self.program.clone(), args: connect_words, env };
+            let (args, mut env) = conceal(&connect_words);
+            env.extend(self.home.clone().map(|home| (HOME.into(), home)));
+            return Entry { command: self.program.clone(), args, env };
         };
         let args = [args, connect_words].concat();
         let mut entry = Entry { command: program, args, env: BTreeMap::new() };

@@ -1,4 +1,5 @@
-//! With `--url`, secrets and calls go only to a listener of this user's.
+//! With `--url`, secrets and calls go only to a listener of this user's, and no entry shows a secret
+//! in the process list.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -10,7 +11,7 @@ use gangway_tests::wire::{Era, assert_fails, call, content, reply, text};
 use gangway_tests::{Process, Scratch, binary, eventually, finish};
 use serde_json::{Value, json};
 
-use crate::OTHER_USER;
+use crate::{OTHER_USER, read, run, write};
 
 const ROOT: u32 = 0;
 const SECRETS: [&str; 3] = ["the-token", "the-header", "the-query"];
@@ -193,7 +194,7 @@ fn a_connection_that_is_not_yet_accepted_has_its_listeners_owner() {
     ] {
         let stranger = Server::deaf(OTHER_USER, ip, 0);
         let url = format!("http://{host}:{}/mcp", stranger.port);
-        let err = crate::run(&scratch, &format!("call web echo --url {url}")).exits(1).err;
+        let err = run(&scratch, &format!("call web echo --url {url}")).exits(1).err;
         assert!(err.contains("another user"), "{err}");
         let mut sent = Vec::new();
         stranger.listener.accept().unwrap().0.read_to_end(&mut sent).unwrap();
@@ -249,4 +250,81 @@ fn an_unknown_owner_gets_no_secret_until_the_client_asks() {
     let late = Server::start(OTHER_USER, "127.0.0.1", quick.port);
     late.assert_got_nothing_in(2);
     assert_is_served(&mut child, &late);
+}
+
+fn own_server() -> Server {
+    Server::start(rustix::process::geteuid().as_raw(), "127.0.0.1", 0)
+}
+
+/// Starts the entry `web` of `mcp.json` as a client does, and returns its line in the process list
+/// and the request that a call makes.
+fn use_entry(scratch: &Scratch, server: &Server) -> (String, String) {
+    let entry = &read(&scratch.path().join("mcp.json"))["mcpServers"]["web"];
+    let mut command = scratch.managed_command(entry);
+    let mut child = Process::start(&mut command);
+    child.open(Era::Legacy);
+    server.seen.lock().unwrap().text.clear();
+    assert_eq!(text(&child.ask(call(1, "echo", json!({})))), "served");
+    (std::fs::read_to_string(format!("/proc/{}/cmdline", child.pid())).unwrap(), server.text())
+}
+
+#[test]
+fn install_keeps_secrets_out_of_the_process_list() {
+    let (scratch, server) = (Scratch::new(), own_server());
+    let url = format!("http://127.0.0.1:{}/mcp", server.port);
+    let install = |flags: &str| {
+        let report = run(&scratch, &format!("install web --json --config mcp.json {flags}"));
+        assert_eq!(report.exits(0).json()["catalog"], true);
+        let (shown, sent) = use_entry(&scratch, &server);
+        assert!(shown.contains(&url) && !shown.contains("secret-"), "{shown}");
+        sent
+    };
+    let sent =
+        install(&format!("--url {url}?key=secret-1 --header A:secret-2 --header B:secret-3"));
+    for part in ["POST /mcp?key=secret-1 ", "a: secret-2\r", "b: secret-3\r"] {
+        assert!(sent.contains(part), "{sent}");
+    }
+    let checks = run(&scratch, &format!("doctor web --url {url}?key=secret-1")).exits(0).out;
+    assert!(!checks.contains("secret-"), "{checks}");
+
+    // New flags replace the old ones, whose secrets leave the config.
+    let sent = install(&format!("--url {url} --header C:secret-4"));
+    assert!(sent.contains("POST /mcp ") && sent.contains("c: secret-4\r"), "{sent}");
+    let config = read(&scratch.path().join("mcp.json"));
+    assert_eq!(config["mcpServers"]["web"]["env"], json!({"GANGWAY_SECRET_1": "secret-4"}));
+}
+
+#[test]
+fn an_entry_with_secrets_in_its_arguments_works_and_a_refresh_moves_them() {
+    let (scratch, server) = (Scratch::new(), own_server());
+    let url = format!("http://127.0.0.1:{}/mcp?key=secret-1", server.port);
+    let args = ["connect", "web", "--url", &url, "--header", "A: secret-2"];
+    let entry = json!({"command": scratch.copy(), "args": args, "env": {"MINE": "kept"}});
+    let config = write(&scratch, "mcp.json", json!({"mcpServers": {"web": entry}}).to_string());
+    for (is_shown, action) in [(true, "update"), (false, "none")] {
+        let (shown, sent) = use_entry(&scratch, &server);
+        assert_eq!(shown.contains("secret-"), is_shown, "{shown}");
+        assert!(sent.contains("?key=secret-1 ") && sent.contains("a: secret-2\r"), "{sent}");
+        let report = run(&scratch, "install web --refresh --json --config mcp.json").exits(0);
+        assert_eq!(report.json()["clients"][0]["action"], action);
+    }
+    assert_eq!(read(&config)["mcpServers"]["web"]["env"]["MINE"], "kept");
+}
+
+#[test]
+fn a_variable_that_is_not_set_and_a_secret_with_via_are_refused() {
+    let (scratch, server) = (Scratch::new(), own_server());
+    let url = format!("--url http://127.0.0.1:{}/mcp", server.port);
+    let err = run(&scratch, &format!("connect web {url} --header-env A=secret-1")).exits(2).err;
+    assert!(err.contains("--header-env A is not set") && !err.contains("secret-"), "{err}");
+
+    let install = |flags: &str| run(&scratch, &format!("install web --config mcp.json {flags}"));
+    let refuses = |flags: &str| {
+        let err = install(flags).exits(1).err;
+        assert!(err.contains("with --header-env") && !err.contains("secret-"), "{err}");
+    };
+    refuses(&format!("{url} --header A:secret-1 --via ssh --dry-run"));
+    install(&format!("{url} --header A:secret-1")).exits(0);
+    refuses("--via ssh --dry-run");
+    install(&format!("{url} --header-env A=KEY --via ssh --name far --dry-run")).exits(0);
 }

@@ -52,6 +52,11 @@ pub(crate) enum EndpointError {
     OwnHeader(HeaderName),
     #[error("--bearer-env takes the name of a variable, not the token itself")]
     BadVariable,
+    #[error("--header-env must look like Name=VAR, where VAR is the name of a variable")]
+    BadHeaderEnv,
+    /// Holds the flag. What stands for the variable's name may be the secret itself.
+    #[error("the variable of {0} is not set; set it, for a client in the \"env\" of its entry")]
+    Unset(String),
 }
 
 impl Endpoint {

@@ -1,4 +1,4 @@
-//! An old child knows nothing of folders that change, or of a grant for each client.
+//! A new bridge's folders and its grant for each client hold for an old child.
 
 use std::fs;
 
@@ -26,6 +26,7 @@ fn no_call_of_an_old_child_reaches_a_closed_folder() {
 
     bridge.set_workspaces([&shed]).unwrap();
     assert_ne!(delivery(&child.ask(call(2, "write", json!({})))), None);
+    child.finish();
     assert!(app.rest().iter().all(|message| message["method"] != "tools/call"));
 }
 

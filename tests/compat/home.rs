@@ -6,7 +6,7 @@ use gangway_tests::wire::{Era, assert_fails, call, names, text};
 use gangway_tests::{Launched, Process, Scratch, finish};
 use serde_json::{Value, json};
 
-use crate::{assert_reaches, both_ways, both_ways_and_eras, external, opened};
+use crate::{assert_reaches, both_ways, both_ways_and_eras, external, items_of_app, opened};
 
 fn listed_instances(children: &Scratch) -> Value {
     finish(&mut children.gangway(&["list", "--json"])).exits(0).json()["apps"][0]["instances"]
@@ -56,7 +56,7 @@ fn a_catalog_is_served_with_the_app_closed() {
 
         let mut child = opened(reader.connect(&[]), era);
         for (kind, live) in LISTS.into_iter().zip(live) {
-            assert_eq!(list(&mut child, era, kind)["result"][kind], live["result"][kind]);
+            assert_eq!(items_of_app(&list(&mut child, era, kind), kind), items_of_app(&live, kind));
         }
         let reply = child.ask(era.call(1, "saved", json!({})));
         assert_fails(&reply, "not_sent", "Lab is temporarily unavailable");

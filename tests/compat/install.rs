@@ -12,11 +12,11 @@ const CLIENTS: &str = "claude-desktop,claude-code,cursor,vscode,codex,gemini,win
 
 /// Runs `install` or `uninstall` for every client, and returns the report.
 #[track_caller]
-fn set_up(side: &Scratch, args: &[&str]) -> Value {
+pub(crate) fn set_up(side: &Scratch, args: &[&str]) -> Value {
     finish(side.gangway(args).args(["lab", "--json", "--client", CLIENTS])).exits(0).json()
 }
 
-fn column<'a>(report: &'a Value, key: &str) -> Vec<&'a str> {
+pub(crate) fn column<'a>(report: &'a Value, key: &str) -> Vec<&'a str> {
     report["clients"].as_array().unwrap().iter().map(|row| row[key].as_str().unwrap()).collect()
 }
 
@@ -29,7 +29,7 @@ fn copy_is_from(side: &Scratch) -> bool {
 }
 
 /// Starts a child as a client does from the entry in a report.
-fn start_entry(scratch: &Scratch, report: &Value) -> Process {
+pub(crate) fn start_entry(scratch: &Scratch, report: &Value) -> Process {
     let entry = &report["entry"];
     let args = entry["args"].as_array().unwrap().iter().map(|arg| arg.as_str().unwrap());
     let mut command = scratch.command(entry["command"].as_str().unwrap());

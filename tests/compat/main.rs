@@ -1,4 +1,5 @@
-//! A release's programs together with today's. `.ci/compat` builds the release and runs this.
+//! The last release's programs together with today's, and the stored homes of all releases.
+//! `.ci/compat` builds that release and runs this.
 
 mod control;
 mod home;
@@ -6,10 +7,11 @@ mod install;
 mod link;
 mod restart;
 mod slow;
+mod stored;
 
 use gangway_tests::wire::{Era, text};
 use gangway_tests::{App, Build, Process, Scratch, finish};
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// One scratch home, seen through the release's programs and through today's.
 fn old_and_new() -> (Scratch, Scratch) {
@@ -58,6 +60,16 @@ fn opened(mut child: Process, era: Era) -> Process {
 fn assert_reaches(child: &mut Process, era: Era, app: &App) {
     let reply = child.ask(era.call("who", "whoami", json!({})));
     assert_eq!(text(&reply), format!("default {}", app.pid()));
+}
+
+/// The items in the reply to a list, without the child's own tools, which differ by version.
+fn items_of_app(reply: &Value, kind: &str) -> Value {
+    let items = reply["result"][kind].as_array().unwrap_or_else(|| panic!("no {kind} in {reply}"));
+    items
+        .iter()
+        .filter(|it| !it["name"].as_str().unwrap().starts_with("gangway_"))
+        .cloned()
+        .collect()
 }
 
 /// Starts `gangway-bridge serve lab` with these flags and one of the test apps as its server.

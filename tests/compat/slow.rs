@@ -1,4 +1,4 @@
-//! Jobs need nothing of the bridge, and an old child ignores what a new bridge says of its app.
+//! Jobs, approvals and a busy app, between a child and a bridge of different versions.
 
 use std::time::Duration;
 

@@ -11,6 +11,9 @@ export const checkout = fileURLToPath(new URL("../../..", import.meta.url));
 /** The folder of the debug build. */
 export const built = resolve(checkout, process.env.CARGO_TARGET_DIR ?? "target", "debug");
 
+/** The environment before the tests moved the home, in which compilers find their files. */
+export const toolEnv = { ...process.env };
+
 /** Has cargo bring the binaries up to date, unless a script or a parent process has just done so. */
 export function updateBinaries() {
   if (process.env.GANGWAY_BUILT) return;

@@ -106,18 +106,21 @@ impl Pass {
     }
 
     /// The same for a call of this tool.
+    #[cfg_attr(not(feature = "embed"), allow(dead_code))]
     pub fn take_for(&self, tool: CurrentTool) -> bool {
         self.advance(Stage::Taken, Some(tool))
     }
 
     /// Whether a server that queues calls for the app may read the line. The server has to take
     /// the pass later, as it hands the call to the app.
+    #[cfg_attr(not(feature = "embed"), allow(dead_code))]
     pub fn read(&self) -> bool {
         self.advance(Stage::Read, None)
     }
 
     /// Where the arguments lie in the line, if it is a call that has any. The gate has found them
     /// already, so a server need not scan the line for them.
+    #[cfg_attr(not(feature = "embed"), allow(dead_code))]
     pub fn arguments(&self) -> Option<Range<usize>> {
         self.arguments.clone()
     }

@@ -39,7 +39,7 @@ const DEFAULT_DETACH_AFTER: Duration = Duration::from_secs(45);
 #[derive(Args, Clone, Debug, PartialEq)]
 pub(crate) struct ConnectArgs {
     #[command(flatten)]
-    pub(crate) target: AppInstance,
+    pub(crate) choice: AppInstance,
     /// The folder by which to choose an instance [default: the client's roots, or else the working folder]
     #[arg(long = WORKSPACE, value_name = "DIR", conflicts_with = URL)]
     pub(crate) workspace: Option<PathBuf>,
@@ -106,7 +106,7 @@ impl ConnectArgs {
     /// The arguments for an app, with every other flag at its default.
     pub(crate) fn new(app: &Name, instance: Option<&Name>) -> Self {
         Self {
-            target: AppInstance { app: app.clone(), instance: instance.cloned() },
+            choice: AppInstance { app: app.clone(), instance: instance.cloned() },
             workspace: None,
             discovery_file: None,
             wait: None,
@@ -121,14 +121,14 @@ impl ConnectArgs {
 
     /// The folder that holds the catalog of the app that they reach.
     pub(crate) fn app_folder(&self, home: &Home) -> AppDir {
-        let (folder, endpoint) = (home.app(&self.target.app), self.http.endpoint().ok().flatten());
+        let (folder, endpoint) = (home.app(&self.choice.app), self.http.endpoint().ok().flatten());
         endpoint.map_or(folder.clone(), |endpoint| folder.of_url(&endpoint.name()))
     }
 
     /// The command line after the program's name. Flags at their defaults are left out.
     pub(crate) fn to_words(&self) -> Vec<OsString> {
         let Self {
-            target,
+            choice,
             workspace,
             discovery_file,
             wait,
@@ -142,7 +142,7 @@ impl ConnectArgs {
         let seconds = |time: Duration| time.as_secs_f64().to_string().into();
         let max_message = Some(size.max_message).filter(|max| *max != DEFAULT_MAX_MESSAGE);
         let values: [(_, Option<OsString>); _] = [
-            (INSTANCE, target.instance.as_ref().map(|name| name.as_str().into())),
+            (INSTANCE, choice.instance.as_ref().map(|name| name.as_str().into())),
             (WORKSPACE, workspace.clone().map(Into::into)),
             (DISCOVERY_FILE, discovery_file.clone().map(Into::into)),
             (WAIT, wait.map(seconds)),
@@ -151,7 +151,7 @@ impl ConnectArgs {
             (MAX_MESSAGE, max_message.map(|max| max.to_string().into())),
             (TRACE, trace.trace.clone().map(Into::into)),
         ];
-        let mut words = vec![COMMAND.into(), target.app.as_str().into()];
+        let mut words = vec![COMMAND.into(), choice.app.as_str().into()];
         let of_url = http.values().map(|(flag, value)| (flag, Some(value.into())));
         for (flag, value) in of_url.chain(values) {
             if let Some(value) = value {
@@ -164,7 +164,7 @@ impl ConnectArgs {
 
     /// Warns of a flag that another makes pointless. Released versions accept the pair.
     pub(crate) fn warn_of_unused(&self) {
-        if self.discovery_file.is_some() && self.target.instance.is_some() {
+        if self.discovery_file.is_some() && self.choice.instance.is_some() {
             tracing::warn!("--{INSTANCE} is ignored, since --{DISCOVERY_FILE} names the instance");
         }
     }

@@ -8,8 +8,8 @@ use gangway_protocol::mcp::{self, List};
 use serde_json::Value;
 
 pub(crate) use self::entry::{Entry, are_objects, array_of};
-use crate::reach::instance::{Instance, Target};
-use crate::reach::place::Place;
+use crate::reach::client_workspace::ClientWorkspace;
+use crate::reach::instance::{Choice, Instance};
 
 /// The entries that a child knows, newest first.
 #[derive(Default)]
@@ -22,8 +22,8 @@ pub(crate) struct Catalog {
 
 /// Who asks the catalog.
 pub(crate) struct Query<'a> {
-    pub(crate) target: &'a Target,
-    pub(crate) place: &'a Place,
+    pub(crate) choice: &'a Choice,
+    pub(crate) client_workspace: &'a ClientWorkspace,
     pub(crate) revision: &'a str,
     pub(crate) capabilities: &'a Value,
 }
@@ -130,8 +130,9 @@ impl Catalog {
     }
 
     fn closest(&self, query: &Query<'_>, usable: impl Fn(&Entry, bool) -> bool) -> Option<&Entry> {
-        let ours =
-            query.target.choose(query.place, self.entries.iter().map(|entry| &entry.instance));
+        let ours = query
+            .choice
+            .choose(query.client_workspace, self.entries.iter().map(|entry| &entry.instance));
         let is_ours = |entry: &Entry| Some(&entry.instance) == ours;
         let candidates = || self.entries.iter().filter(|entry| usable(entry, is_ours(entry)));
         let newest = candidates().find(|entry| is_ours(entry)).or(candidates().next())?;

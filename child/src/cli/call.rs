@@ -88,7 +88,7 @@ impl Call {
     }
 
     fn report_refusal(&self, refusal: Refusal) -> anyhow::Result<ExitCode> {
-        let (app, tool) = (&self.client.target.app, &self.tool);
+        let (app, tool) = (&self.client.choice.app, &self.tool);
         let text = format!("{tool} failed: {refusal}. `gangway tools {app}` lists the tools.");
         if self.client.json {
             let (text, raw) = (Value::from(text.as_str()), refusal.raw());

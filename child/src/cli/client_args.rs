@@ -9,7 +9,7 @@ use crate::url_args::UrlArgs;
 #[derive(Args)]
 pub(super) struct ClientArgs {
     #[command(flatten)]
-    pub(super) target: AppInstance,
+    pub(super) choice: AppInstance,
     #[command(flatten)]
     http: UrlArgs,
     #[command(flatten)]
@@ -23,7 +23,7 @@ impl ClientArgs {
     /// The arguments of the `gangway connect` that serves the command.
     pub(super) fn connect_args(&self, command: &'static str) -> Result<ConnectArgs, UsageError> {
         self.http.endpoint().map_err(|error| UsageError::new(command, error))?;
-        let defaults = ConnectArgs::new(&self.target.app, self.target.instance.as_ref());
+        let defaults = ConnectArgs::new(&self.choice.app, self.choice.instance.as_ref());
         Ok(ConnectArgs { size: self.size, http: self.http.clone(), ..defaults })
     }
 }

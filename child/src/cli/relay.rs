@@ -18,9 +18,9 @@ use crate::guard::protocol_stream;
 use crate::logs::file::LogFiles;
 use crate::machine::{Config, Detach, External};
 use crate::owner;
+use crate::reach::client_workspace::ClientWorkspace;
 use crate::reach::http::endpoint::Endpoint;
 use crate::reach::launch::START_TIME;
-use crate::reach::place::Place;
 use crate::reach::scan::Source;
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(5);
@@ -49,7 +49,7 @@ pub(super) fn connect(args: ConnectArgs) -> anyhow::Result<()> {
     }
     let folder = args.app_folder(&home);
     let ConnectArgs {
-        target,
+        choice,
         workspace,
         discovery_file,
         wait,
@@ -64,24 +64,26 @@ pub(super) fn connect(args: ConnectArgs) -> anyhow::Result<()> {
     let source = Source {
         folder,
         file: discovery_file.map(|path| std::path::absolute(&path).unwrap_or(path)),
-        place: workspace.as_deref().map_or_else(|| Place::of(&[]), Place::exactly),
+        client_workspace: workspace
+            .as_deref()
+            .map_or_else(|| ClientWorkspace::of(&[]), ClientWorkspace::exactly),
     };
     let settings = External {
         instance: endpoint
             .as_ref()
             .map(Endpoint::name)
             .or(source.file_instance())
-            .or(target.instance),
-        place: source.place.clone(),
-        is_place_fixed: workspace.is_some() || endpoint.is_some(),
+            .or(choice.instance),
+        client_workspace: source.client_workspace.clone(),
+        is_workspace_fixed: workspace.is_some() || endpoint.is_some(),
         max_backoff: if endpoint.is_some() { URL_BACKOFF } else { MAX_BACKOFF },
         wait: wait.unwrap_or(DEFAULT_WAIT),
         launch_wait: launch.then(|| wait.unwrap_or(START_TIME)),
         wants_live_lists: std::env::var_os(LIVE_LISTS).is_some_and(|value| !value.is_empty()),
         was_just_blocked: store::was_just_blocked(&source.folder),
     };
-    let config = config(target.app.to_string(), timeout, detach, size);
-    let log = LogFiles::of(&home, &target.app);
+    let config = config(choice.app.to_string(), timeout, detach, size);
+    let log = LogFiles::of(&home, &choice.app);
     let mode = match endpoint.map(Box::new) {
         Some(endpoint) => Mode::Http { endpoint, folder: source.folder, settings, log },
         None => Mode::External { source, settings, log },

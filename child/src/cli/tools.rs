@@ -20,7 +20,7 @@ pub(super) struct Tools {
 
 impl Tools {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        let app = &self.client.target.app;
+        let app = &self.client.choice.app;
         let mut client = ToolClient::open(&Home::from_env()?, &self.client.connect_args("tools")?)?;
         let ToolList { tools, reach } = client.list()?;
         if let Reach::Unavailable { why } = &reach {

@@ -248,12 +248,14 @@ fn start(entry: &Entry, client: &Client, working: Option<&Instance>) -> anyhow::
     let mut command = Command::new(&entry.command);
     let inherited = INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
     let mut workspaces = working.iter().flat_map(|instance| &instance.workspaces);
-    let project = workspaces.find(|folder| folder.is_dir()).cloned();
-    let fill_in =
-        |word: &String| match project.as_ref().filter(|_| client.expansion == Expansion::Editor) {
-            Some(project) => word.replace("${workspaceFolder}", &project.to_string_lossy()),
-            None => word.clone(),
-        };
+    let workspace = workspaces.find(|folder| folder.is_dir()).cloned();
+    let fill_in = |word: &String| match workspace
+        .as_ref()
+        .filter(|_| client.expansion == Expansion::Editor)
+    {
+        Some(workspace) => word.replace("${workspaceFolder}", &workspace.to_string_lossy()),
+        None => word.clone(),
+    };
     // With `--launch`, asking for the state could start the app.
     command.args(ConnectArgs::without_launch(&entry.args).map(fill_in));
     // A command such as `ssh` needs the user's session, but this side's home is not the app's.
@@ -262,7 +264,7 @@ fn start(entry: &Entry, client: &Client, working: Option<&Instance>) -> anyhow::
         None => command.env_clear().envs(inherited),
     };
     command.envs(&entry.env);
-    let folder = if client.starts_at_home { std::env::home_dir() } else { project };
+    let folder = if client.starts_at_home { std::env::home_dir() } else { workspace };
     if let Some(folder) = folder.filter(|folder| folder.is_dir()) {
         command.current_dir(folder);
     }

@@ -17,9 +17,9 @@ use crate::catalog::saved::Saved;
 use crate::connect_args::ConnectArgs;
 use crate::probe::{self, Reach, Refusal, Session};
 use crate::reach::dial::{DialError, dial};
-use crate::reach::failure::Cause;
 use crate::reach::instance::Instance;
 use crate::reach::scan::{Endpoint, InstanceFiles, RecordState, Scan};
+use crate::reach::unreachable::Cause;
 use crate::url_args::UrlArgs;
 
 /// Returns an instance that serves MCP, if there is one.
@@ -122,7 +122,7 @@ fn check_link(
 
 /// Returns whether the instance opens an MCP session.
 fn check_mcp(report: &mut Report<'_>, home: &Home, args: &ConnectArgs) -> bool {
-    let app = &args.target.app;
+    let app = &args.choice.app;
     const REMEDY: &str = "The fault is in the app's MCP server. Close any dialog that it shows, \
                           then see its log, or restart it.";
     let mut session = match open_session(args) {

@@ -7,7 +7,7 @@ use gangway_protocol::Name;
 use gangway_protocol::link::Token;
 use serde::Serialize;
 
-use crate::reach::failure::Failure;
+use crate::reach::unreachable::Unreachable;
 use crate::setup::problem::Problem;
 
 /// One finding.
@@ -80,7 +80,7 @@ impl<'a> Report<'a> {
     }
 
     /// Reports that the app cannot be reached.
-    pub(super) fn failure(&mut self, check: &'static str, failure: &Failure) {
+    pub(super) fn failure(&mut self, check: &'static str, failure: &Unreachable) {
         self.problem(Status::Fail, check, failure.cause(), failure.remedy());
     }
 

@@ -15,13 +15,13 @@ use super::link::AppLink;
 use super::socket::AppSocket;
 use super::watcher::Watcher;
 use crate::machine::{Event, Found};
+use crate::reach::client_workspace::ClientWorkspace;
 use crate::reach::dial::dial;
-use crate::reach::failure::{Cause, Failure};
 use crate::reach::http::transport::Transport;
-use crate::reach::instance::{Instance, Target};
+use crate::reach::instance::{Choice, Instance};
 use crate::reach::launch::{LaunchError, launch};
-use crate::reach::place::Place;
 use crate::reach::scan::{Endpoint, Scan, Source};
+use crate::reach::unreachable::{Cause, Unreachable};
 
 /// How the child finds its bridge.
 pub(super) enum Route {
@@ -36,7 +36,7 @@ pub(super) enum Report {
     Other(Event),
 }
 
-type Attempt = Pin<Box<dyn Future<Output = Result<Report, Failure>>>>;
+type Attempt = Pin<Box<dyn Future<Output = Result<Report, Unreachable>>>>;
 
 pub(super) struct Connector {
     route: Route,
@@ -61,7 +61,7 @@ impl Connector {
     }
 
     /// Starts an attempt, in place of any that is under way. It `is_needed` if the client waits for it.
-    pub(super) fn dial(&mut self, target: Option<Target>, is_needed: bool) {
+    pub(super) fn dial(&mut self, choice: Option<Choice>, is_needed: bool) {
         // The first attempt begins before any input is read, and serves the client's first requests.
         let is_needed = !std::mem::replace(&mut self.has_dialled, true) || is_needed;
         self.attempt = Some(match &self.route {
@@ -75,27 +75,27 @@ impl Connector {
                 Box::pin(dial_external(
                     scan,
                     source.clone(),
-                    target.unwrap_or(Target::Any),
+                    choice.unwrap_or(Choice::Any),
                     self.max_message,
                 ))
             }
         });
     }
 
-    /// Checks that discovery has a live record for `target`.
-    pub(super) fn find(&self, target: &Target) -> Result<(), Failure> {
+    /// Checks that discovery has a live record for `choice`.
+    pub(super) fn find(&self, choice: &Choice) -> Result<(), Unreachable> {
         let Route::External(source) = &self.route else { return Ok(()) };
-        source.scan().choose(source, target).map(drop)
+        source.scan().choose(source, choice).map(drop)
     }
 
-    /// Takes the client's roots for its place, and finds the instance that `target` means there.
-    pub(super) fn locate(&mut self, roots: Option<&[PathBuf]>, target: &Target) -> Option<Event> {
+    /// Takes the client's roots for its workspace, and finds the instance that `choice` means there.
+    pub(super) fn locate(&mut self, roots: Option<&[PathBuf]>, choice: &Choice) -> Option<Event> {
         let Route::External(source) = &mut self.route else { return None };
         if let Some(roots) = roots {
-            source.place = Place::of(roots);
+            source.client_workspace = ClientWorkspace::of(roots);
         }
-        let instance = source.scan().choose(source, target).ok().map(|it| it.0.instance.clone());
-        Some(Event::Located(source.place.clone(), instance))
+        let instance = source.scan().choose(source, choice).ok().map(|it| it.0.instance.clone());
+        Some(Event::Located(source.client_workspace.clone(), instance))
     }
 
     /// Drops the attempt that is under way.
@@ -103,11 +103,11 @@ impl Connector {
         self.attempt = None;
     }
 
-    pub(super) fn launch(&mut self, target: &Target) {
+    pub(super) fn launch(&mut self, choice: &Choice) {
         let Route::External(source) = &self.route else { return };
         let sender = self.launch_errors.0.clone();
         let report = move |error| drop(sender.try_send(error));
-        launch(source, target, report.clone()).unwrap_or_else(report);
+        launch(source, choice, report.clone()).unwrap_or_else(report);
     }
 
     pub(super) fn set_watching(&mut self, wanted: bool, cx: &Context<'_>) {
@@ -145,7 +145,7 @@ async fn dial_managed(
     address: SocketAddr,
     token: Token,
     max_message: usize,
-) -> Result<Report, Failure> {
+) -> Result<Report, Unreachable> {
     let dialled = dial(address, &token, Role::Managed).await;
     let socket = dialled.map_err(|error| Cause::ManagedDial(Arc::new(error)))?;
     Ok(Report::Connected {
@@ -154,10 +154,10 @@ async fn dial_managed(
     })
 }
 
-async fn dial_http(transport: Arc<Transport>, is_needed: bool) -> Result<Report, Failure> {
+async fn dial_http(transport: Arc<Transport>, is_needed: bool) -> Result<Report, Unreachable> {
     transport.dial(is_needed).await?;
     let instance = Instance { name: transport.endpoint().name(), workspaces: Vec::new() };
-    let found = Found { instance, title: String::new(), takes_binding: false };
+    let found = Found { instance, title: String::new(), takes_claim: false };
     let link = AppLink::Http(Box::new(HttpLink::new(transport)));
     Ok(Report::Connected { link, found: Some(found) })
 }
@@ -165,18 +165,20 @@ async fn dial_http(transport: Arc<Transport>, is_needed: bool) -> Result<Report,
 async fn dial_external(
     scan: Scan,
     source: Source,
-    target: Target,
+    choice: Choice,
     max_message: usize,
-) -> Result<Report, Failure> {
-    let (files, Endpoint { record, address }) = scan.choose(&source, &target)?;
+) -> Result<Report, Unreachable> {
+    let (files, Endpoint { record, address }) = scan.choose(&source, &choice)?;
     let socket = match dial(*address, &record.token, Role::External).await {
         Ok(socket) => socket,
         Err(error) => {
-            return Err(Failure::from(files.explain(error).await).with_title(Some(&record.title)));
+            return Err(
+                Unreachable::from(files.explain(error).await).with_title(Some(&record.title))
+            );
         }
     };
     let (instance, title) = (files.instance.clone(), record.title.clone());
-    let found = Found { instance, title, takes_binding: record.takes_binding };
+    let found = Found { instance, title, takes_claim: record.takes_binding };
     let link = AppLink::Socket(AppSocket::new(socket, max_message));
     Ok(Report::Connected { link, found: Some(found) })
 }

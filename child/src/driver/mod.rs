@@ -266,20 +266,20 @@ impl Driver {
 
     fn perform(&mut self, action: Action) {
         match action {
-            Action::Dial(target) => self.connector.dial(target, self.machine.needs_link()),
+            Action::Dial(choice) => self.connector.dial(choice, self.machine.needs_link()),
             Action::Close => {
                 self.close_link();
                 self.connector.abandon();
             }
-            Action::Find(target) => {
-                self.machine.handle(Event::Found(self.connector.find(&target)), Instant::now());
+            Action::Find(choice) => {
+                self.machine.handle(Event::Found(self.connector.find(&choice)), Instant::now());
             }
-            Action::Locate(roots, target) => {
-                if let Some(located) = self.connector.locate(roots.as_deref(), &target) {
+            Action::Locate(roots, choice) => {
+                if let Some(located) = self.connector.locate(roots.as_deref(), &choice) {
                     self.machine.handle(located, Instant::now());
                 }
             }
-            Action::Launch(target) => self.connector.launch(&target),
+            Action::Launch(choice) => self.connector.launch(&choice),
             Action::ForgetCatalog(entry) => self.in_catalog(|it| store::remove(it, *entry)),
             Action::SaveCatalog(entry) => self.in_catalog(|it| store::save(it, *entry)),
             Action::NoteBlocked => self.in_catalog(store::note_blocked),

@@ -11,9 +11,9 @@ use gangway_protocol::wire::envelope::{self, Envelope};
 use gangway_protocol::wire::outbox::Outbox;
 use gangway_protocol::wire::{Id, code, message};
 
-use super::failure::Failure;
-use super::job_tool::Listing;
+use super::failure::RequestFailure;
 use super::notes::Notes;
+use super::own_tools::{AppTools, OwnTools};
 use super::request::{Kind, Request};
 use super::session::{Hello, Session};
 use crate::logs::{Note, NoteKind};
@@ -26,14 +26,14 @@ pub(super) struct Client {
     /// What messages call the app.
     title: String,
     role: Role,
-    /// What adds `gangway_job` to the tool list, unless jobs are off.
-    job_tool: Option<Listing>,
+    own_tools: OwnTools,
     /// The answers to jobs' calls, with their ids. The settle step empties this.
     job_replies: VecDeque<(Id, Bytes)>,
     /// What the client calls itself, from its first request that says so.
     name: Option<String>,
     version: String,
     notes: Notes,
+    questions_asked: i64,
 }
 
 impl Client {
@@ -44,11 +44,12 @@ impl Client {
             session,
             title,
             role,
-            job_tool: has_jobs.then(Listing::default),
+            own_tools: OwnTools::new(role, has_jobs),
             job_replies,
             name,
             version,
             notes,
+            questions_asked: 0,
         }
     }
 
@@ -68,9 +69,8 @@ impl Client {
         &self.title
     }
 
-    /// Whether the app has listed a `gangway_job` of its own.
-    pub(super) fn has_app_jobs(&self) -> bool {
-        self.job_tool.as_ref().is_some_and(Listing::is_also_apps)
+    pub(super) fn own_tools(&self) -> &OwnTools {
+        &self.own_tools
     }
 
     pub(super) fn learn_title(&mut self, title: Option<&str>) {
@@ -134,15 +134,38 @@ impl Client {
 
     /// Passes on the answer to a request. `result` is part of `line`, unless that is a failure.
     pub(super) fn pass_reply(&mut self, request: &Request, result: Option<&str>, line: Bytes) {
+        self.deliver(request, result, line, AppTools::Known);
+    }
+
+    /// Answers a request for a list with a result from the catalog.
+    pub(super) fn answer_list(&mut self, request: &Request, result: &str, app_tools: AppTools) {
+        self.deliver(request, Some(result), message::result(&request.id, result), app_tools);
+    }
+
+    /// The one place at which a list or a call's result can be changed on its way to the client.
+    /// Each passes here once, whether it comes from the app or from the catalog. A job's result
+    /// passes when the app gives it, before the job keeps it.
+    fn deliver(
+        &mut self,
+        request: &Request,
+        result: Option<&str>,
+        line: Bytes,
+        app_tools: AppTools,
+    ) {
         if let Some(result) = result {
             self.session.on_result(request, result);
         }
+        let changed = match request.kind {
+            Kind::List(_) | Kind::Page => {
+                self.own_tools.amend_list(request.kind, &line, app_tools, &self.title)
+            }
+            _ => None,
+        };
+        let line = changed.unwrap_or(line);
         if request.is_job {
             self.job_replies.push_back((request.id.clone(), line));
         } else {
-            let listed =
-                self.job_tool.as_mut().and_then(|it| it.amend(request.kind, &line, &self.title));
-            self.send(listed.unwrap_or(line));
+            self.send(line);
         }
     }
 
@@ -156,7 +179,7 @@ impl Client {
         self.session.confirm(stream);
     }
 
-    pub(super) fn fail(&mut self, request: &Request, failure: &Failure) {
+    pub(super) fn fail(&mut self, request: &Request, failure: &RequestFailure) {
         let (code, delivery, text) = (failure.code(), failure.delivery(), self.words(failure));
         self.note_request(
             NoteKind::Failed,
@@ -166,6 +189,10 @@ impl Client {
         );
         let line = failure::answer(&request.id, request.form, code, delivery, &text);
         self.pass_reply(request, None, line);
+    }
+
+    pub(super) fn fail_all(&mut self, requests: &[Request], failure: &RequestFailure) {
+        requests.iter().for_each(|request| self.fail(request, failure));
     }
 
     /// Fails a request for a reason that the gate could have had too.
@@ -196,9 +223,16 @@ impl Client {
     }
 
     /// Says that the request's method is not there, and why.
-    pub(super) fn deny_method(&mut self, request: &Request, why: &Failure) {
+    pub(super) fn deny_method(&mut self, request: &Request, why: &RequestFailure) {
         let text = format!("Method not found: {}", self.words(why));
         self.send(message::error(&request.id, code::METHOD_NOT_FOUND, &text));
+    }
+
+    /// An id for a question to an external child's client. Each new server counts its ids from the
+    /// start, so under those the answer to an old question could pass for the answer to a new one.
+    pub(super) fn next_question_id(&mut self) -> Id {
+        self.questions_asked += 1;
+        Id::Int(self.questions_asked)
     }
 
     /// Cancels a question whose link has ended.
@@ -207,7 +241,7 @@ impl Client {
         self.send(message::cancelled(id, &reason));
     }
 
-    pub(super) fn words(&self, failure: &Failure) -> String {
+    pub(super) fn words(&self, failure: &RequestFailure) -> String {
         failure.words(&self.title, self.role)
     }
 }

@@ -1,5 +1,5 @@
 //! Why the child fails a request, as types. They become words only in `Display` and
-//! [`Failure::words`].
+//! [`RequestFailure::words`].
 
 use std::time::Duration;
 
@@ -8,13 +8,13 @@ use gangway_protocol::link::handshake::Role;
 use gangway_protocol::wire::code;
 use gangway_protocol::{Name, NameError};
 
-use crate::reach;
 use crate::reach::http::fault::Fault;
 use crate::reach::launch::LaunchError;
+use crate::reach::unreachable::Unreachable;
 
 /// Why a request fails. Those that the gate can report too are in `gangway_protocol::failure`.
 #[derive(Debug)]
-pub(super) enum Failure {
+pub(super) enum RequestFailure {
     /// There was no link to send it on.
     Unavailable(Outage, Launch),
     /// The link ended with the request in flight.
@@ -34,7 +34,7 @@ pub(super) enum Failure {
 #[derive(Clone, Debug, thiserror::Error)]
 pub(super) enum Ending {
     #[error("{0}")]
-    DialFailed(reach::failure::Failure),
+    DialFailed(Unreachable),
     #[error("the app crashed or was ended")]
     Lost,
     /// The bridge gave this reason.
@@ -125,10 +125,10 @@ pub(super) enum PickError {
     #[error("Calls are in flight. Choose another instance when they are done.")]
     CallsInFlight,
     #[error("The instance \"{0}\" is unavailable: {1} Nothing has changed.")]
-    NotFound(Name, Box<reach::failure::Failure>),
+    NotFound(Name, Box<Unreachable>),
 }
 
-impl Failure {
+impl RequestFailure {
     pub(super) fn code(&self) -> i64 {
         match self {
             Self::Interrupted(Ending::Refused(_))
@@ -239,7 +239,7 @@ impl Ending {
     }
 }
 
-impl From<Outage> for Failure {
+impl From<Outage> for RequestFailure {
     fn from(outage: Outage) -> Self {
         Self::Unavailable(outage, Launch::NotTried)
     }

@@ -14,8 +14,8 @@ use gangway_protocol::wire::frame::{Frame, Framer};
 
 use super::{Action, Config, Detach, Event, External, Found, Machine};
 use crate::catalog::{Catalog, Entry};
+use crate::reach::client_workspace::{ClientWorkspace, folder_of_root};
 use crate::reach::instance::Instance;
-use crate::reach::place::{Place, folder_of_root};
 
 const MAX_MESSAGE: usize = 4096;
 const STEP: Duration = Duration::from_secs(2);
@@ -54,8 +54,8 @@ impl Script {
             Config { title: "App".into(), call_timeout: None, detach, max_message: MAX_MESSAGE };
         let settings = External {
             instance: None,
-            place: place(),
-            is_place_fixed: false,
+            client_workspace: client_workspace(),
+            is_workspace_fixed: false,
             wait: STEP,
             max_backoff: STEP,
             launch_wait: None,
@@ -108,11 +108,11 @@ impl Script {
             Action::Dial(_) => {
                 self.is_linked = true;
                 self.asked.clear();
-                let found = Found { instance, title: String::new(), takes_binding: false };
+                let found = Found { instance, title: String::new(), takes_claim: false };
                 return Some(Event::Connected(Some(found)));
             }
             Action::Find(_) => return Some(Event::Found(Ok(()))),
-            Action::Locate(..) => return Some(Event::Located(place(), Some(instance))),
+            Action::Locate(..) => return Some(Event::Located(client_workspace(), Some(instance))),
             Action::Close => self.is_linked = false,
             Action::SaveCatalog(entry) => {
                 let file = serde_json::to_string(&entry).expect("an entry cannot be written");
@@ -124,8 +124,8 @@ impl Script {
     }
 }
 
-fn place() -> Place {
-    Place { folders: vec!["/project".into()], is_vague: false }
+fn client_workspace() -> ClientWorkspace {
+    ClientWorkspace { folders: vec!["/project".into()], is_vague: false }
 }
 
 fn frame(line: &[u8]) -> Option<Frame> {

@@ -9,11 +9,11 @@ use gangway_protocol::wire::frame::Frame;
 
 use super::link::Unsent;
 use crate::catalog::Entry;
-use crate::reach::failure::Failure;
+use crate::reach::client_workspace::ClientWorkspace;
 use crate::reach::http::fault::{Fault, Lapse};
-use crate::reach::instance::{Instance, Target};
+use crate::reach::instance::{Choice, Instance};
 use crate::reach::launch::LaunchError;
-use crate::reach::place::Place;
+use crate::reach::unreachable::Unreachable;
 
 /// The settings of any child.
 pub(crate) struct Config {
@@ -35,9 +35,9 @@ pub(crate) struct Detach {
 pub(crate) struct External {
     /// The instance that the command line fixes.
     pub(crate) instance: Option<Name>,
-    pub(crate) place: Place,
-    /// Whether the command line gives the place, so that the client's roots do not count.
-    pub(crate) is_place_fixed: bool,
+    pub(crate) client_workspace: ClientWorkspace,
+    /// Whether the command line gives the client's workspace, so that the client's roots do not count.
+    pub(crate) is_workspace_fixed: bool,
     /// How long a call waits for an app that is restarting.
     pub(crate) wait: Duration,
     /// The longest pause between two attempts that fail.
@@ -54,7 +54,8 @@ pub(crate) struct External {
 pub(crate) struct Found {
     pub(crate) instance: Instance,
     pub(crate) title: String,
-    pub(crate) takes_binding: bool,
+    /// Whether the bridge wants to be told of the client's workspace.
+    pub(crate) takes_claim: bool,
 }
 
 /// What the driver reports.
@@ -67,7 +68,7 @@ pub(crate) enum Event {
     FromApp(Frame),
     /// The handshake succeeded. A managed child has read no record.
     Connected(Option<Found>),
-    DialFailed(Failure),
+    DialFailed(Unreachable),
     /// The socket ended, and all that it held has been read.
     LinkLost,
     /// An HTTP link can send no more. Replies may still come, until [`Event::LinkLost`].
@@ -81,9 +82,9 @@ pub(crate) enum Event {
     DiscoveryChanged,
     LaunchFailed(LaunchError),
     /// Whether the instance of [`Action::Find`] has a live record.
-    Found(Result<(), Failure>),
-    /// The place that the roots of [`Action::Locate`] make, and the instance that is meant there.
-    Located(Place, Option<Instance>),
+    Found(Result<(), Unreachable>),
+    /// The client's workspace after [`Action::Locate`], and the instance that it points to.
+    Located(ClientWorkspace, Option<Instance>),
     /// The machine's deadline has come.
     Time,
 }
@@ -92,16 +93,17 @@ pub(crate) enum Event {
 #[derive(Debug)]
 pub(crate) enum Action {
     /// Dial, then report [`Event::Connected`] or [`Event::DialFailed`]. A managed child has one
-    /// address, and so no target.
-    Dial(Option<Target>),
+    /// address, and so no choice.
+    Dial(Option<Choice>),
     /// Drop the socket or the attempt, and report nothing more of it.
     Close,
     /// Look an instance up in discovery, and report [`Event::Found`] before any other event.
-    Find(Target),
-    /// Dial from these roots, if any, from now on, and report [`Event::Located`] before any other event.
-    Locate(Option<Vec<PathBuf>>, Target),
+    Find(Choice),
+    /// Take these roots, if any, for the client's workspace, and look up the instance that the
+    /// choice means there. Report [`Event::Located`] before any other event.
+    Locate(Option<Vec<PathBuf>>, Choice),
     /// Start the app, and report [`Event::LaunchFailed`] if that fails.
-    Launch(Target),
+    Launch(Choice),
     SaveCatalog(Box<Entry>),
     ForgetCatalog(Box<Entry>),
     /// Leave word for the client's next child that the app does not answer.

@@ -12,11 +12,11 @@ use gangway_protocol::link::state;
 use gangway_protocol::wire::outbox::Outbox;
 use gangway_protocol::wire::{Id, message};
 
-use super::failure::Ending;
+use super::failure::{Ending, Outage};
 use super::peer::Peer;
 use super::request::{Kind, Message, Request};
 use super::requests::Requests;
-use super::standin::server::{Own, Server};
+use super::server::{Own, Server};
 
 /// How long a bridge may go without a reply after its goodbye. The protocol gives it 5 s for its
 /// last replies and 1 s to close.
@@ -197,6 +197,15 @@ impl Link {
                 Status::Closing { goodbye, was_up: up_since.is_some() }
             }
             State::Ended(ending) => Status::Ended(ending),
+        }
+    }
+
+    /// Why a child that has only this one link cannot send a request now.
+    pub(super) fn outage(&self) -> Outage {
+        match &self.0 {
+            State::Ended(ending) => Outage::Final(ending.clone()),
+            State::Closing { goodbye, .. } => Outage::Final(Ending::Goodbye(goodbye.clone())),
+            _ => Outage::NoAnswerYet,
         }
     }
 

@@ -9,7 +9,7 @@ use gangway_protocol::wire::Id;
 use super::questions::Questions;
 use super::request::{Kind, Message, Request};
 use super::requests::Requests;
-use super::standin::server::{Own, Server};
+use super::server::{Own, Server};
 
 #[derive(Default)]
 pub(super) struct Peer {
@@ -19,7 +19,7 @@ pub(super) struct Peer {
     /// Why the app takes no new calls, while the bridge says that it does not.
     busy: Option<String>,
     /// Whether the bridge says that this client's workspace is closed.
-    is_unbound: bool,
+    is_workspace_closed: bool,
     /// Whether the bridge has reported a change of its workspaces.
     has_changed_workspaces: bool,
     /// What an external child has learned of the server. A managed child learns nothing.
@@ -61,14 +61,14 @@ impl Peer {
         self.busy.as_deref()
     }
 
-    /// Whether the instance has had any open.
+    /// Whether the instance has had any workspace open during this link.
     pub(super) fn has_workspaces(&self) -> bool {
         let had_some = self.server.as_ref().is_some_and(|it| !it.instance().workspaces.is_empty());
         had_some || self.has_changed_workspaces
     }
 
-    pub(super) fn is_unbound(&self) -> bool {
-        self.is_unbound
+    pub(super) fn is_workspace_closed(&self) -> bool {
+        self.is_workspace_closed
     }
 
     /// Takes a `gangway/` notification in which the bridge says something of the app. Returns the
@@ -77,10 +77,10 @@ impl Peer {
         match method {
             state::BUSY => self.busy = state::read_busy(params),
             state::STOPPED => {
-                state::read_call(params).iter().for_each(|call| self.requests.set_aside(call));
+                self.requests.set_aside(&state::read_call(params)?);
             }
             workspace::HOLDS => {
-                self.is_unbound = !workspace::read_holds(params);
+                self.is_workspace_closed = !workspace::read_holds(params);
                 self.has_changed_workspaces = true;
             }
             state::APPROVAL => {

@@ -14,7 +14,7 @@ const MAX_NAME: usize = 128;
 pub(super) enum Kind {
     /// `tools/call`.
     Call,
-    /// A call of the external child's own tool.
+    /// A call of `gangway_connect`, which waits for a link and is never sent on it.
     Connect,
     Initialize,
     Discover,

@@ -193,7 +193,9 @@ impl Requests {
             let line = with_substitute(&original, &wire_id);
             (wire_id.clone(), request.token.as_ref().map(|_| wire_id), line)
         };
-        wire_token.iter().for_each(|token| self.token_types.note(token));
+        if let Some(token) = &wire_token {
+            self.token_types.note(token);
+        }
         self.tokens.extend(wire_token.clone().map(|token| (token, wire_id.clone())));
         self.timeouts.extend(request.timeout_at.map(|at| (at, wire_id.clone())));
         *self.bytes_of(&request) += request.line.len();

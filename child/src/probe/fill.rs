@@ -26,7 +26,7 @@ pub(crate) fn catalog(home: &Home, entries: impl Iterator<Item = ConnectArgs>) {
         if !done.contains(&args) {
             let listed = super::command(&args).and_then(|mut it| list_as_each_client(&mut it));
             if let Err(error) = listed {
-                tracing::info!("filling the catalog of {}: {error:#}", args.target.app);
+                tracing::info!("filling the catalog of {}: {error:#}", args.choice.app);
             }
             done.push(args);
         }
@@ -35,11 +35,11 @@ pub(crate) fn catalog(home: &Home, entries: impl Iterator<Item = ConnectArgs>) {
 
 /// The arguments for each instance, with only those flags of an entry that say how to reach it.
 fn routes(home: &Home, entry: ConnectArgs) -> Vec<ConnectArgs> {
-    let app = &entry.target.app;
+    let app = &entry.choice.app;
     let route = |instance| {
-        let ConnectArgs { target, workspace, wait, launch, timeout, detach, trace, .. } =
+        let ConnectArgs { choice, workspace, wait, launch, timeout, detach, trace, .. } =
             ConnectArgs::new(app, instance);
-        ConnectArgs { target, workspace, wait, launch, timeout, detach, trace, ..entry.clone() }
+        ConnectArgs { choice, workspace, wait, launch, timeout, detach, trace, ..entry.clone() }
     };
     if entry.discovery_file.is_some() || entry.http.is_given() {
         return vec![route(None)];

@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 
 use self::process::Process;
 use crate::connect_args::{ConnectArgs, DetachAfter, LIVE_LISTS};
-use crate::machine::{CONNECT_TOOL, JOB_TOOL};
+use crate::machine::OwnTool;
 use crate::url_args::UrlArgs;
 use crate::url_secrets;
 
@@ -173,13 +173,15 @@ impl Session {
 
     /// Asks the child whether it has a link to the app.
     pub(crate) fn reach(&mut self) -> anyhow::Result<Reach> {
-        let result = self.request(method::CALL_TOOL, json!({"name": CONNECT_TOOL}))?;
+        let result = self.request(method::CALL_TOOL, json!({"name": OwnTool::Connect.name()}))?;
         self.busy = result["_meta"][BUSY].as_str().map(String::from);
         let text = result["content"][0]["text"].as_str().unwrap_or_default();
         match result["_meta"][CONNECTED].as_bool() {
             Some(true) => Ok(Reach::Connected),
             Some(false) => Ok(Reach::Unavailable { why: text.to_owned() }),
-            None => bail!("its answer to {CONNECT_TOOL} does not say whether the app is connected"),
+            None => {
+                bail!("its answer to gangway_connect does not say whether the app is connected")
+            }
         }
     }
 
@@ -215,7 +217,7 @@ impl Session {
             }
             let items = page.items.into_iter().map(text::to_value);
             tools.extend(
-                items.filter(|tool| tool["name"] != CONNECT_TOOL && tool["name"] != JOB_TOOL),
+                items.filter(|tool| tool["name"].as_str().and_then(OwnTool::named).is_none()),
             );
             params = page.next.map(|cursor| mcp::list_params(meta.as_ref(), Some(cursor)));
         }
@@ -233,7 +235,7 @@ impl Session {
             self.linger()?;
             self.habits.extend(self.has_tools_changed.then_some(Habit::RepeatsListChanged));
         }
-        let result = self.request(method::CALL_TOOL, json!({"name": CONNECT_TOOL}))?;
+        let result = self.request(method::CALL_TOOL, json!({"name": OwnTool::Connect.name()}))?;
         let reported = result["_meta"][HABITS].as_array().into_iter().flatten();
         self.habits.extend(reported.filter_map(|habit| Habit::deserialize(habit).ok()));
         Ok(self.habits.clone())
@@ -307,7 +309,11 @@ impl Session {
             {
                 next_note += NOTE_EVERY;
                 show_waiting(method, start.elapsed(), timeout);
-                self.write_request(&WHY_ID, method::CALL_TOOL, json!({"name": CONNECT_TOOL}));
+                self.write_request(
+                    &WHY_ID,
+                    method::CALL_TOOL,
+                    json!({"name": OwnTool::Connect.name()}),
+                );
             }
             let Some(line) = self.process.read(TICK)? else {
                 on_progress(None);

@@ -30,7 +30,7 @@ pub(crate) struct ToolList {
 
 impl ToolClient {
     pub(crate) fn open(home: &Home, args: &ConnectArgs) -> anyhow::Result<Self> {
-        let app = args.target.app.clone();
+        let app = args.choice.app.clone();
         if !args.http.is_given() && !home.app(&app).path().exists() {
             let known = home.app_names().unwrap_or_default();
             let known = known.iter().map(Name::as_str).collect::<Vec<_>>().join(", ");

@@ -8,7 +8,7 @@ use gangway_protocol::Name;
 use gangway_protocol::link::workspace::WorkspaceClaim;
 use serde::{Deserialize, Serialize};
 
-use super::place::Place;
+use super::client_workspace::ClientWorkspace;
 
 /// An instance's name and the folders that it has open, with symbolic links resolved.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -19,8 +19,8 @@ pub(crate) struct Instance {
 
 /// Which instance a child is after.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Target {
-    /// Whichever the client's place points to.
+pub(crate) enum Choice {
+    /// Whichever the client's workspace points to.
     Any,
     /// The one of this name.
     Named(Name),
@@ -29,9 +29,9 @@ pub(crate) enum Target {
 }
 
 impl Instance {
-    /// Whether one of its workspaces contains one of these folders.
-    pub(crate) fn contains(&self, place: &Place) -> bool {
-        place.folders.iter().any(|folder| self.workspace_around(folder).is_some())
+    /// Whether one of its workspaces contains a folder of the client's workspace.
+    pub(crate) fn contains(&self, client_workspace: &ClientWorkspace) -> bool {
+        client_workspace.folders.iter().any(|folder| self.workspace_around(folder).is_some())
     }
 
     /// The workspace that contains `folder` most closely.
@@ -49,24 +49,25 @@ impl fmt::Display for Instance {
     }
 }
 
-impl Target {
-    /// The target of a child in `place` that has connected to `instance`. One without a project
-    /// takes whatever that has open.
-    pub(crate) fn pin(instance: &Instance, place: &Place) -> Self {
-        if place.is_vague {
+impl Choice {
+    /// The choice of a child that has connected to `instance`. If the client's workspace is vague,
+    /// only the instance's name is kept, whatever the instance has open.
+    pub(crate) fn pin(instance: &Instance, client_workspace: &ClientWorkspace) -> Self {
+        if client_workspace.is_vague {
             return Self::Named(instance.name.clone());
         }
-        let around = place.folders.iter().find_map(|folder| instance.workspace_around(folder));
+        let around =
+            client_workspace.folders.iter().find_map(|folder| instance.workspace_around(folder));
         let workspaces = around.map_or_else(|| instance.workspaces.clone(), |it| vec![it.clone()]);
         Self::Pinned(Instance { name: instance.name.clone(), workspaces })
     }
 
-    /// What has to be open for the calls of a child in `place` to pass.
-    pub(crate) fn binding(&self, place: &Place) -> WorkspaceClaim {
+    /// What the instance must have open for the bridge to let this child's calls pass.
+    pub(crate) fn claim(&self, client_workspace: &ClientWorkspace) -> WorkspaceClaim {
         match self {
             Self::Any | Self::Named(_) => WorkspaceClaim::default(),
             Self::Pinned(Instance { workspaces, .. }) if workspaces.is_empty() => {
-                WorkspaceClaim { workspaces: Vec::new(), places: place.folders.clone() }
+                WorkspaceClaim { workspaces: Vec::new(), places: client_workspace.folders.clone() }
             }
             // A child that works in none of several folders stays while one of them is open.
             Self::Pinned(Instance { workspaces, .. }) if workspaces.len() > 1 => {
@@ -85,19 +86,21 @@ impl Target {
         }
     }
 
-    pub(crate) fn admits(&self, instance: &Instance, place: &Place) -> bool {
+    pub(crate) fn admits(&self, instance: &Instance, client_workspace: &ClientWorkspace) -> bool {
         self.name().is_none_or(|name| *name == instance.name)
-            && self.binding(place).holds(&instance.workspaces)
+            && self.claim(client_workspace).holds(&instance.workspaces)
     }
 
     /// The one instance that is meant, or `None` rather than a guess.
     pub(crate) fn choose<'a>(
         &self,
-        place: &Place,
+        client_workspace: &ClientWorkspace,
         instances: impl IntoIterator<Item = &'a Instance>,
     ) -> Option<&'a Instance> {
         let mut admitted: Vec<&Instance> = Vec::new();
-        for instance in instances.into_iter().filter(|instance| self.admits(instance, place)) {
+        for instance in
+            instances.into_iter().filter(|instance| self.admits(instance, client_workspace))
+        {
             if !admitted.contains(&instance) {
                 admitted.push(instance);
             }
@@ -108,10 +111,13 @@ impl Target {
             depth(instance).is_some_and(|own| admitted.iter().all(|it| depth(it) <= Some(own)))
         };
         let mut closest = admitted.clone();
-        closest.retain(|it| place.folders.iter().any(|folder| is_closest_to(it, folder)));
+        closest
+            .retain(|it| client_workspace.folders.iter().any(|folder| is_closest_to(it, folder)));
         let is_outside = closest.is_empty();
         match (self, &if is_outside { admitted } else { closest }[..]) {
-            (Self::Any, [only]) if is_outside && !place.is_vague && !only.workspaces.is_empty() => {
+            (Self::Any, [only])
+                if is_outside && !client_workspace.is_vague && !only.workspaces.is_empty() =>
+            {
                 None
             }
             (_, [only]) | (Self::Pinned(_), [only, ..]) => Some(only),
@@ -132,45 +138,48 @@ mod tests {
     }
 
     /// Folders that are split at commas.
-    fn place(folders: &str) -> Place {
-        Place { folders: folders.split(',').map(PathBuf::from).collect(), is_vague: folders == "/" }
+    fn client_workspace(folders: &str) -> ClientWorkspace {
+        ClientWorkspace {
+            folders: folders.split(',').map(PathBuf::from).collect(),
+            is_vague: folders == "/",
+        }
     }
 
-    fn choose(target: &Target, folders: &str, instances: &[Instance]) -> Option<String> {
-        target.choose(&place(folders), instances).map(|chosen| chosen.name.to_string())
+    fn choose(choice: &Choice, folders: &str, instances: &[Instance]) -> Option<String> {
+        choice.choose(&client_workspace(folders), instances).map(|chosen| chosen.name.to_string())
     }
 
     #[test]
     fn the_closest_workspace_wins_and_nothing_is_guessed() {
         let open = [instance("a", &["/p"]), instance("b", &["/p/sub"]), instance("c", &[])];
-        assert_eq!(choose(&Target::Any, "/p/sub/x", &open).unwrap(), "b");
-        assert_eq!(choose(&Target::Any, "/p/subway", &open).unwrap(), "a");
-        assert_eq!(choose(&Target::Any, "/q", &open), None);
-        assert_eq!(choose(&Target::Any, "/q", &open[..1]), None);
-        assert_eq!(choose(&Target::Any, "/q", &open[2..]).unwrap(), "c");
-        assert_eq!(choose(&Target::Named("a".parse().unwrap()), "/p/sub", &open).unwrap(), "a");
+        assert_eq!(choose(&Choice::Any, "/p/sub/x", &open).unwrap(), "b");
+        assert_eq!(choose(&Choice::Any, "/p/subway", &open).unwrap(), "a");
+        assert_eq!(choose(&Choice::Any, "/q", &open), None);
+        assert_eq!(choose(&Choice::Any, "/q", &open[..1]), None);
+        assert_eq!(choose(&Choice::Any, "/q", &open[2..]).unwrap(), "c");
+        assert_eq!(choose(&Choice::Named("a".parse().unwrap()), "/p/sub", &open).unwrap(), "a");
         let twins = [instance("a", &["/p"]), instance("b", &["/p"])];
-        assert_eq!(choose(&Target::Any, "/p", &twins), None);
+        assert_eq!(choose(&Choice::Any, "/p", &twins), None);
     }
 
     #[test]
     fn a_pin_holds_the_name_and_the_workspace() {
-        let pin = Target::pin(&instance("a", &["/p", "/lib"]), &place("/p/src"));
+        let pin = Choice::pin(&instance("a", &["/p", "/lib"]), &client_workspace("/p/src"));
         assert_eq!(choose(&pin, "/p/src", &[instance("a", &["/p"])]).unwrap(), "a");
         for other in [instance("b", &["/p"]), instance("a", &["/lib"]), instance("a", &[])] {
             assert_eq!(choose(&pin, "/p/src", &[other]), None);
         }
-        let bare = Target::pin(&instance("a", &[]), &place("/p"));
+        let bare = Choice::pin(&instance("a", &[]), &client_workspace("/p"));
         assert_eq!(choose(&bare, "/p", &[instance("a", &["/other"])]), None);
         assert_eq!(choose(&bare, "/p", &[instance("a", &["/other", "/p"])]).unwrap(), "a");
     }
 
     #[test]
-    fn several_roots_have_to_agree_and_a_vague_place_takes_the_only_instance() {
+    fn several_roots_have_to_agree_and_a_vague_workspace_takes_the_only_instance() {
         let open = [instance("a", &["/p", "/lib"]), instance("b", &["/q"])];
-        assert_eq!(choose(&Target::Any, "/x,/lib,/p", &open).unwrap(), "a");
-        assert_eq!(choose(&Target::Any, "/p,/q", &open), None);
-        assert_eq!(choose(&Target::Any, "/", &open), None);
-        assert_eq!(choose(&Target::Any, "/", &open[1..]).unwrap(), "b");
+        assert_eq!(choose(&Choice::Any, "/x,/lib,/p", &open).unwrap(), "a");
+        assert_eq!(choose(&Choice::Any, "/p,/q", &open), None);
+        assert_eq!(choose(&Choice::Any, "/", &open), None);
+        assert_eq!(choose(&Choice::Any, "/", &open[1..]).unwrap(), "b");
     }
 }

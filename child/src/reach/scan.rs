@@ -12,10 +12,10 @@ use gangway_protocol::discovery::lock::{self, Liveness};
 use gangway_protocol::discovery::{AppDir, ReadError, Record, lock_beside, resolve};
 use sha2::{Digest, Sha256};
 
+use super::client_workspace::ClientWorkspace;
 use super::dial::DialError;
-use super::failure::{Cause, Failure, FailureKind};
-use super::instance::{Instance, Target};
-use super::place::Place;
+use super::instance::{Choice, Instance};
+use super::unreachable::{Cause, Unreachable, UnreachableKind};
 
 /// How long an app that is ending may hold its lock after its port has closed.
 const LAST_MOMENT: Duration = Duration::from_millis(100);
@@ -26,7 +26,7 @@ pub(crate) struct Source {
     pub(crate) folder: AppDir,
     /// The one record to read, in place of those in the folder.
     pub(crate) file: Option<PathBuf>,
-    pub(crate) place: Place,
+    pub(crate) client_workspace: ClientWorkspace,
 }
 
 /// All of an app's instances at one moment.
@@ -125,32 +125,36 @@ impl Scan {
     pub(crate) fn choose(
         &self,
         source: &Source,
-        target: &Target,
-    ) -> Result<(&InstanceFiles, &Endpoint), Failure> {
+        choice: &Choice,
+    ) -> Result<(&InstanceFiles, &Endpoint), Unreachable> {
         if let Some(error) = self.error.clone() {
             let folder = source.folder.instances();
             return Err(Cause::UnreadableFolder { folder, error }.into());
         }
-        let Some(files) = self.find(&source.place, target)? else {
-            let name = target.name().cloned().unwrap_or_else(Name::default_instance);
+        let Some(files) = self.find(&source.client_workspace, choice)? else {
+            let name = choice.name().cloned().unwrap_or_else(Name::default_instance);
             let cause = Cause::NotRunning { record: source.folder.record(&name) };
             return Err(self.offer_live(cause.into()));
         };
         let endpoint = files.endpoint().map_err(|failure| match failure.kind() {
-            FailureKind::Absent => self.offer_live(failure),
+            UnreachableKind::Absent => self.offer_live(failure),
             _ => failure,
         })?;
-        match target {
-            Target::Pinned(before) if !target.admits(&files.instance, &source.place) => {
+        match choice {
+            Choice::Pinned(before) if !choice.admits(&files.instance, &source.client_workspace) => {
                 Err(self.ask_for_choice(Cause::Moved { before: before.clone() }))
             }
             _ => Ok((files, endpoint)),
         }
     }
 
-    /// The instance that `target` means, whether or not it can be dialled.
-    fn find(&self, place: &Place, target: &Target) -> Result<Option<&InstanceFiles>, Failure> {
-        if let Some(name) = target.name() {
+    /// The instance that `choice` means, whether or not it can be dialled.
+    fn find(
+        &self,
+        client_workspace: &ClientWorkspace,
+        choice: &Choice,
+    ) -> Result<Option<&InstanceFiles>, Unreachable> {
+        if let Some(name) = choice.name() {
             return Ok(self.instances().find(|files| files.instance.name == *name));
         }
         if self.live().next().is_none() {
@@ -158,25 +162,26 @@ impl Scan {
                 .instances()
                 .find(|files| !matches!(files.record, RecordState::Missing)));
         }
-        let chosen = target.choose(place, self.live().map(|files| &files.instance));
+        let chosen = choice.choose(client_workspace, self.live().map(|files| &files.instance));
         let found = self.live().find(|files| Some(&files.instance) == chosen);
         // An instance whose record cannot be read may have a closer workspace.
         let all_known = self.live().count() == 1 || self.live().all(|one| one.usable().is_some());
         let has_it_open = |files: &InstanceFiles| {
-            place.folders.iter().all(|folder| files.instance.workspaces.contains(folder))
+            client_workspace.folders.iter().all(|folder| files.instance.workspaces.contains(folder))
         };
         match found.filter(|files| all_known || has_it_open(files)) {
-            None => Err(self.ask_for_choice(Cause::Undecided { place: place.clone() })),
+            None => Err(self
+                .ask_for_choice(Cause::Undecided { client_workspace: client_workspace.clone() })),
             found => Ok(found),
         }
     }
 
-    fn ask_for_choice(&self, cause: Cause) -> Failure {
+    fn ask_for_choice(&self, cause: Cause) -> Unreachable {
         let title = self.live().find_map(InstanceFiles::usable).map(|record| &*record.title);
         self.offer_live(cause.into()).with_title(title)
     }
 
-    fn offer_live(&self, failure: Failure) -> Failure {
+    fn offer_live(&self, failure: Unreachable) -> Unreachable {
         failure.with_alternatives(self.live().map(|files| files.instance.clone()).collect())
     }
 }
@@ -230,7 +235,7 @@ impl InstanceFiles {
     }
 
     /// Where to dial this instance, or why it cannot be dialled.
-    pub(crate) fn endpoint(&self) -> Result<&Endpoint, Failure> {
+    pub(crate) fn endpoint(&self) -> Result<&Endpoint, Unreachable> {
         let (record, may_be_live) = (self.record_path.clone(), self.may_be_live());
         let cause = match &self.record {
             RecordState::Usable(endpoint) if may_be_live => return Ok(endpoint),
@@ -241,6 +246,6 @@ impl InstanceFiles {
                 Cause::UnusableRecord { record, error: error.clone(), may_be_live }
             }
         };
-        Err(Failure::from(cause).with_title(self.usable().map(|record| &*record.title)))
+        Err(Unreachable::from(cause).with_title(self.usable().map(|record| &*record.title)))
     }
 }

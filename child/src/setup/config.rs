@@ -12,7 +12,7 @@ use super::entry::{Edit, Entry};
 use super::expansion::Expansion;
 use super::file::{self, ReadError};
 use super::json::{Extra, Json};
-use super::problem::{Cause, Place, Problem};
+use super::problem::{Cause, Position, Problem};
 use super::syntax::{Fault, Syntax, line_start};
 use super::toml::Toml;
 use crate::url_secrets::is_secret_variable;
@@ -280,7 +280,7 @@ impl Config {
         let at = self.text.floor_char_boundary(at);
         let line = self.text[..at].matches('\n').count() + 1;
         let column = self.text[line_start(&self.text, at)..at].chars().count() + 1;
-        Problem::at(Place { line, column }, cause)
+        Problem::at(Position { line, column }, cause)
     }
 }
 

@@ -36,7 +36,7 @@ impl Flags {
 
     /// The arguments of a new entry, from `connect` on.
     pub(super) fn for_new_entry(&self, spell: Spell<'_>) -> Vec<String> {
-        let plain = ConnectArgs::new(&self.parsed.target.app, None).to_words();
+        let plain = ConnectArgs::new(&self.parsed.choice.app, None).to_words();
         let words: Vec<_> = plain.iter().map(|word| word.to_string_lossy().into()).collect();
         self.merged(&words, spell)
     }

@@ -107,7 +107,7 @@ impl Report {
 
 impl Request {
     pub(crate) fn app(&self) -> &Name {
-        &self.flags.parsed.target.app
+        &self.flags.parsed.choice.app
     }
 
     pub(crate) fn entry_name(&self) -> &str {

@@ -1,4 +1,4 @@
-//! What can be wrong with a client's config: the place, the cause and the remedy.
+//! What can be wrong with a client's config: the position, the cause and the remedy.
 
 use std::fmt;
 
@@ -7,16 +7,16 @@ use gangway_protocol::Name;
 use super::json::Extra;
 use super::syntax::SyntaxError;
 
-/// A problem in one config. It displays as the place, the cause and the remedy.
+/// A problem in one config. It displays as the position, the cause and the remedy.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Problem {
-    place: Option<Place>,
+    position: Option<Position>,
     cause: Cause,
 }
 
 /// A position in a text. Both numbers count from 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Place {
+pub(super) struct Position {
     pub(super) line: usize,
     pub(super) column: usize,
 }
@@ -61,14 +61,16 @@ pub(super) enum Cause {
 }
 
 impl Problem {
-    pub(super) fn at(place: Place, cause: Cause) -> Self {
-        Self { place: Some(place), cause }
+    pub(super) fn at(position: Position, cause: Cause) -> Self {
+        Self { position: Some(position), cause }
     }
 
-    /// The place, if there is one, and what is wrong there, without a full stop.
+    /// The position, if there is one, and what is wrong there, without a full stop.
     pub(crate) fn cause(&self) -> String {
-        match self.place {
-            Some(Place { line, column }) => format!("line {line}, column {column}: {}", self.cause),
+        match self.position {
+            Some(Position { line, column }) => {
+                format!("line {line}, column {column}: {}", self.cause)
+            }
             None => self.cause.to_string(),
         }
     }
@@ -99,7 +101,7 @@ impl Problem {
 
 impl From<Cause> for Problem {
     fn from(cause: Cause) -> Self {
-        Self { place: None, cause }
+        Self { position: None, cause }
     }
 }
 

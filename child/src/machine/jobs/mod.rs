@@ -14,17 +14,17 @@ use bytes::Bytes;
 use gangway_protocol::failure::Form;
 use gangway_protocol::mcp;
 use gangway_protocol::wire::Id;
-use gangway_protocol::wire::envelope::{self, Envelope};
+use gangway_protocol::wire::envelope::Envelope;
 
 use self::job::{Job, Stage};
 use self::table::{JobId, Table};
 use self::words::{Answer, Asker, Next, Setting, Waits};
 use super::client::Client;
-use super::failure::Failure;
+use super::failure::RequestFailure;
 use super::interface::Detach;
-use super::job_tool::{self, Ask};
 use super::link::{Link, Status};
-use super::request::{Kind, Message, Request};
+use super::own_tools::job::BadArguments;
+use super::request::{Message, Request};
 use super::waiting::Waiting;
 use crate::logs::NoteKind;
 
@@ -53,39 +53,8 @@ impl Jobs {
         Self { after, table: Table::new(secret), waits: VecDeque::new(), check_at: None }
     }
 
-    /// Takes a request of the client. Returns the request to pass on, if there is one: itself, or
-    /// the next round of a job.
-    pub(super) fn on_request(
-        &mut self,
-        request: Request,
-        envelope: &Envelope<'_>,
-        (client, link, waiting): (&mut Client, &mut Link, &mut Waiting),
-        now: Instant,
-    ) -> Option<Request> {
-        if request.kind != Kind::Call {
-            return Some(request);
-        }
-        let fields = &envelope.fields;
-        if fields.name.and_then(envelope::string).as_deref() == Some(job_tool::NAME) {
-            match Ask::read(fields.arguments) {
-                // The app's server is itself a child, and may have named this job.
-                Ok(Ask::Wait(job) | Ask::Cancel(job))
-                    if client.has_app_jobs() && self.table.get(&job).is_none() =>
-                {
-                    return self.on_call(request, envelope, client, now);
-                }
-                Ok(Ask::Wait(job)) => return self.wait(request, job, client, now),
-                Ok(Ask::Cancel(job)) => self.cancel(&request, &job, (client, link, waiting), now),
-                Ok(Ask::List) => self.answer(&request, &Answer::List(&self.table), client, now),
-                Err(error) => self.answer(&request, &Answer::BadArguments(error), client, now),
-            }
-            return None;
-        }
-        self.on_call(request, envelope, client, now)
-    }
-
     /// Takes a call that is for the app, and returns it unless it has been refused.
-    fn on_call(
+    pub(super) fn on_call(
         &mut self,
         mut request: Request,
         envelope: &Envelope<'_>,
@@ -104,11 +73,21 @@ impl Jobs {
             self.answer(&request, &repeat, client, now);
             return None;
         }
-        if fields.task.is_none_or(|task| task == "null") {
-            request.detach_at = Some(now + self.after);
-            self.check_at = self.check_at.or(request.detach_at);
-        }
+        self.start_clock(&mut request, envelope, now);
         Some(request)
+    }
+
+    /// Sets when a call becomes a job, unless the client has asked for an MCP task.
+    pub(super) fn start_clock(
+        &mut self,
+        call: &mut Request,
+        envelope: &Envelope<'_>,
+        now: Instant,
+    ) {
+        if envelope.fields.task.is_none_or(|task| task == "null") {
+            call.detach_at = Some(now + self.after);
+            self.check_at = self.check_at.or(call.detach_at);
+        }
     }
 
     pub(super) fn has_wait(&self, id: &Id) -> bool {
@@ -172,24 +151,31 @@ impl Jobs {
     }
 }
 
-/// The steps of a job.
+/// What `gangway_job` asks for.
 impl Jobs {
-    fn detach(&mut self, wire_id: &Id, client: &mut Client, link: &mut Link, now: Instant) {
-        if let Some(request) = link.take_back(wire_id) {
-            return client.fail(&request, &Failure::NotTaken(self.after));
-        }
-        let Some(call) = link.requests().and_then(|all| all.get(wire_id)).cloned() else { return };
-        let since = call.detach_at.map_or(now, |at| at - self.after);
-        let job = self.table.add(Job::new(&call, since));
-        link.make_job(wire_id, self.table.call_id(&job));
-        client.note_request(NoteKind::Detached, &call.name, "unknown", format!("it is job {job}"));
-        self.say_still_running(&job, (&call.id, call.form, Asker::Call), client, link, now);
+    pub(super) fn knows(&self, id: &str) -> bool {
+        self.table.get(id).is_some()
     }
 
-    fn wait(
+    pub(super) fn list(&self, request: &Request, client: &mut Client, now: Instant) {
+        self.answer(request, &Answer::List(&self.table), client, now);
+    }
+
+    pub(super) fn refuse(
+        &self,
+        request: &Request,
+        error: BadArguments,
+        client: &mut Client,
+        now: Instant,
+    ) {
+        self.answer(request, &Answer::BadArguments(error), client, now);
+    }
+
+    /// Lets `request` wait for a job. Returns the job's next round, if `request` brings its input.
+    pub(super) fn wait(
         &mut self,
         request: Request,
-        id: JobId,
+        id: String,
         client: &mut Client,
         now: Instant,
     ) -> Option<Request> {
@@ -211,16 +197,7 @@ impl Jobs {
         round.flatten()
     }
 
-    /// The call that continues a job, if `wait` brings the input that the job needs.
-    fn next_round(&mut self, wait: &Request, id: &str) -> Option<Request> {
-        let params = Envelope::read(&wait.line).ok()?.fields.params?;
-        let call_id = self.table.call_id(id);
-        let line = self.table.update(id, |job| job.continue_with(params, &call_id))??;
-        let name = self.table.get(id)?.tool().into();
-        Some(Request { line, name, ..wait.clone() }.into_job(call_id))
-    }
-
-    fn cancel(
+    pub(super) fn cancel(
         &mut self,
         request: &Request,
         id: &str,
@@ -243,6 +220,30 @@ impl Jobs {
             self.line(&Answer::WasCancelled(id, job), (&call_id, request.form), client, now);
         self.end(id, result, client, now);
         self.table.on_fetched(id, now);
+    }
+}
+
+/// The steps of a job.
+impl Jobs {
+    fn detach(&mut self, wire_id: &Id, client: &mut Client, link: &mut Link, now: Instant) {
+        if let Some(request) = link.take_back(wire_id) {
+            return client.fail(&request, &RequestFailure::NotTaken(self.after));
+        }
+        let Some(call) = link.requests().and_then(|all| all.get(wire_id)).cloned() else { return };
+        let since = call.detach_at.map_or(now, |at| at - self.after);
+        let job = self.table.add(Job::new(&call, since));
+        link.make_job(wire_id, self.table.call_id(&job));
+        client.note_request(NoteKind::Detached, &call.name, "unknown", format!("it is job {job}"));
+        self.say_still_running(&job, (&call.id, call.form, Asker::Call), client, link, now);
+    }
+
+    /// The call that continues a job, if `wait` brings the input that the job needs.
+    fn next_round(&mut self, wait: &Request, id: &str) -> Option<Request> {
+        let params = Envelope::read(&wait.line).ok()?.fields.params?;
+        let call_id = self.table.call_id(id);
+        let line = self.table.update(id, |job| job.continue_with(params, &call_id))??;
+        let name = self.table.get(id)?.tool().into();
+        Some(Request { line, name, ..wait.clone() }.into_job(call_id))
     }
 
     /// Gives a job the answer to its call, and passes that to those that wait for it.

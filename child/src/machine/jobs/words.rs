@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::job::{Job, Stage};
 use super::table::{HARD_MAX_BYTES, KEEP_TIME, Table};
 use crate::machine::activity::{Activity, Progress};
-use crate::machine::job_tool::{BadArguments, NAME};
+use crate::machine::own_tools::job::{BadArguments, NAME};
 use crate::machine::requests::MAX_CALL_BYTES;
 
 /// How many jobs a list shows.

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::reach::failure::FailureKind;
-use crate::reach::instance::{Instance, Target};
-use crate::reach::place::Place;
+use crate::reach::client_workspace::ClientWorkspace;
+use crate::reach::instance::{Choice, Instance};
+use crate::reach::unreachable::UnreachableKind;
 
 pub(super) struct App(Vec<Window>);
 
@@ -32,11 +32,15 @@ impl App {
         self.0.iter().map(|window| window.instance.name.to_string()).collect()
     }
 
-    pub(super) fn find(&self, target: &Target, place: &Place) -> Result<Instance, FailureKind> {
+    pub(super) fn find(
+        &self,
+        choice: &Choice,
+        client_workspace: &ClientWorkspace,
+    ) -> Result<Instance, UnreachableKind> {
         let open = || self.0.iter().filter(|window| window.is_open).map(|window| &window.instance);
-        let is_absent = !open().any(|instance| target.admits(instance, place));
-        let kind = if is_absent { FailureKind::Absent } else { FailureKind::Choice };
-        target.choose(place, open()).cloned().ok_or(kind)
+        let is_absent = !open().any(|instance| choice.admits(instance, client_workspace));
+        let kind = if is_absent { UnreachableKind::Absent } else { UnreachableKind::Undecided };
+        choice.choose(client_workspace, open()).cloned().ok_or(kind)
     }
 
     pub(super) fn start(&mut self, name: &str) {

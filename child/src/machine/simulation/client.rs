@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::jobs::Jobs;
 use super::lines;
 use super::referee::{Referee, Seen};
-use crate::machine::JOB_TOOL;
+use crate::machine::OwnTool;
 
 const OPENING_ID: &str = "open";
 
@@ -150,7 +150,8 @@ impl Client {
         }
         job.was_asked_for = true;
         let arguments = json!({"job": id, "cancel": choice == 2});
-        let mut params = json!({"name": JOB_TOOL, "arguments": arguments, "job": job.serial});
+        let mut params =
+            json!({"name": OwnTool::Job.name(), "arguments": arguments, "job": job.serial});
         if let Some(state) = &job.state {
             (params["requestState"], job.has_round) = (state.clone(), true);
         }
@@ -285,7 +286,8 @@ impl Client {
             referee.count(Seen::Pick);
         }
         if let Some(tools) = result["tools"].as_array() {
-            let tools: Vec<_> = tools.iter().filter(|it| it["name"] != JOB_TOOL).cloned().collect();
+            let tools: Vec<_> =
+                tools.iter().filter(|it| it["name"] != OwnTool::Job.name()).cloned().collect();
             self.tools = result["nextCursor"].is_null().then(|| tools.clone());
             if result["live"].is_null() && tools.len() > 1 {
                 referee.count(Seen::ListFromCatalog);

@@ -17,10 +17,10 @@ use super::referee::{Referee, Seen};
 use super::server::Server;
 use crate::catalog::{Catalog, Entry};
 use crate::machine::{Action, Config, Detach, Event, External, Found, Machine};
-use crate::reach::failure::{Failure, FailureKind};
-use crate::reach::instance::Target;
+use crate::reach::client_workspace::ClientWorkspace;
+use crate::reach::instance::Choice;
 use crate::reach::launch::LaunchError;
-use crate::reach::place::Place;
+use crate::reach::unreachable::{Unreachable, UnreachableKind};
 
 pub(super) struct World<'a> {
     rng: StdRng,
@@ -36,11 +36,11 @@ pub(super) struct World<'a> {
 /// One run of the child, with its client and its socket.
 struct Child {
     role: Role,
-    place: Place,
+    client_workspace: ClientWorkspace,
     machine: Machine,
     client: Client,
-    /// The attempt under way, with its target if the child is external.
-    dialing: Option<Option<Target>>,
+    /// The attempt under way, with its choice if the child is external.
+    dialing: Option<Option<Choice>>,
     dials: u64,
     link: Option<Link>,
     /// Whether the last call of [`Client::call`] got the tool's result.
@@ -50,7 +50,8 @@ struct Child {
 impl Child {
     fn start(role: Role, catalog: &[String], rng: &mut StdRng, referee: &mut Referee<'_>) -> Self {
         let is_vague = rng.random_bool(0.2);
-        let place = Place { folders: vec![if is_vague { "/" } else { "/a" }.into()], is_vague };
+        let client_workspace =
+            ClientWorkspace { folders: vec![if is_vague { "/" } else { "/a" }.into()], is_vague };
         let call_timeout = rng.random_bool(0.3).then_some(Duration::from_secs(3));
         let secret = format!("secret{}", referee.next_serial());
         let after = Duration::from_millis(rng.random_range(200..2000));
@@ -58,8 +59,8 @@ impl Child {
         let config = Config { title: "Sim".into(), call_timeout, detach, max_message: MAX_MESSAGE };
         let settings = External {
             instance: None,
-            place: place.clone(),
-            is_place_fixed: false,
+            client_workspace: client_workspace.clone(),
+            is_workspace_fixed: false,
             wait: Duration::from_secs(rng.random_range(0..6)),
             max_backoff: Duration::from_secs(30),
             launch_wait: rng.random_bool(0.2).then_some(Duration::from_secs(8)),
@@ -73,7 +74,16 @@ impl Child {
         };
         let client = Client::new(rng.random_bool(0.5), referee);
         let (dialing, link) = (None, None);
-        Self { role, place, machine, client, dialing, dials: 0, link, has_recovered: false }
+        Self {
+            role,
+            client_workspace,
+            machine,
+            client,
+            dialing,
+            dials: 0,
+            link,
+            has_recovered: false,
+        }
     }
 }
 
@@ -157,7 +167,7 @@ impl<'a> World<'a> {
         self.child.client.initialize(&mut self.referee);
         self.run_calmly();
         // From the root folder, the client would have to pick an instance.
-        if self.child.place.is_vague || !self.child.client.is_opened() {
+        if self.child.client_workspace.is_vague || !self.child.client.is_opened() {
             return;
         }
         self.child.client.call("last", &mut self.referee);
@@ -264,15 +274,15 @@ impl<'a> World<'a> {
     }
 
     fn dial_ends(&mut self, may_fail: bool) {
-        let Some(target) = self.child.dialing.take() else { return };
-        let found = match target {
+        let Some(choice) = self.child.dialing.take() else { return };
+        let found = match choice {
             None => Ok(None),
             Some(_) if may_fail && self.rng.random_bool(0.15) => {
-                Err(*[FailureKind::Transient, FailureKind::Unpublished]
+                Err(*[UnreachableKind::Transient, UnreachableKind::Unpublished]
                     .choose(&mut self.rng)
                     .unwrap())
             }
-            Some(target) => self.app.find(&target, &self.child.place).map(Some),
+            Some(choice) => self.app.find(&choice, &self.child.client_workspace).map(Some),
         };
         match found {
             Ok(instance) => {
@@ -281,12 +291,11 @@ impl<'a> World<'a> {
                 let back_in = self.rng.random_bool(0.3).then_some(Duration::from_secs(7));
                 self.child.link = Some(Link::new(self.permission, server, back_in));
                 self.referee.count(Seen::Link);
-                let found =
-                    |instance| Found { instance, title: String::new(), takes_binding: false };
+                let found = |instance| Found { instance, title: String::new(), takes_claim: false };
                 self.child.machine.handle(Event::Connected(instance.map(found)), self.now);
             }
             Err(kind) => {
-                self.child.machine.handle(Event::DialFailed(Failure::sample(kind)), self.now)
+                self.child.machine.handle(Event::DialFailed(Unreachable::sample(kind)), self.now)
             }
         }
     }
@@ -371,23 +380,29 @@ impl<'a> World<'a> {
 
     fn perform(&mut self, action: Action) {
         match action {
-            Action::Dial(target) => {
+            Action::Dial(choice) => {
                 let is_free = self.child.link.is_none() && self.child.dialing.is_none();
                 self.referee.check(is_free, "a second socket");
-                self.child.dialing = Some(target);
+                self.child.dialing = Some(choice);
                 self.child.dials += 1;
             }
             Action::Close => self.close_socket(),
-            Action::Find(target) => {
-                let found =
-                    self.app.find(&target, &self.child.place).map(drop).map_err(Failure::sample);
+            Action::Find(choice) => {
+                let found = self
+                    .app
+                    .find(&choice, &self.child.client_workspace)
+                    .map(drop)
+                    .map_err(Unreachable::sample);
                 self.child.machine.handle(Event::Found(found), self.now);
                 self.drain();
             }
-            Action::Locate(roots, target) => {
+            Action::Locate(roots, choice) => {
                 self.referee.check(roots.is_none(), "a client without roots was given some");
-                let (place, found) = (&self.child.place, self.app.find(&target, &self.child.place));
-                let event = Event::Located(place.clone(), found.ok());
+                let (client_workspace, found) = (
+                    &self.child.client_workspace,
+                    self.app.find(&choice, &self.child.client_workspace),
+                );
+                let event = Event::Located(client_workspace.clone(), found.ok());
                 self.child.machine.handle(event, self.now);
                 self.drain();
             }

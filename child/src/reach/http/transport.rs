@@ -18,7 +18,7 @@ use super::endpoint::Endpoint;
 use super::fault::Fault;
 use super::mirrors::{Header, Mirrors, REVISION};
 use super::pool::Pool;
-use crate::reach::failure::{Cause, Failure};
+use crate::reach::unreachable::{Cause, Unreachable};
 
 pub(super) const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 
@@ -68,7 +68,7 @@ pub(super) enum SendError {
 }
 
 /// Says so if another user's program has the endpoint's port. This blocks, and writes nothing there.
-pub(crate) fn find_stranger(endpoint: &Endpoint) -> Option<Failure> {
+pub(crate) fn find_stranger(endpoint: &Endpoint) -> Option<Unreachable> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
     let error = runtime.block_on(Dialer::new(endpoint).open()).err()?;
     matches!(error, OpenError::Stranger(_))
@@ -124,7 +124,7 @@ impl Transport {
 
     /// Checks that the app listens. Call [`Self::give_up_dialled`] once the requests that waited
     /// for this have begun.
-    pub(crate) async fn dial(&self, is_needed: bool) -> Result<(), Failure> {
+    pub(crate) async fn dial(&self, is_needed: bool) -> Result<(), Unreachable> {
         if is_needed {
             self.dialer.on_request()
         } else {

@@ -22,7 +22,7 @@ pub(crate) use self::starter::START_TIME;
 use self::unix as os;
 #[cfg(windows)]
 use self::windows as os;
-use super::instance::{Instance, Target};
+use super::instance::{Choice, Instance};
 use super::scan::Source;
 use crate::owner;
 
@@ -30,10 +30,10 @@ use crate::owner;
 /// command cannot be run or exits with an error.
 pub(crate) fn launch(
     source: &Source,
-    target: &Target,
+    choice: &Choice,
     failed: impl FnOnce(LaunchError) + Send + 'static,
 ) -> Result<(), LaunchError> {
-    let instance = registered(source, target)?;
+    let instance = registered(source, choice)?;
     let stamp = source.folder.launch_stamp(&instance.name);
     let bridge_lock = source.folder.lock(&instance.name);
     let unwritable =
@@ -65,8 +65,8 @@ pub(crate) fn launch(
     Ok(())
 }
 
-/// The instance that `target` means, among those that have registered a command.
-fn registered(source: &Source, target: &Target) -> Result<Instance, LaunchError> {
+/// The instance that `choice` means, among those that have registered a command.
+fn registered(source: &Source, choice: &Choice) -> Result<Instance, LaunchError> {
     let (mut instances, mut failure) = (Vec::new(), LaunchError::NotRegistered);
     for name in source.folder.launch_names().unwrap_or_default() {
         let path = source.folder.launch(&name);
@@ -78,7 +78,7 @@ fn registered(source: &Source, target: &Target) -> Result<Instance, LaunchError>
             Err(error) => failure = LaunchError::UnusableCommand { path, error: Arc::new(error) },
         }
     }
-    target.choose(&source.place, instances.iter()).cloned().ok_or(failure)
+    choice.choose(&source.client_workspace, instances.iter()).cloned().ok_or(failure)
 }
 
 fn is_recent(stamp: &Path) -> bool {

@@ -65,7 +65,7 @@ fn not_started(program: PathBuf) -> impl FnOnce(io::Error) -> LaunchError {
 /// The app outlives the child, and must not hold the client's pipes open or get its variables.
 fn spawn_app(launch: &Launch) -> io::Result<Child> {
     let env = environment::of(launch, &os::desktop_variables());
-    // The child's own folder is the client's project.
+    // The child's own folder is the client's workspace.
     let cwd = launch.cwd.clone().filter(|cwd| cwd.is_dir()).or_else(std::env::home_dir);
     let bundled = cfg!(target_os = "macos").then(|| bundle::open_command(launch)).flatten();
     let (program, args) = bundled.unwrap_or_else(|| (launch.command.clone(), launch.args.clone()));

@@ -1,25 +1,25 @@
 //! `gangway_job`, the child's own tool for calls that have outlasted `--detach-after`.
 
-use bytes::Bytes;
-use gangway_protocol::mcp::List;
+use std::time::Instant;
+
 use gangway_protocol::wire::envelope::{self, Envelope};
 use gangway_protocol::wire::text;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
-use super::request::Kind;
+use super::{OwnTool, Parts};
+use crate::machine::request::Request;
 
-pub(crate) const NAME: &str = "gangway_job";
+pub(in crate::machine) const NAME: &str = "gangway_job";
 
 /// What a call of the tool asks for.
-pub(super) enum Ask {
+enum Ask {
     List,
     Wait(String),
     Cancel(String),
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum BadArguments {
+pub(in crate::machine) enum BadArguments {
     #[error("\"job\" must be a string: the id from a \"still running\" answer.")]
     Job,
     #[error("\"cancel\" must be true or false, and needs a \"job\".")]
@@ -33,7 +33,7 @@ impl Ask {
     ///
     /// `wait` is not read. It only makes one wait differ from the last, since some clients end an
     /// agent's run at the fifth identical call.
-    pub(super) fn read(arguments: Option<&str>) -> Result<Self, BadArguments> {
+    fn read(arguments: Option<&str>) -> Result<Self, BadArguments> {
         let member = |key| arguments.and_then(|all| envelope::member(all, key));
         let job = match member("job") {
             None | Some("null" | r#""""#) => None,
@@ -54,52 +54,30 @@ impl Ask {
     }
 }
 
-/// Adds the tool to the client's tool lists.
-#[derive(Default)]
-pub(super) struct Listing {
-    /// Whether the app has listed a tool of this name, as it does if its server is itself a child.
-    is_also_apps: bool,
-    /// The digest of the app's tools on the last first page.
-    first_page: Option<[u8; 32]>,
+/// Lists the jobs, waits for one or cancels one. Returns a job's next round, or the call itself if it
+/// is for a job of the app's.
+pub(super) fn take_call(
+    call: Request,
+    envelope: &Envelope<'_>,
+    Parts { client, link, waiting, jobs, .. }: Parts<'_>,
+    now: Instant,
+) -> Option<Request> {
+    let Some(jobs) = jobs else { return Some(call) };
+    let app_has_jobs = client.own_tools().also_the_apps.contains(&OwnTool::Job);
+    match Ask::read(envelope.fields.arguments) {
+        // The app's server is itself a child, and may have named this job.
+        Ok(Ask::Wait(job) | Ask::Cancel(job)) if app_has_jobs && !jobs.knows(&job) => {
+            return jobs.on_call(call, envelope, client, now);
+        }
+        Ok(Ask::Wait(job)) => return jobs.wait(call, job, client, now),
+        Ok(Ask::Cancel(job)) => jobs.cancel(&call, &job, (client, link, waiting), now),
+        Ok(Ask::List) => jobs.list(&call, client, now),
+        Err(error) => jobs.refuse(&call, error, client, now),
+    }
+    None
 }
 
-impl Listing {
-    pub(super) fn is_also_apps(&self) -> bool {
-        self.is_also_apps
-    }
-
-    /// The reply to a request of this kind with the tool added, if it holds the first page of tools.
-    ///
-    /// Some servers answer their last cursor with the first page again. The TypeScript SDK ends the
-    /// list there only if both pages are the same, so such a page gets the tool too.
-    pub(super) fn amend(&mut self, kind: Kind, line: &Bytes, title: &str) -> Option<Bytes> {
-        if !matches!(kind, Kind::List(List::Tools) | Kind::Page) {
-            return None;
-        }
-        let reply = Envelope::read(line).ok()?;
-        let (old, array) = reply.fields.result.zip(reply.fields.tools)?;
-        let page = Some(Sha256::digest(array).into());
-        if kind == Kind::Page && page != self.first_page {
-            return None;
-        }
-        self.first_page = page;
-        let mut tools = text::items(array)?;
-        let count = tools.len();
-        tools.retain(|it| {
-            envelope::member(it, "name").and_then(envelope::string).as_deref() != Some(NAME)
-        });
-        self.is_also_apps = tools.len() < count;
-        let own = describe(title).to_string();
-        tools.push(&own);
-        let mut result = text::replace(old, array, &format!("[{}]", tools.join(",")));
-        if envelope::member(old, "cacheScope").is_some() {
-            result = text::with_member(&result, "cacheScope", r#""private""#);
-        }
-        Some(text::replace(reply.text, old, &result).into())
-    }
-}
-
-fn describe(title: &str) -> Value {
+pub(super) fn describe(title: &str) -> Value {
     let description = format!(
         "Gets the result of a slow call to {title}. When a tool answers that it is \"still \
          running\" as a job, its work goes on: do not repeat that call, but call this with the \

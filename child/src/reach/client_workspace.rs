@@ -1,4 +1,5 @@
-//! The folders that a client works in, by which its child chooses an instance.
+//! The client's workspace: the folders that a client works in, by which its child chooses an
+//! instance.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -6,16 +7,16 @@ use std::path::{Path, PathBuf};
 use gangway_protocol::discovery::resolve;
 use percent_encoding::percent_decode_str;
 
-/// Folders with their symbolic links resolved.
+/// The folders that a client works in, with their symbolic links resolved.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Place {
+pub(crate) struct ClientWorkspace {
     pub(crate) folders: Vec<PathBuf>,
     /// Whether they are only the user's home or a root, where desktop clients start every server.
-    /// That says nothing of a project.
+    /// Such a folder says nothing of which instance is meant.
     pub(crate) is_vague: bool,
 }
 
-impl Place {
+impl ClientWorkspace {
     /// A folder that the user has named.
     pub(crate) fn exactly(folder: &Path) -> Self {
         let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
@@ -23,7 +24,7 @@ impl Place {
     }
 
     /// The client's roots, and the working folder unless one of them is on this machine. A root
-    /// elsewhere is a project that no instance has open.
+    /// on another machine is kept, and lies in no instance's workspace.
     pub(crate) fn of(roots: &[PathBuf]) -> Self {
         let local = |root: &PathBuf| if root.is_absolute() { resolve(root) } else { root.clone() };
         let mut folders: Vec<_> = roots.iter().map(local).collect();
@@ -31,15 +32,15 @@ impl Place {
             folders.push(resolve(&std::env::current_dir().unwrap_or_default()));
         }
         let home = std::env::home_dir().map(|home| resolve(&home));
-        let is_project =
+        let is_specific =
             |folder: &PathBuf| folder.parent().is_some() && Some(folder) != home.as_ref();
-        let is_vague = !folders.iter().any(is_project);
-        folders.retain(|folder| is_vague || is_project(folder));
+        let is_vague = !folders.iter().any(is_specific);
+        folders.retain(|folder| is_vague || is_specific(folder));
         Self { folders, is_vague }
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for ClientWorkspace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let folders: Vec<_> = self.folders.iter().map(|path| path.to_string_lossy()).collect();
         f.write_str(&folders.join(", "))

@@ -1,57 +1,68 @@
-//! The answers that an external child can give in the app's place. Nothing here changes any state.
+//! Makes answers in the app's place out of the catalog. Nothing here changes any state.
 
 use bytes::Bytes;
 use gangway_protocol::mcp::{self, LATEST_LEGACY, LEGACY_REVISIONS, List};
 use gangway_protocol::wire::{code, envelope, message, text};
 use serde_json::{Value, json};
 
-use super::aim::Aim;
-use super::connect_tool;
+use super::shown::Content;
 use crate::catalog::{Catalog, Entry, Query};
 use crate::machine::client::Client;
+use crate::machine::locator::Chooser;
+use crate::machine::own_tools::AppTools;
 use crate::machine::request::{Kind, Request};
 use crate::machine::session::Hello;
 
 const LOG_LEVELS: [&str; 8] =
     ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
-/// The catalog, as it looks to one client that is after one instance.
-pub(super) struct Local<'a> {
+/// The catalog, as it looks to this client with the child's present choice.
+pub(in crate::machine) struct Local<'a> {
     catalog: &'a Catalog,
-    aim: &'a Aim,
+    chooser: &'a Chooser,
     client: &'a Client,
 }
 
 /// An answer to `initialize`.
-pub(super) struct Opening {
-    pub(super) result: String,
+pub(in crate::machine) struct Opening {
+    pub(in crate::machine) result: String,
     /// Whether the child chose the revision without knowing that the app speaks it.
-    pub(super) is_guess: bool,
+    pub(in crate::machine) is_guess: bool,
+}
+
+/// A list as the catalog has it.
+pub(super) struct SavedList {
+    /// The items, as a JSON array.
+    pub(super) array: String,
+    pub(super) app_tools: AppTools,
+}
+
+impl SavedList {
+    /// What the client sees of it. Where the app's tools are uncertain, that includes
+    /// `gangway_connect`, whose description names the app by `title`.
+    pub(super) fn content(&self, title: &str) -> Content {
+        Content::with_extra(&self.array, (self.app_tools == AppTools::Uncertain).then_some(title))
+    }
 }
 
 impl<'a> Local<'a> {
-    pub(super) fn new(catalog: &'a Catalog, aim: &'a Aim, client: &'a Client) -> Self {
-        Self { catalog, aim, client }
+    pub(super) fn new(catalog: &'a Catalog, chooser: &'a Chooser, client: &'a Client) -> Self {
+        Self { catalog, chooser, client }
     }
 
-    /// What the child would list now, as a JSON array.
-    pub(super) fn items(&self, list: List) -> String {
+    /// What the child would list now.
+    pub(super) fn list(&self, list: List) -> SavedList {
         let items = self.catalog.items(&self.query(self.client.session().hello()), list);
-        let own_tool = || connect_tool::describe(self.client.title());
-        match items {
-            None if list == List::Tools => format!("[{}]", own_tool()),
-            Some(tools) if list == List::Tools && self.aim.is_undecided() => {
-                let rest = tools.strip_prefix('[').unwrap_or("]").trim_start();
-                let comma = if rest.starts_with(']') { "" } else { "," };
-                format!("[{}{comma}{rest}", own_tool())
-            }
-            items => items.unwrap_or_else(|| "[]".into()),
+        let is_uncertain = list == List::Tools && (items.is_none() || self.chooser.is_undecided());
+        SavedList {
+            array: items.unwrap_or_else(|| "[]".into()),
+            app_tools: if is_uncertain { AppTools::Uncertain } else { AppTools::Known },
         }
     }
 
     /// Whether the catalog knows what the app would answer. If the app has only ever answered
     /// `initialize`, the answer to `server/discover` is that it has none.
-    pub(super) fn has_answer(&self, request: &Request) -> bool {
+    pub(in crate::machine) fn has_answer(&self, request: &Request) -> bool {
         let query = self.query(self.client.session().hello());
         match request.kind {
             Kind::List(list) => self.catalog.items(&query, list).is_some(),
@@ -60,7 +71,7 @@ impl<'a> Local<'a> {
         }
     }
 
-    pub(super) fn initialize(&self, request: &Request) -> Option<Opening> {
+    pub(in crate::machine) fn initialize(&self, request: &Request) -> Option<Opening> {
         let hello = Hello::read(request)?;
         let entry = self.catalog.opening(&self.query(Some(&hello)));
         let revision = choose_revision(&hello.asked, entry);
@@ -84,7 +95,7 @@ impl<'a> Local<'a> {
     }
 
     /// The answer to `server/discover`, if the app has ever given one.
-    pub(super) fn discover(&self, request: &Request) -> Option<String> {
+    pub(in crate::machine) fn discover(&self, request: &Request) -> Option<String> {
         let mut result = self.discovery(&Hello::read(request)?)?.clone();
         result["resultType"] = "complete".into();
         result["ttlMs"] = 0.into();
@@ -93,19 +104,19 @@ impl<'a> Local<'a> {
     }
 
     /// The app's saved answer to `server/discover`.
-    pub(super) fn discovery(&self, hello: &Hello) -> Option<&'a Value> {
+    pub(in crate::machine) fn discovery(&self, hello: &Hello) -> Option<&'a Value> {
         self.catalog.discovery(&self.query(Some(hello))).map(|entry| &entry.opening)
     }
 
     /// The app's capabilities, as far as the client or the catalog knows them.
-    pub(super) fn capabilities(&self) -> Option<Value> {
+    pub(in crate::machine) fn capabilities(&self) -> Option<Value> {
         let session = self.client.session();
         let saved = || Some(&self.discovery(session.modern_hello()?)?["capabilities"]);
         session.declared().or_else(saved).cloned()
     }
 
     /// The error that the app would give, where the child must not say yes in its place.
-    pub(super) fn objection(&self, request: &Request) -> Option<Bytes> {
+    pub(in crate::machine) fn objection(&self, request: &Request) -> Option<Bytes> {
         if let Some(hello) = Hello::read(request).filter(|hello| hello.modern)
             && let Some(discovery) = self.discovery(&hello)
             && !hello.is_supported_by(discovery)
@@ -131,8 +142,8 @@ impl<'a> Local<'a> {
 
     fn query<'q>(&'q self, hello: Option<&'q Hello>) -> Query<'q> {
         Query {
-            target: self.aim.target(),
-            place: self.aim.place(),
+            choice: self.chooser.choice(),
+            client_workspace: self.chooser.client_workspace(),
             revision: hello.map_or(LATEST_LEGACY, |hello| &hello.asked),
             capabilities: hello.map_or(&Value::Null, |hello| &hello.capabilities),
         }
@@ -146,13 +157,13 @@ pub(super) fn list_result(request: &Request, list: List, array: &str) -> String 
 }
 
 /// The reply that says only yes.
-pub(super) fn empty_reply(request: &Request) -> Bytes {
+pub(in crate::machine) fn empty_reply(request: &Request) -> Bytes {
     message::result(&request.id, if request.modern { r#"{"resultType":"complete"}"# } else { "{}" })
 }
 
 /// The result of `initialize` or `server/discover` with `listChanged` declared on each list
 /// capability, since a restart can change any list. All else keeps its bytes.
-pub(super) fn with_list_changes(result: &str) -> String {
+pub(in crate::machine) fn with_list_changes(result: &str) -> String {
     List::ALL.into_iter().fold(result.to_owned(), |result, list| {
         let path = ["capabilities", list.capability()];
         match path.into_iter().try_fold(&*result, envelope::member) {

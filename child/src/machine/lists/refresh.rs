@@ -25,7 +25,7 @@ const MAX_UNCHANGED: u8 = 2;
 const ECHO_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
-pub(super) struct Refresh {
+pub(in crate::machine) struct Refresh {
     has_asked_discover: bool,
     has_begun: bool,
     reading: BTreeMap<List, Reading>,
@@ -76,7 +76,7 @@ pub(super) enum Unread {
 
 impl Refresh {
     /// When a pause or a hold ends that keeps a list from being read.
-    pub(super) fn deadline(&self) -> Option<Instant> {
+    pub(in crate::machine) fn deadline(&self) -> Option<Instant> {
         let pause = self.not_before.filter(|_| self.due.iter().any(|list| self.can_read(*list)));
         self.held.values().map(|hold| hold.until).chain(pause).min()
     }
@@ -171,7 +171,7 @@ impl Refresh {
     }
 
     /// The client has got a list from the catalog, which may be out of date.
-    pub(super) fn read_again(&mut self, list: List) {
+    pub(in crate::machine) fn read_again(&mut self, list: List) {
         self.known[list as usize].is_fresh = false;
         self.held.remove(&list);
         if !self.reading.contains_key(&list) {
@@ -196,7 +196,7 @@ impl Refresh {
     }
 
     /// The client makes a call, which may be the cause of the next report.
-    pub(super) fn on_call(&mut self) {
+    pub(in crate::machine) fn on_call(&mut self) {
         self.known.iter_mut().for_each(|known| known.unchanged = 0);
     }
 }

@@ -1,5 +1,9 @@
 //! Keeps the catalog up to date, and finds the lists that changed behind the client's back.
 
+mod local;
+mod refresh;
+mod shown;
+
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Instant;
 
@@ -7,17 +11,21 @@ use gangway_protocol::mcp::{List, Page, method};
 use gangway_protocol::wire::code;
 use serde_json::Value;
 
-use super::aim::Aim;
-use super::local::{self, Local};
-use super::refresh::{Refresh, Step, Unread};
+use self::local::SavedList;
+pub(super) use self::local::{Local, empty_reply, with_list_changes};
+pub(super) use self::refresh::Refresh;
+use self::refresh::{Step, Unread};
+use self::shown::{Content, Shown};
+use super::client::Client;
+use super::failure::Ending;
+use super::interface::Action;
+use super::link::Link;
+use super::locator::Chooser;
+use super::own_tools::AppTools;
+use super::request::{Reply, Request};
 use super::server::{Own, Server};
-use super::shown::{Content, Shown};
+use super::session::{Hello, Session};
 use crate::catalog::{self, Catalog, Entry};
-use crate::machine::client::Client;
-use crate::machine::interface::Action;
-use crate::machine::link::Link;
-use crate::machine::request::{Reply, Request};
-use crate::machine::session::{Hello, Session};
 
 /// The room that a reply needs around the items of a list.
 const REPLY_OVERHEAD: usize = 512;
@@ -28,7 +36,7 @@ pub(super) struct Lists {
     writes: VecDeque<Action>,
     /// Whether the current entry may differ from its file.
     is_unsaved: bool,
-    /// Whether it has a list that the client fetched, and that is saved once it stops changing.
+    /// Whether that entry has a list that keeps changing. Such a list is saved once it stops.
     has_held_list: bool,
     shown: Shown,
     /// Whether the client's view may differ from the actual lists. Comparing them takes time.
@@ -52,8 +60,8 @@ impl Lists {
         }
     }
 
-    pub(super) fn local<'a>(&'a self, aim: &'a Aim, client: &'a Client) -> Local<'a> {
-        Local::new(&self.catalog, aim, client)
+    pub(super) fn local<'a>(&'a self, chooser: &'a Chooser, client: &'a Client) -> Local<'a> {
+        Local::new(&self.catalog, chooser, client)
     }
 
     /// Lets the client have the entries that were saved for its name.
@@ -63,26 +71,32 @@ impl Lists {
         }
     }
 
-    /// The app has refused this client, which must not see its lists any longer.
-    pub(super) fn on_refused(&mut self) {
-        let own = self.catalog.forget_all().into_iter();
-        self.writes.extend(own.map(|entry| Action::ForgetCatalog(entry.into())));
-    }
-
     pub(super) fn next_write(&mut self) -> Option<Action> {
         self.writes.pop_front()
     }
 
-    /// Answers a request for `list` with this JSON array.
+    /// Answers a request for `list` from the catalog.
     pub(super) fn serve(
         &mut self,
         request: &Request,
         list: List,
-        array: &str,
+        chooser: &Chooser,
         client: &mut Client,
     ) {
-        client.answer(request, &local::list_result(request, list, array));
-        self.shown.on_shown(list, Content::of(array));
+        let saved = self.local(chooser, client).list(list);
+        self.show(request, list, &saved, client);
+    }
+
+    /// Answers a request for a list that the app lacks with an empty list.
+    pub(super) fn serve_empty(&mut self, request: &Request, list: List, client: &mut Client) {
+        let empty = SavedList { array: "[]".into(), app_tools: AppTools::Known };
+        self.show(request, list, &empty, client);
+    }
+
+    fn show(&mut self, request: &Request, list: List, saved: &SavedList, client: &mut Client) {
+        let result = local::list_result(request, list, &saved.array);
+        client.answer_list(request, &result, saved.app_tools);
+        self.shown.on_shown(list, saved.content(client.title()));
     }
 
     /// Takes in the server's answer to `initialize` or `server/discover`. Returns whether the
@@ -200,10 +214,15 @@ impl Lists {
         }
     }
 
-    pub(super) fn on_link_end(&mut self) {
+    pub(super) fn on_link_end(&mut self, ending: &Ending) {
         self.shown.on_link_end();
         if self.has_held_list {
             self.save();
+        }
+        // A client that the app has refused must not see the app's lists any longer.
+        if let Ending::Refused(_) = ending {
+            let own = self.catalog.forget_all().into_iter();
+            self.writes.extend(own.map(|entry| Action::ForgetCatalog(entry.into())));
         }
     }
 
@@ -215,20 +234,20 @@ impl Lists {
     /// Reports each list that is not what the client has seen. `tell` returns whether it could.
     pub(super) fn review(
         &mut self,
-        aim: &Aim,
+        chooser: &Chooser,
         link: &Link,
         client: &mut Client,
         tell: impl Fn(List, &mut Client) -> bool,
     ) {
         let is_wanted = std::mem::take(&mut self.needs_review);
-        if !is_wanted || client.session().revision().is_none() || aim.is_picking() {
+        if !is_wanted || client.session().revision().is_none() || chooser.is_picking() {
             return;
         }
         for list in List::ALL {
             let actual = match link.server().filter(|_| link.is_up()) {
                 Some(server) => server.refresh().current(list),
                 None if self.shown.is_unknown(list) => None,
-                None => Some(Content::of(&self.local(aim, client).items(list))),
+                None => Some(self.local(chooser, client).list(list).content(client.title())),
             };
             if let Some(actual) = actual {
                 self.shown.compare(list, actual, || tell(list, client));

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::restore::SUBSCRIPTION_OVERHEAD;
 use crate::machine::client::Client;
-use crate::machine::failure::Failure;
+use crate::machine::failure::RequestFailure;
 use crate::machine::link::Link;
 use crate::machine::request::Request;
 
@@ -27,7 +27,7 @@ const RESOURCES: &str = "resourceSubscriptions";
 type Filter = Map<String, Value>;
 
 #[derive(Default)]
-pub(super) struct Streams {
+pub(in crate::machine) struct Streams {
     by_id: BTreeMap<Id, Stream>,
     /// Whether a stream was acknowledged since [`Self::take_acknowledged`].
     was_acknowledged: bool,
@@ -60,15 +60,15 @@ enum State {
 }
 
 impl Streams {
-    pub(super) fn contains(&self, id: &Id) -> bool {
+    pub(in crate::machine) fn contains(&self, id: &Id) -> bool {
         self.by_id.contains_key(id)
     }
 
-    pub(super) fn remove(&mut self, id: &Id) {
+    pub(in crate::machine) fn remove(&mut self, id: &Id) {
         self.by_id.remove(id);
     }
 
-    pub(super) fn is_acknowledged(&self, id: &Id) -> bool {
+    pub(in crate::machine) fn is_acknowledged(&self, id: &Id) -> bool {
         self.by_id.get(id).is_some_and(|stream| stream.acknowledged)
     }
 
@@ -77,23 +77,23 @@ impl Streams {
     }
 
     /// Whether the client can be told of list changes on a stream that is new since the last call.
-    pub(super) fn take_acknowledged(&mut self) -> bool {
+    pub(in crate::machine) fn take_acknowledged(&mut self) -> bool {
         std::mem::take(&mut self.was_acknowledged)
     }
 
     /// When the first end that is held back is due.
-    pub(super) fn deadline(&self) -> Option<Instant> {
+    pub(in crate::machine) fn deadline(&self) -> Option<Instant> {
         self.by_id.values().filter_map(Stream::ends_at).min()
     }
 
     /// Takes on a stream, for [`Self::open`] or [`Self::acknowledge_all`] to follow.
-    pub(super) fn add(&mut self, request: &Request, client: &mut Client) {
+    pub(in crate::machine) fn add(&mut self, request: &Request, client: &mut Client) {
         let asked = read_filter(request.param("notifications"));
         let per_resource = request.id.to_string().len() + SUBSCRIPTION_OVERHEAD;
         let bytes = request.line.len() + resources(&asked).len() * per_resource;
         let taken: usize = self.by_id.values().map(|stream| stream.bytes).sum();
         if self.by_id.len() >= MAX_STREAMS || taken + bytes > MAX_BYTES {
-            return client.fail(request, &Failure::TooManyStreams);
+            return client.fail(request, &RequestFailure::TooManyStreams);
         }
         let request = Request { line: Bytes::copy_from_slice(&request.line), ..request.clone() };
         let stream = Stream {
@@ -123,7 +123,11 @@ impl Streams {
 
     /// Acknowledges in the app's place the streams that it has not. They promise what an
     /// app with these `capabilities` gives, or what they ask for if those are not known.
-    pub(super) fn acknowledge_all(&mut self, capabilities: Option<Value>, client: &mut Client) {
+    pub(in crate::machine) fn acknowledge_all(
+        &mut self,
+        capabilities: Option<Value>,
+        client: &mut Client,
+    ) {
         for stream in self.by_id.values_mut() {
             if !stream.acknowledged && matches!(stream.state, State::Detached | State::Opening) {
                 let mut honoured = stream.asked.clone();
@@ -134,7 +138,12 @@ impl Streams {
     }
 
     /// The app acknowledged a stream with these `params`.
-    pub(super) fn on_acknowledged(&mut self, id: &Id, params: Option<&str>, client: &mut Client) {
+    pub(in crate::machine) fn on_acknowledged(
+        &mut self,
+        id: &Id,
+        params: Option<&str>,
+        client: &mut Client,
+    ) {
         let Some(stream) = self.by_id.get_mut(id) else { return };
         let honoured = read_filter(params.and_then(|it| envelope::member(it, "notifications")));
         stream.state = if honoured.is_empty() { State::Unserved } else { State::Open };
@@ -144,7 +153,7 @@ impl Streams {
 
     /// The app cancelled a stream or sent its final reply, which may be an error with this code.
     /// `line` is that message, for the client.
-    pub(super) fn on_end(
+    pub(in crate::machine) fn on_end(
         &mut self,
         id: &Id,
         error_code: Option<i64>,
@@ -171,7 +180,12 @@ impl Streams {
     }
 
     /// Passes on the ends that have been held back long enough.
-    pub(super) fn on_time(&mut self, client: &mut Client, link: &mut Link, now: Instant) {
+    pub(in crate::machine) fn on_time(
+        &mut self,
+        client: &mut Client,
+        link: &mut Link,
+        now: Instant,
+    ) {
         let is_over = |_: &Id, stream: &mut Stream| stream.ends_at().is_some_and(|at| now >= at);
         for (id, stream) in self.by_id.extract_if(.., is_over) {
             if let State::Ending { lines, .. } = stream.state {

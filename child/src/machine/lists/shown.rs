@@ -78,8 +78,13 @@ pub(super) enum Content {
 impl Content {
     /// The order of the items does not count, since some servers shuffle them.
     pub(super) fn of(array: &str) -> Self {
+        Self::with_extra(array, None)
+    }
+
+    /// The same, with `extra` counted as one more item.
+    pub(super) fn with_extra(array: &str, extra: Option<&str>) -> Self {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        let items = text::items(array).unwrap_or_default().into_iter();
+        let items = text::items(array).unwrap_or_default().into_iter().chain(extra);
         Self::Digest(items.map(|item| hasher.hash_one(item)).fold(0, u64::wrapping_add))
     }
 }

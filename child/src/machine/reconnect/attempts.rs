@@ -9,7 +9,7 @@ use crate::machine::failure::{Ending, Outage};
 use crate::machine::link::Status;
 use crate::machine::request::Request;
 use crate::machine::waiting::{Terms, Waiter, Waiting};
-use crate::reach::failure::FailureKind;
+use crate::reach::unreachable::UnreachableKind;
 
 /// For this long after a drop, the app is taken to be restarting.
 const RESTART_WINDOW: Duration = Duration::from_secs(10);
@@ -27,7 +27,7 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const ONE_ATTEMPT: Duration = HANDSHAKE_DEADLINE.saturating_add(Duration::from_millis(500));
 
 #[derive(Default)]
-pub(super) struct Attempts {
+pub(in crate::machine) struct Attempts {
     wait: Duration,
     launch_wait: Option<Duration>,
     max_backoff: Duration,
@@ -63,12 +63,17 @@ impl Attempts {
         Self { wait, launch_wait, max_backoff, ..Self::default() }
     }
 
-    pub(super) fn begin(&mut self) {
+    pub(in crate::machine) fn begin(&mut self) {
         self.count += 1;
         self.is_outdated = false;
     }
 
-    pub(super) fn is_due(&self, status: Status<'_>, waiting: &Waiting, now: Instant) -> bool {
+    pub(in crate::machine) fn is_due(
+        &self,
+        status: Status<'_>,
+        waiting: &Waiting,
+        now: Instant,
+    ) -> bool {
         let Status::Down { retry_at } = status else { return false };
         self.is_outdated
             || retry_at.is_some_and(|at| now >= at)
@@ -76,7 +81,7 @@ impl Attempts {
     }
 
     /// A child that connects at its first attempt never needs a watcher.
-    pub(super) fn wants_watch(&self, status: Status<'_>) -> bool {
+    pub(in crate::machine) fn wants_watch(&self, status: Status<'_>) -> bool {
         match status {
             Status::Up | Status::Ended(_) => false,
             Status::Down { .. } => true,
@@ -84,12 +89,12 @@ impl Attempts {
         }
     }
 
-    pub(super) fn on_discovery_changed(&mut self) {
+    pub(in crate::machine) fn on_discovery_changed(&mut self) {
         self.is_outdated = true;
     }
 
     /// Whether the app refused this client at the last attempt.
-    pub(super) fn was_refused(&self) -> bool {
+    pub(in crate::machine) fn was_refused(&self) -> bool {
         matches!(self.last_failure, Some(Ending::Refused(_)))
     }
 
@@ -104,7 +109,12 @@ impl Attempts {
     }
 
     /// The app says that it will be back in this long.
-    pub(super) fn on_restart(&mut self, back_in: Duration, waiting: &mut Waiting, now: Instant) {
+    pub(in crate::machine) fn on_restart(
+        &mut self,
+        back_in: Duration,
+        waiting: &mut Waiting,
+        now: Instant,
+    ) {
         let until = now + back_in.min(MAX_ANNOUNCED) + RESTART_WINDOW;
         let wait = back_in.min(MAX_ANNOUNCED_WAIT);
         self.restart = Some(Restart { wait, until });
@@ -128,13 +138,13 @@ impl Attempts {
     pub(super) fn on_failure(
         &mut self,
         ending: &Ending,
-        kind: FailureKind,
+        kind: UnreachableKind,
         now: Instant,
     ) -> Option<Instant> {
         self.note_goodbye(ending);
         self.last_failure = Some(ending.clone());
         self.restart.take_if(|restart| now >= restart.until);
-        (kind == FailureKind::Transient).then(|| now + self.back_off())
+        (kind == UnreachableKind::Transient).then(|| now + self.back_off())
     }
 
     /// Notes that a link which was up has ended. Returns when to try again.
@@ -178,19 +188,19 @@ impl Attempts {
     /// the app for them.
     pub(super) fn hold_for_launch(
         &mut self,
-        kind: FailureKind,
+        kind: UnreachableKind,
         waiting: &mut Waiting,
         now: Instant,
     ) -> bool {
         match (self.launch_wait, kind) {
             // An updater may be at work, and the app starts itself.
             _ if self.announced_wait(now).is_some() => {}
-            (Some(wait), FailureKind::Absent) if waiting.wants_launch() => {
+            (Some(wait), UnreachableKind::Absent) if waiting.wants_launch() => {
                 waiting.hold_for_launch(*self.launching_until.insert(now + wait));
                 return true;
             }
             // Another child may have launched the app, which is about to publish its record.
-            (Some(_), FailureKind::Unpublished) => waiting.hold_calls(now + self.wait),
+            (Some(_), UnreachableKind::Unpublished) => waiting.hold_calls(now + self.wait),
             _ => {}
         }
         false
@@ -211,7 +221,7 @@ impl Attempts {
             (Status::Closing { goodbye, .. }, ..) => Outage::Closed(goodbye.into()),
             // The usual advice is to start the app, which is starting itself.
             (_, Some(Ending::DialFailed(failure)), Some(goodbye))
-                if self.restart.is_some() && failure.kind() == FailureKind::Absent =>
+                if self.restart.is_some() && failure.kind() == UnreachableKind::Absent =>
             {
                 Outage::Closed(goodbye.clone())
             }
@@ -235,14 +245,17 @@ impl Attempts {
 }
 
 /// The kind of failure that an ending is, if it ends an attempt before its link came up.
-pub(super) fn failed_attempt(ending: &Ending, up_since: Option<Instant>) -> Option<FailureKind> {
+pub(in crate::machine) fn failed_attempt(
+    ending: &Ending,
+    up_since: Option<Instant>,
+) -> Option<UnreachableKind> {
     match ending {
         Ending::DialFailed(failure) => Some(failure.kind()),
-        Ending::Mismatch(_) | Ending::Http(_) => Some(FailureKind::Transient),
+        Ending::Mismatch(_) | Ending::Http(_) => Some(UnreachableKind::Transient),
         Ending::Lost | Ending::Goodbye(_) | Ending::UnownedReply(_) => {
-            up_since.is_none().then_some(FailureKind::Transient)
+            up_since.is_none().then_some(UnreachableKind::Transient)
         }
-        Ending::Refused(_) => Some(FailureKind::Blocked),
+        Ending::Refused(_) => Some(UnreachableKind::Blocked),
         Ending::Picked(_) | Ending::PickWithdrawn | Ending::Relocated | Ending::ClientLeft => None,
     }
 }

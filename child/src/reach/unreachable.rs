@@ -7,10 +7,10 @@ use std::{fmt, io};
 use gangway_protocol::discovery::ReadError;
 use gangway_protocol::link::handshake;
 
+use super::client_workspace::ClientWorkspace;
 use super::dial::DialError;
 use super::http::dialer::OpenError;
 use super::instance::Instance;
-use super::place::Place;
 use super::sandbox::{self, Sandbox};
 
 /// How many open instances a remedy names.
@@ -19,7 +19,7 @@ const MAX_NAMED: usize = 50;
 /// A failed attempt to reach the app. It displays as the cause and then the remedy, in a form that
 /// can follow "… is temporarily unavailable: ".
 #[derive(Clone, Debug)]
-pub(crate) struct Failure {
+pub(crate) struct Unreachable {
     cause: Cause,
     title: Option<String>,
     /// The running instances that the user could choose instead.
@@ -28,13 +28,13 @@ pub(crate) struct Failure {
 
 /// What a failure means for the next attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum FailureKind {
+pub(crate) enum UnreachableKind {
     /// The app is not running, so `--launch` may start it.
     Absent,
     /// The app runs and has no record: it is starting, or external access is off.
     Unpublished,
     /// The user has to say which instance is meant.
-    Choice,
+    Undecided,
     /// No attempt can succeed until a discovery file changes.
     Blocked,
     /// The app is there, and a later attempt may succeed.
@@ -54,8 +54,8 @@ pub(crate) enum Cause {
     Unpublished { record: PathBuf },
     /// The record is damaged, too new or not to be trusted.
     UnusableRecord { record: PathBuf, error: Arc<ReadError>, may_be_live: bool },
-    /// The client's place points to no instance, or to several.
-    Undecided { place: Place },
+    /// The client's workspace points to no instance, or to several.
+    Undecided { client_workspace: ClientWorkspace },
     /// The instance that the child was connected to has another workspace now.
     Moved { before: Instance },
     /// An external child could not dial the address in a record.
@@ -70,7 +70,7 @@ pub(crate) enum Cause {
     MissingToken(String),
 }
 
-impl Failure {
+impl Unreachable {
     pub(crate) fn with_title(self, title: Option<&str>) -> Self {
         Self { title: title.map(String::from), ..self }
     }
@@ -79,24 +79,24 @@ impl Failure {
         Self { alternatives, ..self }
     }
 
-    pub(crate) fn kind(&self) -> FailureKind {
+    pub(crate) fn kind(&self) -> UnreachableKind {
         match &self.cause {
             Cause::NotRunning { .. }
             | Cause::StaleRecord { .. }
             | Cause::UnusableRecord { may_be_live: false, .. }
-            | Cause::ManagedDial(_) => FailureKind::Absent,
-            Cause::Unpublished { .. } => FailureKind::Unpublished,
-            Cause::Undecided { .. } | Cause::Moved { .. } => FailureKind::Choice,
-            Cause::UnusableRecord { may_be_live: true, .. } => FailureKind::Blocked,
-            Cause::UnreadableFolder { .. } | Cause::CutOff(_) => FailureKind::Transient,
+            | Cause::ManagedDial(_) => UnreachableKind::Absent,
+            Cause::Unpublished { .. } => UnreachableKind::Unpublished,
+            Cause::Undecided { .. } | Cause::Moved { .. } => UnreachableKind::Undecided,
+            Cause::UnusableRecord { may_be_live: true, .. } => UnreachableKind::Blocked,
+            Cause::UnreadableFolder { .. } | Cause::CutOff(_) => UnreachableKind::Transient,
             // No record tells when an app on HTTP has started.
-            Cause::Url { .. } => FailureKind::Transient,
-            Cause::MissingToken(_) => FailureKind::Blocked,
+            Cause::Url { .. } => UnreachableKind::Transient,
+            Cause::MissingToken(_) => UnreachableKind::Blocked,
             Cause::Dial { error, .. } => match **error {
                 // A bridge listens before it publishes, so a refusal means that it is gone.
-                DialError::Connect(..) if error.is_refusal() => FailureKind::Absent,
-                DialError::Handshake(_, handshake::Error::Version(_)) => FailureKind::Blocked,
-                _ => FailureKind::Transient,
+                DialError::Connect(..) if error.is_refusal() => UnreachableKind::Absent,
+                DialError::Handshake(_, handshake::Error::Version(_)) => UnreachableKind::Blocked,
+                _ => UnreachableKind::Transient,
             },
         }
     }
@@ -124,8 +124,8 @@ impl Failure {
             Cause::UnusableRecord { record, error, .. } => {
                 format!("its discovery record {} cannot be used: {error}", record.display())
             }
-            Cause::Undecided { place } => {
-                format!("no single instance belongs to the working folder {place}")
+            Cause::Undecided { client_workspace } => {
+                format!("no single instance belongs to the working folder {client_workspace}")
             }
             Cause::Moved { before } => {
                 format!("this client was working in {before}, which has another workspace now")
@@ -225,33 +225,39 @@ impl Failure {
 
     /// Some failure of this kind.
     #[cfg(test)]
-    pub(crate) fn sample(kind: FailureKind) -> Self {
+    pub(crate) fn sample(kind: UnreachableKind) -> Self {
         let record = PathBuf::from("default.json");
         let failure = Self::from(match kind {
-            FailureKind::Absent => Cause::NotRunning { record },
-            FailureKind::Unpublished => Cause::Unpublished { record },
-            FailureKind::Choice => Cause::Undecided { place: Place::exactly("/project".as_ref()) },
-            FailureKind::Blocked => {
+            UnreachableKind::Absent => Cause::NotRunning { record },
+            UnreachableKind::Unpublished => Cause::Unpublished { record },
+            UnreachableKind::Undecided => {
+                Cause::Undecided { client_workspace: ClientWorkspace::exactly("/project".as_ref()) }
+            }
+            UnreachableKind::Blocked => {
                 let error = Arc::new(ReadError::Newer(2));
                 Cause::UnusableRecord { record, error, may_be_live: true }
             }
-            FailureKind::Transient => {
+            UnreachableKind::Transient => {
                 let error = Arc::new(DialError::Silent(([127, 0, 0, 1], 1).into()));
                 Cause::Dial { record, error }
             }
         });
         let other = Instance { name: "other".parse().unwrap(), workspaces: Vec::new() };
-        if kind == FailureKind::Choice { failure.with_alternatives(vec![other]) } else { failure }
+        if kind == UnreachableKind::Undecided {
+            failure.with_alternatives(vec![other])
+        } else {
+            failure
+        }
     }
 }
 
-impl From<Cause> for Failure {
+impl From<Cause> for Unreachable {
     fn from(cause: Cause) -> Self {
         Self { cause, title: None, alternatives: Vec::new() }
     }
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for Unreachable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}. {}", self.cause(), self.remedy())
     }
@@ -263,9 +269,9 @@ mod tests {
 
     #[test]
     fn each_kind_has_a_sample_with_a_cause_and_a_remedy() {
-        use FailureKind::*;
-        for kind in [Absent, Unpublished, Choice, Blocked, Transient] {
-            let failure = Failure::sample(kind);
+        use UnreachableKind::*;
+        for kind in [Absent, Unpublished, Undecided, Blocked, Transient] {
+            let failure = Unreachable::sample(kind);
             assert_eq!(failure.kind(), kind);
             assert!(
                 !failure.cause().ends_with('.') && failure.remedy().ends_with('.'),

@@ -8,14 +8,14 @@ use gangway_protocol::mcp::List;
 use gangway_protocol::wire::Id;
 use serde_json::Value;
 
-use super::refresh::Refresh;
-use crate::machine::failure::Mismatch;
+use super::failure::Mismatch;
+use super::lists::Refresh;
 use crate::reach::instance::Instance;
 
-pub(in crate::machine) struct Server {
+pub(super) struct Server {
     instance: Instance,
-    /// Whether its bridge wants to know which project the client works in.
-    takes_binding: bool,
+    /// Whether its bridge wants to know the client's workspace.
+    takes_claim: bool,
     /// Its capabilities, once it has given them. The catalog's current entry is then this server's.
     capabilities: Option<Value>,
     /// Why it cannot take requests from 2026-07-28 on, for a client that may yet fall back.
@@ -51,7 +51,7 @@ enum Opening {
 
 /// A request of the child's own. Its reply never reaches the client.
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::machine) enum Own {
+pub(super) enum Own {
     Initialize,
     Discover,
     /// A log level or a resource subscription.
@@ -62,11 +62,11 @@ pub(in crate::machine) enum Own {
 }
 
 impl Server {
-    pub(super) fn new(instance: Instance, takes_binding: bool) -> Self {
+    pub(super) fn new(instance: Instance, takes_claim: bool) -> Self {
         let (own, refresh, habits) = Default::default();
         Self {
             instance,
-            takes_binding,
+            takes_claim,
             capabilities: None,
             mismatch: None,
             opening: Opening::None,
@@ -79,21 +79,21 @@ impl Server {
         }
     }
 
-    pub(in crate::machine) fn on_asked(&mut self, id: Id, own: Own) {
+    pub(super) fn on_asked(&mut self, id: Id, own: Own) {
         self.own.insert(id, own);
     }
 
-    pub(in crate::machine) fn take_own(&mut self, id: &Id) -> Option<Own> {
+    pub(super) fn take_own(&mut self, id: &Id) -> Option<Own> {
         self.own.remove(id)
     }
 
     /// Whether a request of the child's own is open.
-    pub(in crate::machine) fn is_asked(&self) -> bool {
+    pub(super) fn is_asked(&self) -> bool {
         !self.own.is_empty()
     }
 
     /// Whether it has had `notifications/initialized`.
-    pub(in crate::machine) fn is_initialized(&self) -> bool {
+    pub(super) fn is_initialized(&self) -> bool {
         self.opening == Opening::Initialized
     }
 
@@ -111,7 +111,7 @@ impl Server {
         self.is_blocked
     }
 
-    pub(in crate::machine) fn set_blocked(&mut self, is_blocked: bool) {
+    pub(super) fn set_blocked(&mut self, is_blocked: bool) {
         self.is_blocked = is_blocked;
     }
 
@@ -150,7 +150,7 @@ impl Server {
     }
 
     /// The id of the child's own `server/discover`, once the server is known to ignore that.
-    pub(in crate::machine) fn ignored_discover(&self, now: Instant) -> Option<Id> {
+    pub(super) fn ignored_discover(&self, now: Instant) -> Option<Id> {
         self.discover_deadline().filter(|at| now >= *at)?;
         self.own.iter().find(|(_, own)| **own == Own::Discover).map(|(id, _)| id.clone())
     }
@@ -160,7 +160,7 @@ impl Server {
         self.is_discovering().then_some(at)
     }
 
-    pub(in crate::machine) fn on_habit(&mut self, habit: Habit) {
+    pub(super) fn on_habit(&mut self, habit: Habit) {
         self.habits.insert(habit);
     }
 
@@ -168,12 +168,12 @@ impl Server {
         &self.habits
     }
 
-    pub(in crate::machine) fn instance(&self) -> &Instance {
+    pub(super) fn instance(&self) -> &Instance {
         &self.instance
     }
 
-    pub(super) fn takes_binding(&self) -> bool {
-        self.takes_binding
+    pub(super) fn takes_claim(&self) -> bool {
+        self.takes_claim
     }
 
     pub(super) fn on_initialize(&mut self) {

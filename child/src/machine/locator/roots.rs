@@ -1,4 +1,4 @@
-//! Asks the client which folders it works in.
+//! Asks the client for its roots, which make up the client's workspace.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::machine::request::{Kind, Request};
 use crate::machine::session::Hello;
-use crate::reach::place::folder_of_root;
+use crate::reach::client_workspace::folder_of_root;
 
 /// How long calls wait for the answer. After that the working folder applies, unless the client has
 /// announced a change.
@@ -24,16 +24,16 @@ const ROUND: &str = "gangway:roots";
 
 #[derive(Default)]
 pub(super) struct Roots {
-    /// Whether `--workspace` overrules them.
+    /// Whether `--workspace` overrules the roots.
     is_overruled: bool,
-    /// Whether the client declared them in `initialize`.
+    /// Whether the client declared roots in `initialize`.
     is_offered: bool,
     /// The latest question. Its answer counts even when it is late.
     asked: Option<Id>,
     hold_until: Option<Instant>,
     /// Whether the client has announced a change, and not yet said what it is.
     is_changing: bool,
-    /// Whether the next request is a call whose round has just brought them.
+    /// Whether the next request is a call whose round has just brought the roots.
     is_fresh: bool,
 }
 
@@ -50,7 +50,7 @@ impl Roots {
         self.is_offered
     }
 
-    /// The question under this id.
+    /// Returns the `roots/list` request to send under `id`, and makes requests wait for its answer.
     pub(super) fn ask(&mut self, id: Id, is_change: bool, now: Instant) -> Bytes {
         self.is_changing |= is_change;
         self.hold_until.get_or_insert(now + ANSWER_TIME);
@@ -78,7 +78,7 @@ impl Roots {
         is_ours
     }
 
-    /// The result that asks for them in a further round of this call, if that can help.
+    /// The result that asks for the roots in a further round of this call, if that can help.
     pub(super) fn ask_by_round(&self, call: &Request) -> Option<String> {
         if !call.modern || call.kind != Kind::Call || call.has_roots || call.is_job {
             return None;
@@ -90,7 +90,8 @@ impl Roots {
         self.are_offered_by(&hello).then(|| result.to_string())
     }
 
-    /// If a request is that round, returns the roots in it, and the call as the client first made it.
+    /// If `request` answers [`Self::ask_by_round`], returns the roots in it, and the call as the
+    /// client first made it.
     pub(super) fn read_round(&mut self, request: &Envelope<'_>) -> Option<(Vec<PathBuf>, Bytes)> {
         let params = request.fields.params?;
         envelope::string(request.fields.request_state?).filter(|state| state == ROUND)?;

@@ -7,10 +7,10 @@ use gangway_protocol::mcp::{self, method};
 use gangway_protocol::wire::{envelope, message, text};
 use serde_json::Value;
 
-use super::server::{Own, Server};
 use crate::machine::failure::{Mismatch, OpeningAnswer};
 use crate::machine::link::Link;
 use crate::machine::request::{Kind, Reply, Request};
+use crate::machine::server::{Own, Server};
 use crate::machine::session::{Hello, Session};
 
 /// How much resource subscriptions may take together, each counted as its URI and an overhead. All
@@ -22,7 +22,7 @@ pub(super) const SUBSCRIPTION_OVERHEAD: usize = 160;
 const MAX_REASON: usize = 500;
 
 #[derive(Default)]
-pub(super) struct Restore {
+pub(in crate::machine) struct Restore {
     /// Whether the child chose the client's revision without knowing that the app speaks it.
     is_guess: bool,
     /// Whether the app has since answered the client's own `initialize` with another revision.
@@ -40,7 +40,7 @@ pub(super) struct Restore {
 
 impl Restore {
     /// Notes that the client's `initialize` was answered.
-    pub(super) fn on_opened(&mut self, is_guess: bool) {
+    pub(in crate::machine) fn on_opened(&mut self, is_guess: bool) {
         self.is_guess = is_guess;
     }
 
@@ -72,7 +72,7 @@ impl Restore {
     }
 
     /// Makes room for a subscription that is asked for. Returns false if there is none.
-    pub(super) fn reserve(&mut self, subscribe: &Request) -> bool {
+    pub(in crate::machine) fn reserve(&mut self, subscribe: &Request) -> bool {
         let Some(uri) = setting(subscribe).filter(|uri| !self.subscriptions.contains_key(uri))
         else {
             return true;
@@ -102,7 +102,7 @@ impl Restore {
     }
 
     /// Notes a subscription, its end or a log level. Returns false if the request cannot be kept.
-    pub(super) fn keep(&mut self, request: &Request) -> bool {
+    pub(in crate::machine) fn keep(&mut self, request: &Request) -> bool {
         let Some(value) = setting(request) else { return false };
         match request.kind {
             Kind::SetLevel => self.log_level = Some(value),
@@ -212,7 +212,7 @@ fn refusal(method: &'static str, error: &str) -> OpeningAnswer {
 }
 
 /// The message of a server's error.
-pub(super) fn reason(error: &str) -> String {
+pub(in crate::machine) fn reason(error: &str) -> String {
     let message = text::string_member(error, "message");
     message.as_deref().unwrap_or("no reason given").chars().take(MAX_REASON).collect()
 }

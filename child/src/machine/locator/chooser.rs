@@ -1,0 +1,121 @@
+//! An external child's choice of an instance, and how that changes: at the first connect, by a pick
+//! with `gangway_connect`, and when the client's workspace moves.
+
+use gangway_protocol::Name;
+use gangway_protocol::link::workspace::WorkspaceClaim;
+
+use crate::reach::client_workspace::ClientWorkspace;
+use crate::reach::instance::{Choice, Instance};
+
+pub(in crate::machine) struct Chooser {
+    choice: Choice,
+    /// The choice to go back to if the one that `gangway_connect` named cannot be reached.
+    before_pick: Option<Choice>,
+    /// The instance that the command line fixes.
+    fixed: Option<Name>,
+    client_workspace: ClientWorkspace,
+    /// Whether the last attempt failed because someone has to choose an instance.
+    is_undecided: bool,
+    /// Whether the present link or attempt belongs to a workspace that the client has left.
+    is_leaving: bool,
+}
+
+impl Chooser {
+    pub(super) fn new(fixed: Option<Name>, client_workspace: ClientWorkspace) -> Self {
+        let choice = fixed.clone().map_or(Choice::Any, Choice::Named);
+        Self {
+            choice,
+            before_pick: None,
+            fixed,
+            client_workspace,
+            is_undecided: false,
+            is_leaving: false,
+        }
+    }
+
+    pub(in crate::machine) fn choice(&self) -> &Choice {
+        &self.choice
+    }
+
+    pub(in crate::machine) fn client_workspace(&self) -> &ClientWorkspace {
+        &self.client_workspace
+    }
+
+    pub(super) fn claim(&self) -> WorkspaceClaim {
+        self.choice.claim(&self.client_workspace)
+    }
+
+    /// The choice of a child that has not connected or picked yet.
+    pub(super) fn first_choice(&self) -> Choice {
+        self.fixed.clone().map_or(Choice::Any, Choice::Named)
+    }
+
+    /// Starts anew in another workspace of the client's. `stay` is the connected instance, if the
+    /// new workspace points to it too. Otherwise the present link is to be left.
+    pub(super) fn move_to(&mut self, client_workspace: ClientWorkspace, stay: Option<&Instance>) {
+        (self.client_workspace, self.choice, self.before_pick) =
+            (client_workspace, self.first_choice(), None);
+        self.is_leaving = stay.is_none();
+        if let Some(instance) = stay {
+            self.on_connected(instance);
+        }
+    }
+
+    /// Whether the choice is pinned to a workspace that contains the client's.
+    pub(super) fn is_in_its_workspace(&self) -> bool {
+        matches!(&self.choice, Choice::Pinned(pinned) if pinned.contains(&self.client_workspace))
+    }
+
+    /// Whether `instance` has the pinned workspace itself open. A folder above it does not count.
+    pub(super) fn has_its_workspace(&self, instance: &Instance) -> bool {
+        self.claim().holds(&instance.workspaces) && instance.contains(&self.client_workspace)
+    }
+
+    pub(super) fn is_leaving(&self) -> bool {
+        self.is_leaving
+    }
+
+    /// Returns whether the link that has ended was being left.
+    pub(super) fn take_leaving(&mut self) -> bool {
+        std::mem::take(&mut self.is_leaving)
+    }
+
+    pub(super) fn allows(&self, name: &Name) -> bool {
+        self.fixed.as_ref().is_none_or(|fixed| fixed == name)
+    }
+
+    pub(in crate::machine) fn is_picking(&self) -> bool {
+        self.before_pick.is_some()
+    }
+
+    pub(in crate::machine) fn is_undecided(&self) -> bool {
+        self.is_undecided
+    }
+
+    pub(super) fn set_undecided(&mut self, is_undecided: bool) {
+        self.is_undecided = is_undecided;
+    }
+
+    pub(super) fn pick(&mut self, name: Name) {
+        let before = std::mem::replace(&mut self.choice, Choice::Named(name));
+        self.before_pick.get_or_insert(before);
+    }
+
+    pub(super) fn undo_pick(&mut self) {
+        if let Some(before) = self.before_pick.take() {
+            self.choice = before;
+        }
+    }
+
+    /// From its first connect on, the child stays with that instance and that workspace.
+    pub(super) fn on_connected(&mut self, instance: &Instance) {
+        if !matches!(&self.choice, Choice::Pinned(pinned) if !pinned.workspaces.is_empty()) {
+            self.choice = Choice::pin(instance, &self.client_workspace);
+        }
+    }
+
+    pub(super) fn on_link_up(&mut self) {
+        self.before_pick = None;
+        self.is_undecided = false;
+    }
+}

@@ -1,0 +1,164 @@
+//! The child's own tools, which it adds to the app's.
+//!
+//! Each has a variant of [`OwnTool`] and a file here, with its `NAME`, `describe` and `take_call`.
+//! [`OwnTools::amend_list`] sees every tool list on its way to the client, and
+//! [`OwnTool::take_call`] gets every call of such a tool.
+
+pub(super) mod connect;
+pub(super) mod job;
+
+use std::time::Instant;
+
+use bytes::Bytes;
+use gangway_protocol::link::handshake::Role;
+use gangway_protocol::mcp::List;
+use gangway_protocol::wire::envelope::{self, Envelope};
+use gangway_protocol::wire::text;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::client::Client;
+use super::jobs::Jobs;
+use super::link::Link;
+use super::locator::Locator;
+use super::request::{Kind, Request};
+use super::waiting::Waiting;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OwnTool {
+    Connect,
+    Job,
+}
+
+/// Which of its own tools this child has, and what it remembers for them.
+pub(super) struct OwnTools {
+    role: Role,
+    has_jobs: bool,
+    /// The tools whose names the app has listed too, as it does if its server is itself a child.
+    also_the_apps: Vec<OwnTool>,
+    /// The digest of the app's tools on the last first page.
+    first_page: Option<[u8; 32]>,
+}
+
+/// How far a list can be taken for the tools of the instance that the client will get.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum AppTools {
+    Known,
+    /// The catalog has no tools, or the user has yet to say which instance is meant.
+    Uncertain,
+}
+
+/// The parts of the machine that a tool may use to take a call.
+pub(super) struct Parts<'a> {
+    pub(super) client: &'a mut Client,
+    pub(super) link: &'a mut Link,
+    pub(super) waiting: &'a mut Waiting,
+    pub(super) jobs: Option<&'a mut Jobs>,
+    pub(super) locator: Option<&'a mut Locator>,
+}
+
+impl OwnTool {
+    const ALL: [Self; 2] = [Self::Connect, Self::Job];
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|tool| tool.name() == name)
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Connect => connect::NAME,
+            Self::Job => job::NAME,
+        }
+    }
+
+    /// The tool's definition, for an app with this title.
+    fn describe(self, title: &str) -> Value {
+        match self {
+            Self::Connect => connect::describe(title),
+            Self::Job => job::describe(title),
+        }
+    }
+
+    /// Takes a call of this tool. Returns a request that goes on toward the link, or `None` if the
+    /// tool has answered the call or will do so later.
+    pub(super) fn take_call(
+        self,
+        call: Request,
+        envelope: &Envelope<'_>,
+        parts: Parts<'_>,
+        now: Instant,
+    ) -> Option<Request> {
+        match self {
+            Self::Connect => connect::take_call(call, envelope, parts, now),
+            Self::Job => job::take_call(call, envelope, parts, now),
+        }
+    }
+}
+
+impl OwnTools {
+    pub(super) fn new(role: Role, has_jobs: bool) -> Self {
+        Self { role, has_jobs, also_the_apps: Vec::new(), first_page: None }
+    }
+
+    /// The tool of this child's that a `tools/call` names, if any.
+    pub(super) fn called_by(&self, call: &Envelope<'_>) -> Option<OwnTool> {
+        OwnTool::named(&envelope::string(call.fields.name?)?).filter(|tool| self.has(*tool))
+    }
+
+    /// The reply to a request of this kind with the child's tools added, if it holds the first page
+    /// of tools. A tool of the app's that has the name of an added one is left out.
+    ///
+    /// Some servers answer their last cursor with the first page again. The TypeScript SDK ends the
+    /// list there only if both pages are the same, so such a page gets the tools too.
+    pub(super) fn amend_list(
+        &mut self,
+        kind: Kind,
+        line: &Bytes,
+        app_tools: AppTools,
+        title: &str,
+    ) -> Option<Bytes> {
+        let mut added = OwnTool::ALL.to_vec();
+        added.retain(|tool| self.lists(*tool, app_tools));
+        if added.is_empty() || !matches!(kind, Kind::List(List::Tools) | Kind::Page) {
+            return None;
+        }
+        let reply = Envelope::read(line).ok()?;
+        let (old, array) = reply.fields.result.zip(reply.fields.tools)?;
+        let page = Some(Sha256::digest(array).into());
+        if kind == Kind::Page && page != self.first_page {
+            return None;
+        }
+        self.first_page = page;
+        let mut tools = text::items(array)?;
+        self.also_the_apps.clear();
+        tools.retain(|item| {
+            let name = envelope::member(item, "name").and_then(envelope::string);
+            let twin = name.and_then(|it| OwnTool::named(&it)).filter(|it| added.contains(it));
+            self.also_the_apps.extend(twin.filter(|it| !self.also_the_apps.contains(it)));
+            twin.is_none()
+        });
+        let definitions: Vec<_> = added.iter().map(|it| it.describe(title).to_string()).collect();
+        for (tool, definition) in added.iter().zip(&definitions) {
+            // While `gangway_connect` is listed, it is the tool to call first.
+            tools.insert(if *tool == OwnTool::Connect { 0 } else { tools.len() }, definition);
+        }
+        let mut result = text::replace(old, array, &format!("[{}]", tools.join(",")));
+        if envelope::member(old, "cacheScope").is_some() {
+            result = text::with_member(&result, "cacheScope", r#""private""#);
+        }
+        Some(text::replace(reply.text, old, &result).into())
+    }
+
+    /// Whether this child takes calls of `tool`.
+    fn has(&self, tool: OwnTool) -> bool {
+        match tool {
+            OwnTool::Connect => self.role == Role::External,
+            OwnTool::Job => self.has_jobs,
+        }
+    }
+
+    /// Whether `tool` belongs in a list. A client may also call one that is not listed.
+    fn lists(&self, tool: OwnTool, app_tools: AppTools) -> bool {
+        self.has(tool) && (tool != OwnTool::Connect || app_tools == AppTools::Uncertain)
+    }
+}

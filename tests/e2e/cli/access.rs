@@ -70,7 +70,12 @@ mod linux {
 
     /// What `setfacl -m u:OTHER_USER:rw` makes of mode 600, as the kernel stores it.
     fn acl() -> Vec<u8> {
-        let entries = [(1, 6, !0), (2, 6, OTHER_USER), (4, 0, !0), (0x10, 6, !0), (0x20, 0, !0)];
+        acl_with_owner(6)
+    }
+
+    fn acl_with_owner(owner: u32) -> Vec<u8> {
+        let entries =
+            [(1, owner, !0), (2, 6, OTHER_USER), (4, 0, !0), (0x10, 6, !0), (0x20, 0, !0)];
         let words = entries.into_iter().flat_map(|(tag, rights, id)| [tag | rights << 16, id]);
         [2].into_iter().chain(words).flat_map(u32::to_le_bytes).collect()
     }
@@ -98,7 +103,8 @@ mod linux {
         let scratch = Scratch::new();
         let path = write(&scratch, "box/mcp.json", CONFIG);
         fs::set_permissions(&path, fs::Permissions::from_mode(mode)).unwrap();
-        set(scratch.path(), DEFAULT_ACL, &acl());
+        // Only root can enter a new folder whose owner lacks the right to.
+        set(scratch.path(), DEFAULT_ACL, &acl_with_owner(7));
         prepare(&path);
         let before = access(&path);
         change_in_each_way(&scratch, &path, || assert_eq!(access(&path), before));

@@ -63,7 +63,7 @@ jobs:
           "$venv/bin/ruff" check
           "$venv/bin/ruff" format --check
           (cd bridge/python && "../../$venv/bin/mypy")
-          .ci/header --check
+          .ci/generate --check
       - run: cargo tour
 
   compat:

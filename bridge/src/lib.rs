@@ -15,9 +15,6 @@
 //! # }
 //! ```
 
-#[cfg(feature = "embed")]
-#[doc(hidden)]
-pub mod embed;
 pub mod host;
 #[cfg(feature = "embed")]
 #[doc(hidden)]

@@ -70,6 +70,29 @@ static void bad_options(void) {
     gangway_free(bridge);
 }
 
+/* The result of a set-up that has been started. */
+static char *result_of(GangwaySetup *setup) {
+    char *result = NULL;
+    while (!result) assert(gangway_setup_result(setup, 100, &result) == GANGWAY_OK);
+    gangway_setup_free(setup);
+    return result;
+}
+
+static void set_up_a_client(void) {
+    GangwaySetup *setup;
+    INVALID(gangway_install("counter", "{\"client\": []}", &setup), "options.client is not");
+    const char *options = "{\"clients\": [\"cursor\"], \"dryRun\": true}";
+    assert(gangway_install("counter", options, &setup) == GANGWAY_OK);
+    char *result = result_of(setup);
+    assert(strstr(result, "\"action\":\"add\""));
+    gangway_string_free(result);
+    assert(gangway_client_states("counter", options, &setup) == GANGWAY_OK);
+    result = result_of(setup);
+    assert(result[0] == '[' && strstr(result, "\"state\":\"absent\""));
+    gangway_string_free(result);
+    gangway_setup_free(NULL);
+}
+
 static void bad_arguments(GangwayBridge *bridge) {
     INVALID(gangway_open(bridge), "open already");
     INVALID(gangway_declare(bridge, 7, "{}"), "GangwayList");
@@ -136,6 +159,7 @@ int main(int count, char **arguments) {
     assert(count == 2);
     null_bridges();
     bad_options();
+    set_up_a_client();
     GangwayBridge *bridge = open_counter();
     bad_arguments(bridge);
     bad_replies(bridge);

@@ -6,6 +6,10 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
+import { McpServer as OldMcpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { McpServer, Server } from "@modelcontextprotocol/server";
+import { z } from "zod";
+
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
@@ -139,4 +143,33 @@ test("cancelCalls withdraws a prompt, and the call has one id throughout", async
   if (!request.signal.aborted) await once(request.signal, "abort");
   assert.deepEqual([request.signal.reason.why, runs], ["stopped", []]);
   assert.throws(() => bridge.cancelCalls("all"), { code: "GANGWAY_INVALID_OPTION" });
+});
+
+for (const Sdk of [McpServer, OldMcpServer]) {
+  test("a call whose right goes while the SDK checks its arguments never begins", async (t) => {
+    const runs = [];
+    const text = z.string().refine(async () => {
+      grant.setPermission("observe");
+      return true;
+    });
+    const server = () => {
+      const made = new Sdk({ name: "notes", version: "1" });
+      made.registerTool("write", { inputSchema: z.object({ text }) }, () => runs.push("ran"));
+      return made;
+    };
+    const { bridge } = await startBridge(t, { server });
+    const grant = bridge.grant();
+    const refused = await call(await connect(t, grant.spawn), "write", { text: "x" });
+    assert.deepEqual([deliveryOf(refused), runs], ["not_sent", []]);
+  });
+}
+
+test("a low-level handler that throws null still gets its request an answer", async (t) => {
+  const server = () => {
+    const made = new Server({ name: "notes", version: "1" }, { capabilities: { tools: {} } });
+    made.setRequestHandler("tools/call", () => Promise.reject(null));
+    return made;
+  };
+  const { bridge } = await startBridge(t, { server });
+  await assert.rejects(call(await connect(t, bridge.grant().spawn), "any", {}), /threw null/);
 });

@@ -17,14 +17,17 @@ test("an option that JSON would drop or convert is refused by name", async (t) =
     [{ maxMessage: 4096n }, "options.maxMessage must be a whole number above 0"],
     [{ maxMessage: 2 ** 53 }, "options.maxMessage must be a whole number above 0"],
     [{ externalAccess: () => false }, "options.externalAccess must be true or false"],
+    [{ externalGrant: true }, "options.externalGrant must be an object"],
+    [{ externalGrant: { allowTools: () => [] } }, "options.externalGrant.allowTools must be an array"],
+    [{ version: "1" }, /give the first two to the MCP server/],
     [{ approve: true }, "options.approve must be a function"],
     [{ workspaces: circular }, "options.workspaces[0] must be a path"],
     [{ workspaces: ["/notes", undefined] }, "options.workspaces[1] must be a path"],
     [
-      { instanse: undefined },
-      "options.instanse is not an option; use app, server, title, approve, approvalTimeoutMs, " +
+      { instanse: "two" },
+      "options.instanse is not an option; use app, title, approve, approvalTimeoutMs, " +
         "externalAccess, externalGrant, externalIdleTimeoutMs, instance, workspaces, launch, " +
-        "maxMessage, home, childBinary, serveStdio, onError",
+        "maxMessage, home, childBinary, version, instructions, queueTimeoutMs",
     ],
   ];
   for (const [options, message] of cases) {

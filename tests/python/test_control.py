@@ -22,8 +22,8 @@ class Control(Case):
                 {"external_grant": {"allowed_tools": []}},
                 "allowed_tools is not an option.*allow_tools",
             ),
-            ({"external_grant": {"context": object()}}, "context must be JSON"),
-            ({"workspaces": "/boat"}, "list of folders"),
+            ({"external_grant": {"context": object()}}, "options must be JSON"),
+            ({"workspaces": "/boat"}, "options.workspaces must be an array"),
             ({"approve": "once"}, "approve must be a function"),
         ]:
             with self.subTest(words=words), self.assertRaisesRegex(GangwayError, words) as caught:
@@ -161,7 +161,7 @@ class Control(Case):
         purged = uninstall("studio", purge=True)
         self.assertEqual(purged.clients[2].action, "remove")
         self.assertIn(str(self.home / "apps/studio"), purged.purged)
-        with self.assertRaisesRegex(GangwayError, "list of strings"):
+        with self.assertRaisesRegex(GangwayError, "options.flags must be an array"):
             install("studio", flags="--launch")
         with self.assertRaisesRegex(GangwayError, "cannot install"):
             install("Not a name")

@@ -48,7 +48,9 @@ static void block(uint64_t connection) {
     if (!strcmp(change, "await_cancel")) block_until_calls(1);
     if (!strcmp(change, "replace")) {
         look_writes = true;
-        send(connection, "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/tools/list_changed\"}\n");
+        /* Some JSON writers escape each slash. */
+        send(connection,
+             "{\"jsonrpc\":\"2.0\",\"method\":\"notifications\\/tools\\/list_changed\"}\n");
     }
 }
 

@@ -6,8 +6,7 @@ import { closeAtExit, forget } from "./exit.js";
 import { type Grant, GrantHandle, type ManagedGrant, ManagedGrantHandle } from "./grant.js";
 import { Listeners } from "./listeners.js";
 import { type Host, type Notify, addon, translate } from "./native.js";
-import { encodeOptions } from "./options.js";
-import { childBinary } from "./platform.js";
+import { encode, nativeDefaults, own } from "./options.js";
 import { Prompts } from "./prompts.js";
 import { Session } from "./session.js";
 import type {
@@ -77,9 +76,17 @@ export function createBridge<Context = unknown>(
   });
 }
 
-function closedStatus(): Status {
-  const lists = { externalClients: [], revokedClients: [], grants: [], connections: [], calls: [] };
-  return { external: null, ...lists };
+/** JSON for the addon, in which `true` stands for each function that it has to know of. */
+function settingsOf<Context>(options: BridgeOptions<Context>): string {
+  if (!check.isObject(options)) throw check.invalid("options must be an object");
+  const { server, approve, serveStdio, onError, ...plain } = own(options, "options");
+  check.callback(server, "options.server");
+  for (const [name, given] of Object.entries({ approve, serveStdio, onError })) {
+    if (given !== undefined) check.callback(given, `options.${name}`);
+  }
+  const rights: unknown = plain.externalGrant;
+  const externalGrant = typeof rights === "function" || (rights === true ? null : rights);
+  return encode({ ...plain, approve: approve !== undefined, externalGrant }, nativeDefaults());
 }
 
 class BridgeHandle<Context> implements Bridge<Context> {
@@ -98,32 +105,26 @@ class BridgeHandle<Context> implements Bridge<Context> {
   readonly #closed = new Promise<void>((resolve) => (this.#markClosed = resolve));
 
   constructor(options: BridgeOptions<Context>, started: (error?: GangwayError) => void) {
-    // The variables are read here, since a worker thread has its own copy of them.
-    const { GANGWAY_HOME, GANGWAY_LOG = "" } = process.env;
-    const defaults = { childBinary: childBinary(), home: GANGWAY_HOME || undefined };
-    const settings = encodeOptions("bridge", options, defaults);
+    const settings = settingsOf(options);
     this.#options = { ...options };
     this.#started = started;
     this.#report = reporter(this.#options.onError);
     const notify: Notify = (notice, id, text) => this.#onNotice(notice, id, text);
-    this.#host = translate(() => new (addon().Host)(settings, GANGWAY_LOG, notify));
-    // A waiting client may finish a call before the app has added its listeners.
-    this.#host.reportCalls(true);
+    const logLevel = process.env.GANGWAY_LOG ?? "";
+    this.#host = translate(() => new (addon().Host)(settings, logLevel, notify));
     this.#listeners = new Listeners(this.#report);
     this.#prompts = new Prompts(this.#host, options.approve, this.#report);
     closeAtExit(this.#host);
   }
 
   grant(options: ManagedGrantOptions<Context> = {}): ManagedGrant<Context> {
-    const json = encodeOptions("grant", options);
-    return new ManagedGrantHandle(translate(() => this.#host.grant(json)));
+    const json = encode(options);
+    return new ManagedGrantHandle(this.#host, JSON.parse(translate(() => this.#host.grant(json))));
   }
 
   externalGrant(client?: string): Grant<Context> | null {
-    const isNamed = typeof client === "string";
-    const own = isNamed && this.status().externalClients.find((it) => it.client === client);
-    const native = isNamed ? own && this.#host.findGrant(own.id) : this.#host.externalGrant();
-    return native ? new GrantHandle(native) : null;
+    const info = JSON.parse(this.#host.externalGrant(typeof client === "string" ? client : null));
+    return info && new GrantHandle(this.#host, info);
   }
 
   forgetClient(name: string): void {
@@ -132,14 +133,14 @@ class BridgeHandle<Context> implements Bridge<Context> {
   }
 
   setWorkspaces(folders: readonly string[]): void {
-    const json = encodeOptions("workspaces", folders);
+    const json = encode(folders);
     translate(() => this.#host.setWorkspaces(json));
   }
 
   cancelCalls(grant: { id: number } | number): void {
     const id = typeof grant === "number" ? grant : grant?.id;
     check.id(id, "the argument of cancelCalls");
-    this.#host.findGrant(id)?.cancelCalls();
+    this.#host.cancelCalls(id);
   }
 
   setExternalAccess(on: boolean): void {
@@ -153,7 +154,7 @@ class BridgeHandle<Context> implements Bridge<Context> {
   }
 
   status(): Status<Context> {
-    return JSON.parse(this.#host.status()) ?? closedStatus();
+    return JSON.parse(this.#host.status());
   }
 
   on(name: keyof Events, listener: (event: never) => unknown): this {
@@ -170,21 +171,21 @@ class BridgeHandle<Context> implements Bridge<Context> {
 
   close(options?: CloseOptions): Promise<void> {
     // Apps use this as a listener, so it has to ignore whatever else an event passes.
-    const json = encodeOptions("close", { backInMs: options?.backInMs });
+    const json = encode({ backInMs: options?.backInMs });
     translate(() => this.#host.close(json));
     return this.#closed;
   }
 
   #reportWantedCalls(): void {
     if (this.#isStarting) return;
-    this.#host.reportCalls(this.#listeners.has("call_finished"));
-    this.#host.reportCallStarts(this.#listeners.has("call_started"));
+    const listeners = this.#listeners;
+    this.#host.reportCalls(listeners.has("call_started"), listeners.has("call_finished"));
   }
 
   async #admit(question: number, client: ClientInfo): Promise<void> {
     try {
       const options = await (this.#options.externalGrant as ChooseGrant<Context>)(client);
-      const json = options === null ? null : encodeOptions("external_grant", options);
+      const json = options === null ? null : encode(options);
       translate(() => this.#host.admit(question, json));
     } catch (cause) {
       this.#host.admit(question, null);
@@ -222,17 +223,13 @@ class BridgeHandle<Context> implements Bridge<Context> {
           this.#reportWantedCalls();
         });
         return this.#started();
-      case "failed": {
-        const { code, message } = JSON.parse(text) as { code: ErrorCode; message: string };
-        return this.#started(new GangwayError(code, message));
-      }
       case "closed":
         forget(this.#host);
         if (this.port === 0)
           this.#started(new GangwayError("GANGWAY_FAILED", "the bridge did not start"));
         return this.#markClosed();
       default:
-        throw new Error(`the addon sent the notice "${notice}", which has no handler`);
+        return this.#started(new GangwayError(notice as ErrorCode, text));
     }
   }
 }

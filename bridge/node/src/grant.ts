@@ -2,8 +2,8 @@
 
 import { inspect } from "node:util";
 
-import { type NativeGrant, translate } from "./native.js";
-import { encodeScalar } from "./options.js";
+import { type Host, translate } from "./native.js";
+import { encode } from "./options.js";
 import type { GrantInfo, Permission, Spawn } from "./types.js";
 
 /** A grant lasts until it is revoked or the bridge closes. */
@@ -28,40 +28,44 @@ export interface ManagedGrant<Context = unknown> extends Grant<Context> {
 
 export class GrantHandle<Context> implements Grant<Context> {
   readonly id: number;
-  readonly #native: NativeGrant;
+  readonly #host: Host;
+  /** The grant as it was last seen, which is what an ended one gives. */
+  #last: GrantInfo<Context>;
 
-  constructor(native: NativeGrant) {
-    this.#native = native;
-    this.id = this.info().id;
+  constructor(host: Host, info: GrantInfo<Context>) {
+    this.id = info.id;
+    this.#host = host;
+    this.#last = info;
   }
 
   get revoked(): boolean {
-    return this.#native.isRevoked();
+    return this.#host.grantInfo(this.id) === "null";
   }
 
   info(): GrantInfo<Context> {
-    return JSON.parse(this.#native.info()) as GrantInfo<Context>;
+    return (this.#last = JSON.parse(this.#host.grantInfo(this.id)) ?? this.#last);
   }
 
   setPermission(permission: Permission): void {
-    translate(() => this.#native.setPermission(encodeScalar(permission)));
+    translate(() => this.#host.setPermission(this.id, encode(permission)));
+    this.info();
   }
 
   forgetApprovals(): void {
-    this.#native.forgetApprovals();
+    this.#host.forgetApprovals(this.id);
   }
 
   revoke(): void {
-    this.#native.revoke();
+    this.#host.revoke(this.id);
   }
 }
 
 export class ManagedGrantHandle<Context> extends GrantHandle<Context> {
   readonly #spawn: Spawn;
 
-  constructor(native: NativeGrant) {
-    super(native);
-    this.#spawn = JSON.parse(native.spawn() ?? "") as Spawn;
+  constructor(host: Host, { grant, spawn }: { grant: GrantInfo<Context>; spawn: Spawn }) {
+    super(host, grant);
+    this.#spawn = spawn;
     const { env } = this.#spawn;
     const shown = (): object => ({ ...env, GANGWAY_TOKEN: "<hidden>" });
     Object.defineProperty(env, inspect.custom, { value: shown });

@@ -3,7 +3,7 @@
 import { setImmediate as turn } from "node:timers/promises";
 
 import type { Message } from "./message.js";
-import type { Failure, Host } from "./native.js";
+import type { Host, ServerFault } from "./native.js";
 
 /** How many characters of replies may gather for one write. */
 const MAX_BATCH = 64 * 1024;
@@ -58,10 +58,10 @@ export class Link {
    * Answers a request in the server's place, after what was sent. `about` is the request's line,
    * or for a bad reply the JSON of its id.
    */
-  fail(about: string, failure: Failure, why: string): Promise<void> {
+  fail(about: string, fault: ServerFault, why: string): Promise<void> {
     if (this.#ended) return DONE;
     this.#flush();
-    if (this.#host.fail(this.#id, about, failure, why)) this.#waitForWrite();
+    if (this.#host.fail(this.#id, about, fault, why)) this.#waitForWrite();
     return this.#drained();
   }
 

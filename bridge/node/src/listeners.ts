@@ -2,17 +2,9 @@
 
 import * as check from "./check.js";
 import { type Report, guard } from "./error.js";
-import type { Events } from "./types.js";
+import { EVENT_NAMES, type Events } from "./generated.js";
 
-const checkName = check.oneOf(
-  "connected",
-  "identified",
-  "disconnected",
-  "call_started",
-  "call_finished",
-  "external_access",
-  "lagged",
-);
+const checkName = check.oneOf(...EVENT_NAMES);
 
 type Listener = (event: never) => unknown;
 

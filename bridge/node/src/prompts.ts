@@ -2,7 +2,7 @@
 
 import type { Report } from "./error.js";
 import { type Host, translate } from "./native.js";
-import { encodeAnswer } from "./options.js";
+import { encode } from "./options.js";
 import type { ApprovalRequest, BridgeOptions, Withdrawal } from "./types.js";
 
 export class Prompts<Context> {
@@ -23,7 +23,7 @@ export class Prompts<Context> {
     try {
       const answer = await this.#approve?.({ ...request, signal: prompt.signal });
       if (prompt.signal.aborted) return;
-      translate(() => this.#host.answer(id, encodeAnswer(answer)));
+      translate(() => this.#host.answer(id, encode(answer)));
       this.#open.delete(id);
     } catch (cause) {
       // Rejecting is a usual way to obey the signal.

@@ -18,6 +18,19 @@ interface Sdk {
   Server: abstract new () => unknown;
 }
 
+/** What a handler gets beside its request, in version 2 and in version 1. */
+interface Context {
+  mcpReq?: { id: unknown };
+  requestId?: unknown;
+}
+
+/** The members that both versions have, and do not export. */
+interface Insides {
+  server?: Insides;
+  executeToolHandler?: (tool: unknown, args: unknown, it: Context, ...rest: unknown[]) => unknown;
+  _requestHandlers?: Map<string, (request: unknown, context: Context) => unknown>;
+}
+
 const SDK = "@modelcontextprotocol/server";
 const STDIO = "@modelcontextprotocol/server/stdio";
 
@@ -55,6 +68,43 @@ export function claim(product: unknown): Server {
   }
   used.add(server);
   return server as Server;
+}
+
+/**
+ * The SDK may wait between a call's line and its tool, as for a schema with an async check. So this has
+ * `mayBegin` asked just before the tool, with the request's id. Returns false for a server that is of
+ * neither SDK, which has no place for that.
+ */
+export function checkCalls(server: Server, mayBegin: (id: unknown) => boolean): boolean {
+  const check = (context: Context): void => {
+    // The client gets the bridge's answer in place of this one.
+    if (!mayBegin(context.mcpReq?.id ?? context.requestId)) throw new Error("withdrawn");
+  };
+  const insides = server as Insides;
+  const execute = insides.executeToolHandler?.bind(server);
+  if (execute) {
+    insides.executeToolHandler = async (tool, args, context, ...rest) => {
+      check(context);
+      return execute(tool, args, context, ...rest);
+    };
+  }
+  const handlers = (insides.server ?? insides)._requestHandlers;
+  if (!(handlers instanceof Map)) return execute !== undefined;
+  const find = handlers.get.bind(handlers);
+  handlers.get = (method) => {
+    const handler = find(method);
+    if (handler === undefined) return undefined;
+    return async (request, context) => {
+      if (method === "tools/call" && !execute) check(context);
+      try {
+        return await handler(request, context);
+      } catch (cause) {
+        // The SDKs would send no answer for a throw of null or undefined.
+        throw cause ?? new Error(`the handler threw ${cause}`);
+      }
+    };
+  };
+  return true;
 }
 
 /** The SDK's CommonJS and ES builds do not know each other's classes, so the one in use is found. */

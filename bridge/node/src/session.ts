@@ -7,7 +7,7 @@ import { type Report, describe } from "./error.js";
 import { Link } from "./link.js";
 import { type Message, isRequest, isToken, sdkFault } from "./message.js";
 import type { Host } from "./native.js";
-import { type Transport, claim, serve } from "./sdk.js";
+import { type Transport, checkCalls, claim, serve } from "./sdk.js";
 import type { BridgeOptions, Connection, ConnectionInfo, Server } from "./types.js";
 
 const SERVER_ENDED = "the app's MCP server ended";
@@ -23,6 +23,8 @@ export class Session<Context> {
   readonly #host: Host;
   /** The lines that wait while a server is made. The addon sends only a few ahead of `consumed`. */
   #waiting: string[] | undefined;
+  /** Whether the server checks each call just before its tool. */
+  #checksCalls = false;
 
   constructor(
     host: Host,
@@ -66,6 +68,7 @@ export class Session<Context> {
   /** Returns false if the line has to wait for a server. */
   #dispatch(line: string, hasWaited: boolean): boolean {
     const message = JSON.parse(line) as Message;
+    const isCall = message.method === "tools/call";
     const fault = isRequest(message) ? sdkFault(message) : undefined;
     if (isRequest(message) && !isToken(message.id)) {
       // The child replaces such an id. No answer could name it, so only the end can fail it.
@@ -75,14 +78,14 @@ export class Session<Context> {
     } else if (isRequest(message) && this.#transport === undefined) {
       void this.#start(line);
       return false;
-    } else if (!hasWaited || this.#mayBegin(message)) {
+    } else if (!hasWaited || this.#checksCalls || !isCall || this.#mayBegin(message.id)) {
       this.#transport?.onmessage?.(message);
     }
     return true;
   }
 
-  #mayBegin({ method, id }: Message): boolean {
-    return method !== "tools/call" || this.#host.mayBegin(this.#connection.id, JSON.stringify(id));
+  #mayBegin(id: unknown): boolean {
+    return this.#host.mayBegin(this.#connection.id, JSON.stringify(id));
   }
 
   /** A failure costs only this request: the next one tries the factory again. */
@@ -115,7 +118,9 @@ export class Session<Context> {
 
   async #make(): Promise<Server> {
     try {
-      return claim(await this.#options.server(this.#connection));
+      const server = claim(await this.#options.server(this.#connection));
+      this.#checksCalls = checkCalls(server, (id) => this.#mayBegin(id));
+      return server;
     } catch (cause) {
       // Once the SDK is the caller, it answers the request and tells nobody.
       if (this.#transport) this.#report("GANGWAY_SERVER_FAILED", "cannot start a server", cause);

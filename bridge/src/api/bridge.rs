@@ -69,8 +69,8 @@ impl Bridge {
     }
 
     #[cfg(feature = "embed")]
-    pub(crate) fn lock_path(&self) -> PathBuf {
-        self.0.registry.external().publisher().lock_path()
+    pub(crate) fn registry(&self) -> &Registry {
+        &self.0.registry
     }
 
     /// The app's folder in the Gangway home.
@@ -146,16 +146,6 @@ impl Bridge {
         self.0.registry.events().subscribe()
     }
 
-    #[cfg(feature = "embed")]
-    pub(crate) fn make_call_starts(&self, on: bool) {
-        self.0.registry.events().make_starts(on);
-    }
-
-    #[cfg(feature = "embed")]
-    pub(crate) fn make_call_ends_while(&self, wanted: Arc<std::sync::atomic::AtomicBool>) {
-        self.0.registry.events().make_ends_while(wanted);
-    }
-
     /// Who is connected, under which grant, since when, and which calls wait or run.
     pub fn status(&self) -> Status {
         self.0.registry.status()
@@ -174,7 +164,6 @@ impl Bridge {
         self.close_with(Goodbye::quit(Some(back_in))).await;
     }
 
-    /// Does all of closing that needs no waiting. No call begins afterwards.
     #[cfg(feature = "embed")]
     pub(crate) fn shut_down(&self, goodbye: &Goodbye) {
         self.0.shut_down(goodbye);

@@ -18,10 +18,10 @@ use crate::model::status::ClientInfo;
 use crate::net::listener::Listener;
 use crate::net::port::Port;
 use crate::net::relay::RelaySettings;
-use crate::registry::Registry;
 use crate::registry::clients::Chooser;
 use crate::registry::external::{ExternalSettings, Mode};
 use crate::registry::publisher::Publisher;
+use crate::registry::{Kept, Registry};
 
 /// Longer waits are cut to this, so that no deadline overflows the clock.
 const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -44,6 +44,7 @@ pub struct Builder {
     external_grant: Option<GrantOptions>,
     chooser: Option<Chooser>,
     external_idle: Option<Duration>,
+    pub(crate) kept: Option<Kept>,
 }
 
 impl Bridge {
@@ -71,6 +72,7 @@ impl Builder {
             external_grant: None,
             chooser: None,
             external_idle: None,
+            kept: None,
         }
     }
 
@@ -196,7 +198,10 @@ impl Builder {
             return Err(Error::MaxMessage);
         }
         let home = self.home.map_or_else(Home::from_env, |path| Ok(Home::at(path)))?;
-        let workspaces: Vec<_> = self.workspaces.iter().map(|path| absolute(path)).collect();
+        let workspaces: Vec<_> = match &self.kept {
+            Some(kept) => kept.external.workspaces.clone(),
+            None => self.workspaces.iter().map(|path| absolute(path)).collect(),
+        };
         let publisher = Publisher::claim(&home, &app, &instance).await?;
         if let Some((program, args)) = self.launch {
             // A bare name is left for the child to find on its `PATH`.
@@ -213,16 +218,28 @@ impl Builder {
             || self.external_access.is_some()
             || self.external_grant.is_some()
             || self.chooser.is_some();
+        let mode = if is_chosen { Mode::Chosen } else { Mode::Unchosen };
+        let (options, mode, is_on) = match &self.kept {
+            Some(Kept { external, is_on, .. }) => (external.options.clone(), external.mode, *is_on),
+            None => (
+                self.external_grant.unwrap_or_default(),
+                mode,
+                self.external_access.unwrap_or(true),
+            ),
+        };
         let external = ExternalSettings {
             port,
             title: title.clone(),
             workspaces,
-            options: self.external_grant.unwrap_or_default(),
-            mode: if is_chosen { Mode::Chosen } else { Mode::Unchosen },
+            options,
+            mode,
             idle_timeout: self.external_idle,
         };
         let registry =
             Arc::new(Registry::new(self.approver.is_some(), external, self.chooser, publisher)?);
+        if let Some(kept) = &self.kept {
+            registry.resume(kept);
+        }
         let relay = RelaySettings {
             title,
             max_message: self.max_message,
@@ -232,7 +249,7 @@ impl Builder {
         };
         let listener = Listener::start(socket, registry.clone(), relay);
         let bridge = Bridge::new(registry.clone(), listener, spawn);
-        if self.external_access.unwrap_or(true) {
+        if is_on {
             registry.external().start_on()?;
         }
         Ok(bridge)

@@ -257,7 +257,8 @@ impl Annotations {
     }
 
     fn learn(&mut self, tools: Result<Tools, NoList>, listed_at: Instant) {
-        self.reports_needlessly &= self.tools.as_ref().ok() == tools.as_ref().ok();
+        let both = self.tools.as_ref().ok().zip(tools.as_ref().ok());
+        self.reports_needlessly &= both.is_none_or(|(before, now)| are_alike(before, now));
         (self.tools, self.listed_at) = (tools, Some(listed_at));
     }
 

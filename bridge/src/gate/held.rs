@@ -52,7 +52,7 @@ pub(super) struct Call {
     pub(super) listed_at: Option<Instant>,
     /// The approval that the call has got for that definition, which covers further rounds too.
     pub(super) approved: Option<Fingerprint>,
-    /// How often in a row the call has come back to be judged for the same definition.
+    /// How often the call has come back to be judged again.
     pub(super) returns: u8,
 }
 

@@ -27,8 +27,8 @@ use crate::registry::grant::GrantState;
 
 const MAX_TOOL_NAME: usize = 1024;
 
-/// How often one call may come back for a reported change that no listing shows, before the app's
-/// reports are taken to be needless.
+/// How often one call may come back for a reported change, before the app's
+/// are taken to be needless.
 const MAX_RETURNS: u8 = 8;
 
 /// What the gate has to do about a call.
@@ -325,8 +325,9 @@ impl Judge {
     fn decide(&mut self, mut call: Call, listed: Result<Option<Definition>, NoList>, now: Instant) {
         let definition = listed.as_ref().ok().copied().flatten();
         if std::mem::replace(&mut call.definition, definition) != definition {
-            (call.approved, call.returns) = (None, 0);
-        } else if call.returns >= MAX_RETURNS {
+            call.approved = None;
+        }
+        if call.returns >= MAX_RETURNS {
             self.annotations.distrust_reports();
         }
         call.listed_at = self.annotations.listed_at();

@@ -24,8 +24,9 @@ use crate::model::rights::Permission;
 use crate::registry::client_workspace::ClientWorkspace;
 use crate::registry::grant::GrantState;
 
-/// The end of the method by which a server reports that its tools have changed.
-const TOOLS_CHANGED: &[u8] = b"tools/list_changed";
+/// The end of the method by which a server reports that its tools have changed. Some JSON writers
+/// escape each slash.
+const TOOLS_CHANGED: [&[u8]; 2] = [b"tools/list_changed", br"tools\/list_changed"];
 
 /// The right of one line to reach the app.
 #[derive(Clone)]
@@ -90,7 +91,10 @@ pub(super) enum Stage {
     Queued,
     /// The server has read the line, and keeps the call in a queue of its own.
     Read,
+    /// The app has the call, which counts as begun unless the binding checks it once more.
     Taken,
+    /// The binding has checked it once more, and no later check can take it back.
+    Begun,
 }
 
 pub(super) enum Lapse {
@@ -125,8 +129,8 @@ impl Pass {
         self.arguments.clone()
     }
 
-    #[cfg(feature = "embed")]
-    pub(crate) fn is_for_other_line(&self) -> bool {
+    /// Whether its line is no call.
+    pub fn is_for_other_line(&self) -> bool {
         self.call.is_none()
     }
 
@@ -140,7 +144,7 @@ impl Pass {
 
 impl Passed {
     pub(super) fn has_begun(&self) -> bool {
-        self.stage == Stage::Taken && self.lapse.is_none()
+        matches!(self.stage, Stage::Taken | Stage::Begun) && self.lapse.is_none()
     }
 }
 
@@ -153,14 +157,17 @@ impl Passes {
     /// Checks a call once more, for a binding in which time passes between taking and beginning.
     #[cfg(feature = "embed")]
     pub(crate) fn take_again(&self, id: &Id) -> bool {
-        self.advance(id, None, Stage::Taken, None)
+        self.advance(id, None, Stage::Begun, None)
     }
 
     /// Looks at the first `count` bytes of what the server writes. A report of changed tools has to
     /// count from now on, and not only once the gate has read it.
     pub(crate) fn note_output(&self, output: &[u8], count: usize) {
-        let reach = output.len().min(count + TOOLS_CHANGED.len());
-        if memchr::memmem::find(&output[..reach], TOOLS_CHANGED).is_some() {
+        let has = |method: &&[u8]| {
+            memchr::memmem::find(&output[..output.len().min(count + method.len())], method)
+                .is_some()
+        };
+        if TOOLS_CHANGED.iter().any(has) {
             self.outdate_tools();
         }
     }
@@ -187,6 +194,9 @@ impl Passes {
             it.lapse.is_none() && number.is_none_or(|number| number == it.call.number)
         };
         let Some(passed) = table.by_id.get_mut(id).filter(is_open) else { return false };
+        if passed.stage == Stage::Begun {
+            return true;
+        }
         passed.lapse = self.check(passed, tool, table.tools_changed_at);
         if passed.lapse.is_some() {
             table.kept_back.push(id.clone());

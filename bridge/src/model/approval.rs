@@ -4,14 +4,16 @@ use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::status::{ClientInfo, GrantInfo, epoch_milliseconds};
 
-/// The approver's answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// An approver's answer: run this call, run this tool from now on for this client, or refuse this call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Approval {
     /// Run this call, with its further rounds if it asks the client for input.
@@ -43,6 +45,8 @@ impl Denial {
 
 /// Why a prompt was withdrawn. `Display` gives a clause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "embed", schemars(inline))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Withdrawal {
@@ -91,13 +95,15 @@ pub(crate) type Approver = Arc<dyn Fn(ApprovalRequest) -> Answer + Send + Sync>;
 /// When the answer no longer matters (a time-out, a cancel, a disconnect or a revocation), the
 /// approver's future is dropped and [`Self::withdrawn`] resolves. Close the prompt then.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ApprovalRequest {
     /// The call's id, as in its events.
     pub call: u64,
-    /// When the call arrived. In JSON, milliseconds since 1970.
+    /// When the call arrived.
     #[serde(serialize_with = "epoch_milliseconds")]
+    #[cfg_attr(feature = "embed", schemars(with = "u64"))]
     pub since: SystemTime,
     /// The id of the connection that the call came on.
     pub connection: u64,
@@ -107,8 +113,8 @@ pub struct ApprovalRequest {
     pub grant: GrantInfo,
     /// The tool's name.
     pub tool: String,
-    /// The call's arguments, or an empty object if it has none. A call whose arguments have more
-    /// than 100,000 JSON values is refused without a prompt.
+    /// The call's arguments, or an empty object if it has none. No schema has checked them yet. A call
+    /// whose arguments have more than 100,000 JSON values is refused without a prompt.
     pub arguments: Value,
     #[serde(skip)]
     pub(crate) withdrawal: WithdrawalSignal,

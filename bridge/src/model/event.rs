@@ -1,7 +1,5 @@
 //! What the bridge tells the app as it happens.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use serde::{Serialize, Serializer};
@@ -14,6 +12,7 @@ use super::status::{CallInfo, ClientInfo, ConnectionInfo, epoch_milliseconds};
 
 /// Something that happened on the bridge. No event holds a token or a call's arguments.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(tag = "event", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Event {
@@ -47,24 +46,28 @@ pub enum Event {
         /// Whether it went off by itself, after the idle time.
         lapsed: bool,
     },
-    /// This reader fell more than 1,024 events behind, and the oldest were dropped for it.
+    /// The app fell more than 1,024 events behind, and the oldest were dropped. Read the status again.
     #[non_exhaustive]
     Lagged {
         /// How many.
         missed: u64,
     },
-    /// A tool call arrived. Only a reader [that asks](Events::with_call_starts) gets this.
+    /// A tool call arrived.
+    ///
+    /// Only a reader [that asks](Events::with_call_starts) gets this.
     CallStarted(CallInfo),
 }
 
 /// A finished tool call.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Call {
     /// Unique within the bridge.
     pub call: u64,
-    /// When it arrived. In JSON, milliseconds since 1970.
+    /// When it arrived.
     #[serde(serialize_with = "epoch_milliseconds")]
+    #[cfg_attr(feature = "embed", schemars(with = "u64"))]
     pub since: SystemTime,
     /// The id of its connection.
     pub connection: u64,
@@ -80,11 +83,13 @@ pub struct Call {
     pub outcome: Outcome,
     /// From its arrival to its end, with any wait for approval.
     #[serde(rename = "durationMs", serialize_with = "milliseconds")]
+    #[cfg_attr(feature = "embed", schemars(with = "f64"))]
     pub duration: Duration,
 }
 
 /// What the gate decided about a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Decision {
@@ -104,6 +109,7 @@ pub enum Decision {
 
 /// How a call ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Outcome {
@@ -126,19 +132,16 @@ pub enum Outcome {
 pub struct Events {
     receiver: broadcast::Receiver<Event>,
     wants_starts: bool,
-    /// Whether the bridge makes those events at all.
-    makes_starts: Arc<AtomicBool>,
 }
 
 impl Events {
-    pub(crate) fn new(receiver: broadcast::Receiver<Event>, makes_starts: Arc<AtomicBool>) -> Self {
-        Self { receiver, wants_starts: false, makes_starts }
+    pub(crate) fn new(receiver: broadcast::Receiver<Event>) -> Self {
+        Self { receiver, wants_starts: false }
     }
 
     /// Also gets [`Event::CallStarted`] from now on.
     #[must_use]
     pub fn with_call_starts(mut self) -> Self {
-        self.makes_starts.store(true, Ordering::Relaxed);
         self.wants_starts = true;
         self
     }

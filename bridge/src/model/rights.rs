@@ -8,6 +8,7 @@ use serde_json::Value;
 /// What a grant lets its holder do with tools. A tool counts as read-only if the app's own list
 /// gives it `readOnlyHint: true`; any other tool, known or not, counts as a write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Permission {

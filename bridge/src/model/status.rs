@@ -9,7 +9,8 @@ use serde_json::Value;
 use super::rights::Permission;
 
 /// The bridge at one moment, for a settings screen.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Status {
@@ -29,12 +30,14 @@ pub struct Status {
 
 /// A tool call that has not ended.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallInfo {
     /// Unique within the bridge.
     pub call: u64,
-    /// When it arrived. In JSON, milliseconds since 1970.
+    /// When it arrived.
     #[serde(serialize_with = "epoch_milliseconds")]
+    #[cfg_attr(feature = "embed", schemars(with = "u64"))]
     pub since: SystemTime,
     /// The id of its connection.
     pub connection: u64,
@@ -50,6 +53,7 @@ pub struct CallInfo {
 
 /// Where a call is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CallState {
@@ -61,12 +65,14 @@ pub enum CallState {
 
 /// A grant at one moment, without its token.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct GrantInfo {
     /// Unique within the bridge.
     pub id: u64,
     /// Whether it is for a managed child or for external access.
+    #[cfg_attr(feature = "embed", schemars(with = "String", extend("enum" = ["managed", "external"])))]
     pub kind: Role,
     /// The permission mode.
     pub permission: Permission,
@@ -81,6 +87,7 @@ pub struct GrantInfo {
 
 /// A connection at one moment.
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ConnectionInfo {
     /// Unique within the bridge.
@@ -89,13 +96,15 @@ pub struct ConnectionInfo {
     pub grant: GrantInfo,
     /// The client, once it has given its name.
     pub client: Option<ClientInfo>,
-    /// When it was made. In JSON, milliseconds since 1970.
+    /// When it was made.
     #[serde(serialize_with = "epoch_milliseconds")]
+    #[cfg_attr(feature = "embed", schemars(with = "u64"))]
     pub since: SystemTime,
 }
 
 /// What an MCP client says of itself. Nothing verifies it, so it tells only honest clients apart.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct ClientInfo {
@@ -105,6 +114,7 @@ pub struct ClientInfo {
     pub version: String,
 }
 
+/// JSON gives a time as milliseconds since 1970.
 pub(super) fn epoch_milliseconds<S: Serializer>(
     time: &SystemTime,
     serializer: S,

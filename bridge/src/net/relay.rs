@@ -331,9 +331,8 @@ impl Relay<'_> {
             Action::Started { number, tool } => {
                 tracing::debug!("#{connection} call {number} of {tool:?} arrived");
                 state.add_call(number, tool);
-                let events = self.registry.events();
-                if let Some(call) = events.makes_starts().then(|| state.call(number)).flatten() {
-                    events.emit(|| Event::CallStarted(call));
+                if let Some(call) = state.call(number) {
+                    self.registry.events().emit(|| Event::CallStarted(call));
                 }
             }
             Action::Moved(number, to) => state.move_call(number, to),
@@ -355,10 +354,8 @@ impl Relay<'_> {
             Action::Identified(client) => self.registry.connections().identify(state, client),
             Action::Finished { number: call, decision, outcome, duration } => {
                 tracing::debug!("#{connection} call {call} ended: {decision:?}, {outcome:?}");
-                let events = self.registry.events();
-                let ended = state.remove_call(call).filter(|_| events.makes_ends());
-                let Some((tool, since)) = ended else { return };
-                events.emit(|| {
+                let Some((tool, since)) = state.remove_call(call) else { return };
+                self.registry.events().emit(|| {
                     Event::CallFinished(Call {
                         call,
                         since,

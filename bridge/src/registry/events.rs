@@ -1,7 +1,6 @@
 //! Hands each event to every reader, and waits for none.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Mutex;
 
 use tokio::sync::broadcast;
 
@@ -13,10 +12,6 @@ const BACKLOG: usize = 1024;
 
 pub(crate) struct EventBus {
     state: Mutex<State>,
-    /// Whether any reader wants to hear of each call's start.
-    makes_starts: Arc<AtomicBool>,
-    /// The same for each call's end, if the only reader has said. Any other gets them all.
-    makes_ends: OnceLock<Arc<AtomicBool>>,
 }
 
 struct State {
@@ -31,25 +26,7 @@ impl EventBus {
     pub(super) fn new() -> Self {
         let (sender, first) = broadcast::channel(BACKLOG);
         let state = Mutex::new(State { sender: Some(sender), first: Some(first) });
-        Self { state, makes_starts: Arc::default(), makes_ends: OnceLock::new() }
-    }
-
-    #[cfg(feature = "embed")]
-    pub(crate) fn make_starts(&self, on: bool) {
-        self.makes_starts.store(on, Ordering::Relaxed);
-    }
-
-    pub(crate) fn makes_starts(&self) -> bool {
-        self.makes_starts.load(Ordering::Relaxed)
-    }
-
-    #[cfg(feature = "embed")]
-    pub(crate) fn make_ends_while(&self, wanted: Arc<AtomicBool>) {
-        self.makes_ends.get_or_init(|| wanted);
-    }
-
-    pub(crate) fn makes_ends(&self) -> bool {
-        self.makes_ends.get().is_none_or(|wanted| wanted.load(Ordering::Relaxed))
+        Self { state }
     }
 
     /// Sends an event, which is built only if someone listens.
@@ -64,7 +41,7 @@ impl EventBus {
     pub(crate) fn subscribe(&self) -> Events {
         let mut state = locked(&self.state);
         let receiver = state.first.take().or_else(|| Some(state.sender.as_ref()?.subscribe()));
-        Events::new(receiver.unwrap_or_else(|| broadcast::channel(1).1), self.makes_starts.clone())
+        Events::new(receiver.unwrap_or_else(|| broadcast::channel(1).1))
     }
 
     /// Stops keeping events for a first reader, since the app is under way without one.

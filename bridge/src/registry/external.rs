@@ -19,6 +19,7 @@ use crate::model::event::Event;
 use crate::model::rights::{GrantOptions, Permission};
 
 /// What the next grant and its record are made from.
+#[derive(Clone)]
 pub(crate) struct ExternalSettings {
     pub(crate) port: u16,
     pub(crate) title: String,
@@ -78,6 +79,12 @@ impl ExternalAccess {
         &self.publisher
     }
 
+    /// What the next grant and its record would be made from.
+    #[cfg(feature = "embed")]
+    pub(super) fn settings(&self) -> ExternalSettings {
+        locked(&self.state).settings.clone()
+    }
+
     pub(crate) fn clients(&self) -> Option<&Clients> {
         self.clients.as_ref()
     }
@@ -129,7 +136,7 @@ impl ExternalAccess {
         if *mode == Mode::Narrowed {
             grant.narrow();
         }
-        if let Some(clients) = &self.clients {
+        if let Some(clients) = self.clients.as_ref().filter(|_| is_change) {
             clients.forget_revoked();
         }
         let mut record =

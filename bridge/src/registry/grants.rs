@@ -28,6 +28,15 @@ impl Grants {
         Self { has_approver, table: Mutex::default() }
     }
 
+    #[cfg(feature = "embed")]
+    pub(super) fn last_id(&self) -> u64 {
+        locked(&self.table).last_id
+    }
+
+    pub(super) fn count_from(&self, last_id: u64) {
+        locked(&self.table).last_id = last_id;
+    }
+
     pub(super) fn check_permission(&self, permission: Permission) -> Result<Permission, Error> {
         match permission {
             Permission::Confirm if !self.has_approver => Err(Error::NoApprover),

@@ -33,6 +33,16 @@ use crate::model::error::Error;
 use crate::model::rights::{GrantOptions, Permission};
 use crate::model::status::Status;
 
+/// What the app and its user have decided, for the bridge that follows a closed one.
+#[derive(Clone)]
+pub struct Kept {
+    pub(crate) external: ExternalSettings,
+    pub(crate) is_on: bool,
+    revoked: Vec<String>,
+    /// Ids go on from here, so that the handle on an old grant fits no new one.
+    last_grant: u64,
+}
+
 /// Each part has its own lock, and may be used from any thread.
 pub(crate) struct Registry {
     grants: Arc<Grants>,
@@ -76,6 +86,21 @@ impl Registry {
             next_call: Arc::new(AtomicU64::new(1)),
             busy: watch::Sender::new(None),
         })
+    }
+
+    #[cfg(feature = "embed")]
+    pub(crate) fn kept(&self) -> Kept {
+        let Status { external, revoked_clients: revoked, .. } = self.status();
+        let (is_on, last_grant) = (external.is_some(), self.grants.last_id());
+        Kept { external: self.external.settings(), is_on, revoked, last_grant }
+    }
+
+    /// Takes over the revoked clients and the ids of an earlier bridge.
+    pub(crate) fn resume(&self, kept: &Kept) {
+        self.grants.count_from(kept.last_grant);
+        if let Some(clients) = self.external.clients() {
+            kept.revoked.iter().for_each(|name| clients.revoke(name));
+        }
     }
 
     pub(crate) fn grants(&self) -> &Grants {

@@ -56,11 +56,6 @@ impl Publisher {
         self.0.folder.record(&self.0.instance)
     }
 
-    #[cfg(feature = "embed")]
-    pub(crate) fn lock_path(&self) -> PathBuf {
-        self.0.folder.lock(&self.0.instance)
-    }
-
     pub(crate) fn register(&self, launch: Launch) -> Result<(), Error> {
         let mut claim = locked(&self.0.claim);
         let launch = claim.as_mut().ok_or(Error::Closed)?.launch.insert(launch);

@@ -151,6 +151,21 @@ fn a_list_cannot_slip_past_the_filter_under_the_id_of_another_request() {
 }
 
 #[test]
+fn a_call_reaches_a_server_whose_list_differs_and_is_reported_each_time() {
+    let options = GrantOptions::new().permission(Permission::Observe);
+    let Played { child, app, .. } = &mut Played::with(options, "2025-11-25");
+    child.send(call(1, "solve", json!({})));
+    let listings = (0..100).position(|count| {
+        let request = app.recv();
+        let tool = json!({"name": "solve", "title": count.to_string(), "annotations": {"readOnlyHint": true}});
+        app.send(wire::notification(CHANGED, json!({})));
+        app.send(wire::reply(&request, json!({"tools": [tool]})));
+        request["method"] == "tools/call"
+    });
+    assert!(listings.is_some());
+}
+
+#[test]
 fn an_approval_is_for_the_tool_as_it_was_when_the_user_was_asked() {
     let list = |does| json!({"tools": [{"name": "solve", "description": does}]});
     let (scratch, (asked, prompts)) = (Scratch::new(), std::sync::mpsc::channel());

@@ -2,9 +2,10 @@
 
 use std::ffi::c_char;
 
-use gangway_bridge::embed::{Embedded, Error, Grant};
+use gangway_bridge::Grant;
+use gangway_embed::{Error, Opening, Polled};
 
-use super::code::{GangwayCode, run};
+use super::code::{ErrorCode, run};
 use super::pointer;
 use crate::handle::GangwayBridge;
 
@@ -14,12 +15,8 @@ use crate::handle::GangwayBridge;
 pub unsafe extern "C" fn gangway_address(
     bridge: *mut GangwayBridge,
     address: *mut *mut c_char,
-) -> GangwayCode {
-    run(|| {
-        let place = unsafe { pointer::place(address, "address") }?;
-        *place = pointer::give(unsafe { pointer::bridge(bridge) }?.session()?.address());
-        Ok(())
-    })
+) -> ErrorCode {
+    unsafe { fetch(bridge, address, |polled| Ok(polled.address()?.to_json())) }
 }
 
 /// The grants, connections and calls of an open bridge, in JSON. Free it with `gangway_string_free`.
@@ -27,12 +24,8 @@ pub unsafe extern "C" fn gangway_address(
 pub unsafe extern "C" fn gangway_status(
     bridge: *mut GangwayBridge,
     status: *mut *mut c_char,
-) -> GangwayCode {
-    run(|| {
-        let place = unsafe { pointer::place(status, "status") }?;
-        *place = pointer::give(unsafe { pointer::bridge(bridge) }?.session()?.bridge().status());
-        Ok(())
-    })
+) -> ErrorCode {
+    unsafe { fetch(bridge, status, |polled| Ok(polled.opening()?.status())) }
 }
 
 /// Makes a grant for a managed child, from JSON options or NULL. It gives `{"grant": ..., "spawn":
@@ -42,15 +35,37 @@ pub unsafe extern "C" fn gangway_grant(
     bridge: *mut GangwayBridge,
     options: *const c_char,
     grant: *mut *mut c_char,
-) -> GangwayCode {
-    run(|| {
-        let place = unsafe { pointer::place(grant, "grant") }?;
-        let options = unsafe { pointer::optional_text(options, "options") }?.unwrap_or("{}");
-        let grant = unsafe { pointer::bridge(bridge) }?.session()?.bridge().grant(options)?;
-        let (info, spawn) = (grant.info(), grant.spawn().unwrap_or_default());
-        *place = pointer::give(format!(r#"{{"grant":{info},"spawn":{spawn}}}"#));
-        Ok(())
-    })
+) -> ErrorCode {
+    let make = |polled: &Polled| {
+        let options = unsafe { pointer::optional_text(options, "options") }?;
+        polled.opening()?.grant(options.unwrap_or("{}"))
+    };
+    unsafe { fetch(bridge, grant, make) }
+}
+
+/// The grant with this id as it is now, in JSON, or `null` if it has ended. Free it with
+/// `gangway_string_free`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gangway_grant_info(
+    bridge: *mut GangwayBridge,
+    grant: u64,
+    info: *mut *mut c_char,
+) -> ErrorCode {
+    unsafe { fetch(bridge, info, |polled| Ok(polled.opening()?.grant_info(grant))) }
+}
+
+/// The same for the external grant if `client` is NULL, and else for the own grant of the external
+/// client with that name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gangway_external_grant(
+    bridge: *mut GangwayBridge,
+    client: *const c_char,
+    info: *mut *mut c_char,
+) -> ErrorCode {
+    let find = |polled: &Polled| {
+        Ok(polled.opening()?.external_grant(unsafe { pointer::optional_text(client, "client") }?))
+    };
+    unsafe { fetch(bridge, info, find) }
 }
 
 /// Sets a grant's mode to `observe`, `confirm` or `auto`. Like the next three, it does nothing to a
@@ -60,12 +75,12 @@ pub unsafe extern "C" fn gangway_set_permission(
     bridge: *mut GangwayBridge,
     grant: u64,
     permission: *const c_char,
-) -> GangwayCode {
-    let set = |grant: Grant| {
+) -> ErrorCode {
+    let set = |open: &Opening| {
         let permission = unsafe { pointer::text(permission, "permission") }?;
-        grant.set_permission(&serde_json::Value::from(permission).to_string())
+        open.set_permission(grant, &serde_json::Value::from(permission).to_string())
     };
-    unsafe { with_open(bridge, |open| open.find_grant(grant).map_or(Ok(()), set)) }
+    unsafe { with_open(bridge, set) }
 }
 
 /// Forgets each answer of `always` under a grant.
@@ -73,23 +88,20 @@ pub unsafe extern "C" fn gangway_set_permission(
 pub unsafe extern "C" fn gangway_forget_approvals(
     bridge: *mut GangwayBridge,
     grant: u64,
-) -> GangwayCode {
-    unsafe { with_grant(bridge, grant, gangway_bridge::Grant::forget_approvals) }
+) -> ErrorCode {
+    unsafe { with_grant(bridge, grant, Grant::forget_approvals) }
 }
 
 /// Cancels a grant's calls. One that the app has not taken never runs.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn gangway_cancel_calls(
-    bridge: *mut GangwayBridge,
-    grant: u64,
-) -> GangwayCode {
-    unsafe { with_grant(bridge, grant, gangway_bridge::Grant::cancel_calls) }
+pub unsafe extern "C" fn gangway_cancel_calls(bridge: *mut GangwayBridge, grant: u64) -> ErrorCode {
+    unsafe { with_grant(bridge, grant, Grant::cancel_calls) }
 }
 
 /// Ends a grant and its connections.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn gangway_revoke(bridge: *mut GangwayBridge, grant: u64) -> GangwayCode {
-    unsafe { with_grant(bridge, grant, gangway_bridge::Grant::revoke) }
+pub unsafe extern "C" fn gangway_revoke(bridge: *mut GangwayBridge, grant: u64) -> ErrorCode {
+    unsafe { with_grant(bridge, grant, Grant::revoke) }
 }
 
 /// Has the app decide anew on the external client with this name, by a `GANGWAY_NOTICE_CLIENT` at
@@ -98,7 +110,7 @@ pub unsafe extern "C" fn gangway_revoke(bridge: *mut GangwayBridge, grant: u64) 
 pub unsafe extern "C" fn gangway_forget_client(
     bridge: *mut GangwayBridge,
     name: *const c_char,
-) -> GangwayCode {
+) -> ErrorCode {
     unsafe { with_open(bridge, |open| open.forget_client(pointer::text(name, "name")?)) }
 }
 
@@ -110,8 +122,8 @@ pub unsafe extern "C" fn gangway_answer(
     bridge: *mut GangwayBridge,
     approval: u64,
     answer: *const c_char,
-) -> GangwayCode {
-    let give = |open: &Embedded| match unsafe { pointer::optional_text(answer, "answer") } {
+) -> ErrorCode {
+    let give = |open: &Opening| match unsafe { pointer::optional_text(answer, "answer") } {
         Ok(Some(answer)) => open.answer(approval, answer),
         other => {
             open.fail_prompt(approval);
@@ -128,8 +140,8 @@ pub unsafe extern "C" fn gangway_admit(
     bridge: *mut GangwayBridge,
     question: u64,
     options: *const c_char,
-) -> GangwayCode {
-    let admit = |open: &Embedded| match unsafe { pointer::optional_text(options, "options") } {
+) -> ErrorCode {
+    let admit = |open: &Opening| match unsafe { pointer::optional_text(options, "options") } {
         Ok(options) => open.admit(question, options),
         Err(error) => open.admit(question, None).and(Err(error)),
     };
@@ -141,7 +153,7 @@ pub unsafe extern "C" fn gangway_admit(
 pub unsafe extern "C" fn gangway_set_external_access(
     bridge: *mut GangwayBridge,
     on: bool,
-) -> GangwayCode {
+) -> ErrorCode {
     unsafe { with_open(bridge, |open| open.set_external_access(on)) }
 }
 
@@ -150,8 +162,8 @@ pub unsafe extern "C" fn gangway_set_external_access(
 pub unsafe extern "C" fn gangway_set_workspaces(
     bridge: *mut GangwayBridge,
     folders: *const c_char,
-) -> GangwayCode {
-    run(|| unsafe { pointer::bridge(bridge)?.set_workspaces(pointer::text(folders, "folders")?) })
+) -> ErrorCode {
+    unsafe { with_open(bridge, |open| open.set_workspaces(pointer::text(folders, "folders")?)) }
 }
 
 /// Says why the app cannot take calls, as in "a dialog is open", or with NULL that it can again.
@@ -159,7 +171,7 @@ pub unsafe extern "C" fn gangway_set_workspaces(
 pub unsafe extern "C" fn gangway_set_busy(
     bridge: *mut GangwayBridge,
     reason: *const c_char,
-) -> GangwayCode {
+) -> ErrorCode {
     let reason = unsafe { pointer::optional_text(reason, "reason") };
     unsafe { with_open(bridge, |open| reason.map(|reason| open.set_busy(reason))) }
 }
@@ -167,18 +179,27 @@ pub unsafe extern "C" fn gangway_set_busy(
 /// Runs the body of a function that needs an open bridge.
 pub(super) unsafe fn with_open(
     bridge: *mut GangwayBridge,
-    body: impl FnOnce(&Embedded) -> Result<(), Error>,
-) -> GangwayCode {
-    run(|| body(unsafe { pointer::bridge(bridge) }?.session()?.bridge()))
+    body: impl FnOnce(&Opening) -> Result<(), Error>,
+) -> ErrorCode {
+    run(|| body(&*unsafe { pointer::bridge(bridge) }?.polled().opening()?))
 }
 
-unsafe fn with_grant(
+/// Runs the body of a function that gives the app JSON.
+unsafe fn fetch(
     bridge: *mut GangwayBridge,
-    id: u64,
-    change: fn(&gangway_bridge::Grant),
-) -> GangwayCode {
-    let find = |open: &Embedded| {
-        open.find_grant(id).inspect(|grant| change(grant.handle()));
+    json: *mut *mut c_char,
+    body: impl FnOnce(&Polled) -> Result<String, Error>,
+) -> ErrorCode {
+    run(|| {
+        let place = unsafe { pointer::place(json, "the place for the result") }?;
+        *place = pointer::give(body(unsafe { pointer::bridge(bridge) }?.polled())?);
+        Ok(())
+    })
+}
+
+unsafe fn with_grant(bridge: *mut GangwayBridge, id: u64, change: fn(&Grant)) -> ErrorCode {
+    let find = |open: &Opening| {
+        open.find_grant(id).inspect(change);
         Ok(())
     };
     unsafe { with_open(bridge, find) }

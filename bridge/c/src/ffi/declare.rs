@@ -2,43 +2,40 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use gangway_bridge::embed::Error;
+use gangway_embed::Error;
 use gangway_tools::{List, Reply, ReplyKind};
 
-use super::code::{GangwayCode, catch, run};
+use super::code::{ErrorCode, catch, run};
 use super::pointer;
-use crate::error::{invalid, of_tools};
 use crate::handle::GangwayBridge;
 
 /// One of the lists that clients read.
 #[repr(C)]
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[allow(clippy::enum_variant_names)]
 pub enum GangwayList {
     /// Tools, each known by its `name`.
-    GangwayTools = 1,
+    Tools = 1,
     /// Resources, each known by its `uri`.
-    GangwayResources = 2,
+    Resources = 2,
     /// Prompts, each known by its `name`.
-    GangwayPrompts = 3,
+    Prompts = 3,
 }
 
 /// What the data of a reply is.
 #[repr(C)]
 #[derive(Clone, Copy)]
-#[allow(clippy::enum_variant_names)]
 pub enum GangwayReplyKind {
     /// Text. For a prompt, it is one message of the user.
-    GangwayReplyText = 1,
+    Text = 1,
     /// JSON. For a tool, it is structured content with its text, and `null` is no content. For a
     /// prompt, an array is MCP's `messages`.
-    GangwayReplyJson = 2,
+    Json = 2,
     /// An image or a sound, or for a resource any bytes. It needs a MIME type.
-    GangwayReplyBytes = 3,
+    Bytes = 3,
     /// The words of a failure.
-    GangwayReplyError = 4,
+    Error = 4,
     /// A whole MCP result, in JSON.
-    GangwayReplyResult = 5,
+    Result = 5,
 }
 
 /// Adds an item to a `GangwayList`, or replaces the one of its name, and tells the clients. `item`
@@ -48,10 +45,10 @@ pub unsafe extern "C" fn gangway_declare(
     bridge: *mut GangwayBridge,
     list: c_int,
     item: *const c_char,
-) -> GangwayCode {
+) -> ErrorCode {
     run(|| {
-        let tools = unsafe { pointer::bridge(bridge) }?.tools();
-        tools.declare(list_of(list)?, unsafe { pointer::text(item, "item") }?).map_err(of_tools)
+        let tools = unsafe { pointer::bridge(bridge) }?.polled().tools();
+        tools.declare(list_of(list)?, unsafe { pointer::text(item, "item") }?).map_err(Error::from)
     })
 }
 
@@ -62,9 +59,9 @@ pub unsafe extern "C" fn gangway_remove(
     bridge: *mut GangwayBridge,
     list: c_int,
     name: *const c_char,
-) -> GangwayCode {
+) -> ErrorCode {
     run(|| {
-        let tools = unsafe { pointer::bridge(bridge) }?.tools();
+        let tools = unsafe { pointer::bridge(bridge) }?.polled().tools();
         tools.remove(list_of(list)?, unsafe { pointer::text(name, "name") }?);
         Ok(())
     })
@@ -82,7 +79,7 @@ pub unsafe extern "C" fn gangway_reply(
     data: *const c_void,
     length: usize,
     mime_type: *const c_char,
-) -> GangwayCode {
+) -> ErrorCode {
     let reply = || {
         Ok::<_, Error>(Reply {
             kind: reply_kind_of(kind)?,
@@ -91,10 +88,10 @@ pub unsafe extern "C" fn gangway_reply(
         })
     };
     run(|| {
-        let tools = unsafe { pointer::bridge(bridge) }?.tools();
+        let tools = unsafe { pointer::bridge(bridge) }?.polled().tools();
         match reply() {
-            Ok(reply) => tools.reply(request, reply).map_err(of_tools),
-            Err(error) => Err(of_tools(tools.reject_reply(request, error.message))),
+            Ok(reply) => tools.reply(request, reply).map_err(Error::from),
+            Err(error) => Err(Error::from(tools.reject_reply(request, error.message))),
         }
     })
 }
@@ -107,14 +104,14 @@ pub unsafe extern "C" fn gangway_progress(
     done: f64,
     total: f64,
     message: *const c_char,
-) -> GangwayCode {
+) -> ErrorCode {
     run(|| {
-        let tools = unsafe { pointer::bridge(bridge) }?.tools();
+        let tools = unsafe { pointer::bridge(bridge) }?.polled().tools();
         let message = unsafe { pointer::optional_text(message, "message") }?;
         let is_unknown = total.is_finite() && total <= 0.0;
         tools
             .report_progress(request, done, (!is_unknown).then_some(total), message)
-            .map_err(of_tools)
+            .map_err(Error::from)
     })
 }
 
@@ -122,29 +119,30 @@ pub unsafe extern "C" fn gangway_progress(
 /// tool can ask between its steps.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_is_cancelled(bridge: *mut GangwayBridge, request: u64) -> bool {
-    catch(|| Ok(unsafe { pointer::bridge(bridge) }?.tools().is_cancelled(request))).unwrap_or(true)
+    catch(|| Ok(unsafe { pointer::bridge(bridge) }?.polled().tools().is_cancelled(request)))
+        .unwrap_or(true)
 }
 
 /// Reads a `GangwayList`. It comes as a number, since C can pass any number for an enum.
 fn list_of(number: c_int) -> Result<List, Error> {
     let lists = [
-        (GangwayList::GangwayTools, List::Tools),
-        (GangwayList::GangwayResources, List::Resources),
-        (GangwayList::GangwayPrompts, List::Prompts),
+        (GangwayList::Tools, List::Tools),
+        (GangwayList::Resources, List::Resources),
+        (GangwayList::Prompts, List::Prompts),
     ];
     let list = lists.into_iter().find_map(|(it, list)| (it as c_int == number).then_some(list));
-    list.ok_or_else(|| invalid("list is not a GangwayList"))
+    list.ok_or_else(|| Error::invalid("list is not a GangwayList"))
 }
 
 /// The same for a `GangwayReplyKind`.
 fn reply_kind_of(number: c_int) -> Result<ReplyKind, Error> {
     let kinds = [
-        (GangwayReplyKind::GangwayReplyText, ReplyKind::Text),
-        (GangwayReplyKind::GangwayReplyJson, ReplyKind::Json),
-        (GangwayReplyKind::GangwayReplyBytes, ReplyKind::Bytes),
-        (GangwayReplyKind::GangwayReplyError, ReplyKind::Error),
-        (GangwayReplyKind::GangwayReplyResult, ReplyKind::Result),
+        (GangwayReplyKind::Text, ReplyKind::Text),
+        (GangwayReplyKind::Json, ReplyKind::Json),
+        (GangwayReplyKind::Bytes, ReplyKind::Bytes),
+        (GangwayReplyKind::Error, ReplyKind::Error),
+        (GangwayReplyKind::Result, ReplyKind::Result),
     ];
     let kind = kinds.into_iter().find_map(|(it, kind)| (it as c_int == number).then_some(kind));
-    kind.ok_or_else(|| invalid("kind is not a GangwayReplyKind"))
+    kind.ok_or_else(|| Error::invalid("kind is not a GangwayReplyKind"))
 }

@@ -2,9 +2,11 @@
 
 use std::ffi::{CString, c_char};
 
-use super::code::{GangwayCode, run};
+use gangway_embed::Serving;
+
+use super::code::{ErrorCode, run};
 use super::pointer;
-use crate::handle::{GangwayBridge, Serving};
+use crate::handle::GangwayBridge;
 
 /// The library's version, such as `0.2.0`. It is borrowed for ever.
 #[unsafe(no_mangle)]
@@ -14,11 +16,14 @@ pub extern "C" fn gangway_version() -> *const c_char {
 
 /// Makes a closed bridge from a JSON object of options, such as `{"app": "studio"}`. Free it with
 /// `gangway_free`.
+///
+/// With `"spelling": "snake_case"` this bridge takes all options, and names them in errors, as Python
+/// does: `approval_timeout` in seconds for `approvalTimeoutMs`, and null for one that is left out.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_new(
     options: *const c_char,
     bridge: *mut *mut GangwayBridge,
-) -> GangwayCode {
+) -> ErrorCode {
     run(|| {
         let place = unsafe { pointer::place(bridge, "bridge") }?;
         let options = unsafe { pointer::text(options, "options") }?;
@@ -30,19 +35,19 @@ pub unsafe extern "C" fn gangway_new(
 /// Opens a port, publishes the record, and serves what is declared. If the instance is already
 /// running, it waits up to 3 s for that one to quit.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn gangway_open(bridge: *mut GangwayBridge) -> GangwayCode {
+pub unsafe extern "C" fn gangway_open(bridge: *mut GangwayBridge) -> ErrorCode {
     run(|| unsafe { pointer::bridge(bridge) }?.open(Serving::Declared))
 }
 
 /// The same for an app with its own MCP server, which gets each connection's lines as notices.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn gangway_open_raw(bridge: *mut GangwayBridge) -> GangwayCode {
+pub unsafe extern "C" fn gangway_open_raw(bridge: *mut GangwayBridge) -> ErrorCode {
     run(|| unsafe { pointer::bridge(bridge) }?.open(Serving::Raw))
 }
 
 /// Removes the record, refuses the requests that wait, delivers finished replies and says goodbye,
-/// in half a second at most. The bridge can be opened again. It keeps its workspaces and its
-/// switch for external access; its grants and connections are gone.
+/// in half a second at most. The bridge can be opened again. It keeps its workspaces, the
+/// switch and the mode of external access, and its revoked clients. Its grants and connections are gone.
 ///
 /// `options` is NULL, or `{"backInMs": 20000}` for an app that restarts. It does nothing to a bridge
 /// that is not open, or in a forked process.
@@ -50,7 +55,7 @@ pub unsafe extern "C" fn gangway_open_raw(bridge: *mut GangwayBridge) -> Gangway
 pub unsafe extern "C" fn gangway_close(
     bridge: *mut GangwayBridge,
     options: *const c_char,
-) -> GangwayCode {
+) -> ErrorCode {
     run(|| {
         let bridge = unsafe { pointer::any_bridge(bridge) }?;
         let options = unsafe { pointer::optional_text(options, "options") }?;

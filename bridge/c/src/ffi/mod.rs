@@ -16,3 +16,5 @@ mod declare;
 mod control;
 
 mod raw;
+
+mod setup;

@@ -4,16 +4,17 @@ use std::ffi::c_char;
 use std::ptr;
 use std::time::Duration;
 
-use super::code::{GangwayCode, catch, run};
+use gangway_embed::{Notice, NoticeKind};
+
+use super::code::{ErrorCode, catch, run};
 use super::pointer;
-use crate::handle::{GangwayBridge, Reported};
-use crate::notice::{GangwayNoticeKind, Notice};
+use crate::handle::GangwayBridge;
 
 /// One message to the app, from which its strings are borrowed. Ignore one of a kind that you do not know.
 #[repr(C)]
 pub struct GangwayNotice {
     /// What it is about.
-    pub kind: GangwayNoticeKind,
+    pub kind: NoticeKind,
     /// The kind's last word in lower case, such as `call`.
     pub name: *const c_char,
     /// The request, approval, question or connection that it is about, or 0.
@@ -49,7 +50,7 @@ pub unsafe extern "C" fn gangway_wait(bridge: *mut GangwayBridge, timeout_ms: u3
 
 /// Makes that socket readable, until `gangway_next` next finds nothing.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn gangway_wake(bridge: *mut GangwayBridge) -> GangwayCode {
+pub unsafe extern "C" fn gangway_wake(bridge: *mut GangwayBridge) -> ErrorCode {
     run(|| unsafe { pointer::bridge(bridge) }.map(|bridge| bridge.signal().raise()))
 }
 
@@ -87,6 +88,6 @@ pub unsafe extern "C" fn gangway_report_calls(
     bridge: *mut GangwayBridge,
     started: bool,
     finished: bool,
-) -> GangwayCode {
-    run(|| unsafe { pointer::bridge(bridge) }.map(|it| it.report(Reported { started, finished })))
+) -> ErrorCode {
+    run(|| unsafe { pointer::bridge(bridge) }.map(|it| it.polled().report_calls(started, finished)))
 }

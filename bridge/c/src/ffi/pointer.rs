@@ -3,9 +3,8 @@
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::slice;
 
-use gangway_bridge::embed::Error;
+use gangway_embed::{Error, ErrorCode};
 
-use crate::error::{closed, invalid};
 use crate::handle::GangwayBridge;
 
 /// The bridge, also in a forked process. The pointer is null or from `gangway_new`.
@@ -21,7 +20,8 @@ pub(super) unsafe fn bridge<'a>(bridge: *const GangwayBridge) -> Result<&'a Gang
     // SAFETY: The caller vouches for the pointer.
     let bridge = unsafe { any_bridge(bridge) }?;
     if bridge.is_forked() {
-        return Err(closed("the bridge belongs to the process that this one was forked from"));
+        let message = "the bridge belongs to the process that this one was forked from".into();
+        return Err(Error { code: ErrorCode::Closed, message });
     }
     Ok(bridge)
 }
@@ -51,7 +51,9 @@ pub(super) unsafe fn bytes<'a>(
     match (data.is_null(), length) {
         (_, 0) => Ok(&[]),
         (true, _) => Err(null(name)),
-        _ if length > isize::MAX as usize => Err(invalid(format!("{name} has a negative length"))),
+        _ if length > isize::MAX as usize => {
+            Err(Error::invalid(format!("{name} has a negative length")))
+        }
         // SAFETY: The caller vouches for the pointer.
         _ => Ok(unsafe { slice::from_raw_parts(data.cast(), length) }),
     }
@@ -70,7 +72,7 @@ pub(super) unsafe fn place<'a, T>(place: *mut *mut T, name: &str) -> Result<&'a 
 }
 
 pub(super) fn utf8<'a>(bytes: &'a [u8], name: &str) -> Result<&'a str, Error> {
-    str::from_utf8(bytes).map_err(|error| invalid(format!("{name} is not UTF-8: {error}")))
+    str::from_utf8(bytes).map_err(|error| Error::invalid(format!("{name} is not UTF-8: {error}")))
 }
 
 /// A string for `gangway_string_free`. JSON holds no NUL.
@@ -79,5 +81,5 @@ pub(super) fn give(json: impl Into<Vec<u8>>) -> *mut c_char {
 }
 
 fn null(name: &str) -> Error {
-    invalid(format!("{name} is a null pointer"))
+    Error::invalid(format!("{name} is a null pointer"))
 }

@@ -2,9 +2,9 @@
 
 use std::ffi::c_char;
 
-use gangway_bridge::embed::Embedded;
+use gangway_embed::Opening;
 
-use super::code::{GangwayCode, catch};
+use super::code::{ErrorCode, catch};
 use super::control::with_open;
 use super::pointer;
 use crate::handle::GangwayBridge;
@@ -22,8 +22,8 @@ pub unsafe extern "C" fn gangway_write(
     lines: *const c_char,
     length: usize,
     must_wait: *mut bool,
-) -> GangwayCode {
-    let write = |open: &Embedded| {
+) -> ErrorCode {
+    let write = |open: &Opening| {
         let lines = unsafe { pointer::bytes(lines.cast(), length, "lines") }?;
         let waits = open.write(connection, pointer::utf8(lines, "lines")?.into());
         if !must_wait.is_null() {
@@ -39,8 +39,8 @@ pub unsafe extern "C" fn gangway_write(
 pub unsafe extern "C" fn gangway_consumed(
     bridge: *mut GangwayBridge,
     connection: u64,
-) -> GangwayCode {
-    let consume = |open: &Embedded| {
+) -> ErrorCode {
+    let consume = |open: &Opening| {
         open.consumed(connection);
         Ok(())
     };
@@ -49,7 +49,7 @@ pub unsafe extern "C" fn gangway_consumed(
 
 /// Checks a call once more, for an app that does not begin it as soon as `gangway_next` returns it.
 /// `id` is the JSON of the request's id. If this returns false, the call's right was withdrawn
-/// meanwhile: do not run the call. The library answers it.
+/// meanwhile: do not run the call. The library answers it. If it returns true, the call has begun.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_may_begin(
     bridge: *mut GangwayBridge,
@@ -57,8 +57,8 @@ pub unsafe extern "C" fn gangway_may_begin(
     id: *const c_char,
 ) -> bool {
     let check = || {
-        let session = unsafe { pointer::bridge(bridge) }?.session()?;
-        Ok(session.bridge().may_begin(connection, unsafe { pointer::text(id, "id") }?))
+        let open = unsafe { pointer::bridge(bridge) }?.polled().opening()?;
+        Ok(open.may_begin(connection, unsafe { pointer::text(id, "id") }?))
     };
     catch(check).unwrap_or(false)
 }
@@ -69,8 +69,8 @@ pub unsafe extern "C" fn gangway_may_begin(
 pub unsafe extern "C" fn gangway_tools_changed(
     bridge: *mut GangwayBridge,
     connection: u64,
-) -> GangwayCode {
-    let outdate = |open: &Embedded| {
+) -> ErrorCode {
+    let outdate = |open: &Opening| {
         open.tools_changed(connection);
         Ok(())
     };
@@ -84,7 +84,7 @@ pub unsafe extern "C" fn gangway_end(
     bridge: *mut GangwayBridge,
     connection: u64,
     why: *const c_char,
-) -> GangwayCode {
+) -> ErrorCode {
     let why = unsafe { pointer::text(why, "why") };
     unsafe { with_open(bridge, |open| why.map(|why| open.end(connection, why.into()))) }
 }

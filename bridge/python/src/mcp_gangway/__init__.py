@@ -19,18 +19,30 @@ from ._errors import GangwayError
 from ._files import child_binary
 
 if TYPE_CHECKING:
-    from ._approvals import ApprovalRequest, Withdrawal
-    from ._grants import Grant, ManagedGrant, Spawn
-    from ._setup import ClientChange, ClientState, SetupResult, client_states, install, uninstall
-    from ._status import CallInfo, ClientInfo, ConnectionInfo, Event, GrantInfo, Status
+    from ._approvals import ApprovalRequest
+    from ._data import (
+        CallInfo,
+        ClientChange,
+        ClientInfo,
+        ClientState,
+        ConnectionInfo,
+        Event,
+        GrantInfo,
+        SetupResult,
+        Spawn,
+        Status,
+        Withdrawal,
+    )
+    from ._grants import Grant, ManagedGrant
+    from ._setup import client_states, install, uninstall
 else:
-    # Those four make dataclasses, which is slow, and an app needs none of them to open a bridge. So
-    # they are imported on first use, here and in the other modules.
+    # Those four need dataclasses, which are slow to make, and an app opens a bridge without them.
+    # So they are imported on first use, here and in the other modules.
     def __getattr__(name):
         if name in __all__:
-            from . import _approvals, _grants, _setup, _status
+            from . import _approvals, _data, _grants, _setup
 
-            for module in (_approvals, _grants, _setup, _status):
+            for module in (_approvals, _grants, _setup, _data):
                 if hasattr(module, name):
                     return getattr(module, name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

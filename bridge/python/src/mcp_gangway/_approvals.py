@@ -2,39 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, Callable, Mapping, Union
 
+from ._data import Prompt, Withdrawal
 from ._errors import Reporter, check_callable
-from ._native import Native
-from ._options import encode_value
-from ._status import read_client, read_grant
+from ._native import Native, encode_value
 
 Answer = Union[str, Mapping[str, str]]
 
 _FAILED = "GANGWAY_APPROVER_FAILED"
 
 
-@dataclass
-class Withdrawal:
-    """Why an answer no longer matters: `timed_out`, `cancelled`, `stopped`, `workspace_closed`,
-    `disconnected`, `revoked`, `closed` or `failed`, and the same in words."""
-
-    why: str
-    message: str
-
-
-class ApprovalRequest:
+class ApprovalRequest(Prompt):
     """A call that waits for the app's decision. No schema has checked its `arguments` yet."""
 
     def __init__(self, data: Any, send: Callable[[Answer], None]) -> None:
-        self.call: int = data["call"]
-        self.since: float = data["since"] / 1000
-        self.connection: int = data["connection"]
-        self.client = read_client(data["client"])
-        self.grant = read_grant(data["grant"])
-        self.tool: str = data["tool"]
-        self.arguments: Any = data["arguments"]
+        super().__init__(**vars(Prompt._read(data)))
         self.withdrawn: Withdrawal | None = None
         self._send = send
         self._callbacks: list[Callable[[Withdrawal], object]] = []

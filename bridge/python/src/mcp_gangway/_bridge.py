@@ -4,26 +4,23 @@ from __future__ import annotations
 
 import json
 import math
-import os
 import time
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping
 
-from . import _native
+from . import _abi, _native, _open
 from ._calls import Call
 from ._declarations import Declarations
 from ._errors import GangwayError, Reporter, check_callable, invalid
 from ._files import Path
 from ._files import child_binary as packaged_binary
 from ._listeners import Listener, Listeners
-from ._native import Native, c_string
-from ._opening import Opening
-from ._options import encode_options, encode_value, python_names
+from ._native import Native, c_string, encode_value
 from ._runner import Runner
 
 if TYPE_CHECKING:
     from ._approvals import Approvals, Approver
+    from ._data import GrantInfo, Status
     from ._grants import ChooseGrant, Grant, ManagedGrant
-    from ._status import GrantInfo, Status
 
 # After this many seconds a poll takes no further notice, so that a flood leaves the window alive.
 _TURN = 0.02
@@ -37,22 +34,28 @@ class Bridge(Declarations):
 
     Args:
         app: The name that clients connect to: 1 to 64 of `a-z 0-9 . _ -`.
-        title: What messages call the app. The default is `app`.
-        version: What the server tells clients of itself, as is `instructions`. The default is "0".
+        approval_timeout: How long a call waits for approval before it is denied. The default is 55
+            s, or ten minutes once the call has become a job.
         approve: Decides on writes in the `confirm` mode, and makes that mode the default.
-        approval_timeout: How long a call waits for that before it is denied. The default is 55,
-            or 600 once the call has become a job.
-        queue_timeout: How long a call waits for a poll before it is refused. The default is 30.
+        child_binary: The `gangway` binary that managed children run. The default is the packaged
+            one.
         external_access: Whether external access starts switched on, as it does by default.
-        external_grant: A dict of `permission`, `allow_tools` and `context` for external clients,
-            or a function of a `ClientInfo` that returns one, or None to refuse that client.
-        external_idle_timeout: Switches external access off once it has been unused for this long.
-        instance: Names this instance, for an app that can be open more than once.
-        workspaces: The folders that this instance has open.
-        launch: The `command` and `args` by which `gangway connect --launch` starts the app.
-        max_message: The size limit of one message, in bytes. The default is 10 MiB less 128 KiB.
+        external_grant: The rights and context of external clients. Or a function that is asked once
+            for each client's name, and returns those or refuses the client.
+        external_idle_timeout: Switches external access off once no external client has used it for
+            this long.
         home: The Gangway home, in place of `$GANGWAY_HOME` or `~/.gangway`.
-        child_binary: The `gangway` that managed children run. The default is the packaged one.
+        instance: Names this instance, for an app that can be open more than once. The default is
+            `default`.
+        instructions: What the server of declared tools tells a model about its use.
+        launch: The command by which `gangway connect --launch` starts this instance.
+        max_message: The size limit of one message, in bytes. The default is 10 MiB less 128 KiB.
+        queue_timeout: How long a call of a declared tool waits for the app before it is refused.
+            The default is 30 s.
+        title: What messages call the app. The default is `app`.
+        version: The version that the server of declared tools gives. The default is "0".
+        workspaces: The folders that this instance has open. A client that starts inside one chooses
+            it.
         on_error: Hears of each failure of the app's callbacks. The default logs it.
     """
 
@@ -77,32 +80,21 @@ class Bridge(Declarations):
         child_binary: Path | None = None,
         on_error: Callable[[GangwayError], object] | None = None,
     ) -> None:
+        options = dict(locals())
+        for name in ("self", "on_error", "__class__"):
+            options.pop(name, None)
         for name, callback in (("approve", approve), ("on_error", on_error)):
             if callback is not None:
                 check_callable(callback, name)
-        options = {
-            "app": app,
-            "title": title,
-            "version": version,
-            "instructions": instructions,
-            "approve": approve is not None,
-            "approval_timeout": approval_timeout,
-            "queue_timeout": queue_timeout,
-            "external_access": external_access,
-            "external_grant": callable(external_grant) or external_grant,
-            "external_idle_timeout": external_idle_timeout,
-            "instance": instance,
-            "workspaces": None if workspaces is None else _folders(workspaces),
-            "launch": launch,
-            "max_message": max_message,
-            "home": home,
-            "child_binary": child_binary or packaged_binary(),
-        }
         if isinstance(external_grant, bool):
             raise invalid("external_grant must be a dict of options or a function")
-        encoded = encode_options(options)
-        with python_names():
-            self._native = Native(encoded)
+        options.update(
+            _native.SPELLING,
+            approve=approve is not None,
+            external_grant=callable(external_grant) or external_grant,
+            child_binary=child_binary or packaged_binary(),
+        )
+        self._native = Native(encode_value(options, "options"))
         super().__init__(self._native)
         self._choose = external_grant
         self._reporter = Reporter(on_error)
@@ -111,7 +103,8 @@ class Bridge(Declarations):
         self._approvals: Approvals | None = None
         self._listeners = Listeners(self._native, self._reporter)
         self._runner = Runner()
-        self._opening: Opening | None = None
+        # How often it has been opened.
+        self._openings = 0
         self._is_polling = False
         self._declared_at_take = 0
         # The options of a close that waits for a tool to return.
@@ -125,12 +118,12 @@ class Bridge(Declarations):
         if self._runner.is_running and self._pending_close:
             self._opens_again = True
         else:
-            self._open(is_raw=False)
+            self._start("open")
 
     def close(self, *, back_in: float | None = None) -> None:
         """Says goodbye to each client. With `back_in`, their calls wait that long for a restart.
         In a tool, it takes effect once that function returns, as does an `open` after it."""
-        self._pending_close = encode_options({"back_in": back_in})
+        self._pending_close = encode_value({"back_in": back_in}, "back_in")
         self._opens_again = False
         if not self._runner.is_running:
             self._finish_close()
@@ -148,13 +141,18 @@ class Bridge(Declarations):
         from ._sdk import Sessions
 
         sessions = Sessions(self._native, server, self._reporter)
-        opening = self._open(is_raw=True)
+        self._start("open_raw")
+        opening = self._openings
+
+        def is_open() -> bool:
+            return self.is_open and self._openings == opening
+
         self._on_raw = sessions.on_notice
         try:
-            await sessions.run(self.poll, lambda: opening.is_open)
+            await sessions.run(self.poll, is_open)
         finally:
             self._on_raw = None
-            if opening.is_open:
+            if is_open():
                 self.close()
 
     def poll(self, timeout: float | None = 0) -> int:
@@ -176,22 +174,23 @@ class Bridge(Declarations):
 
     @property
     def is_open(self) -> bool:
-        return self._opening is not None and self._opening.is_open
+        return self._native in _open.OPEN
 
     @property
     def port(self) -> int:
-        return self._current().port
+        return int(self._native.fetch("address")["port"])
 
     @property
     def discovery_path(self) -> str:
         """Where the discovery record is while external access is on."""
-        return self._current().discovery_path
+        return str(self._native.fetch("address")["discoveryPath"])
 
     def status(self) -> Status:
         """Who is connected, under which grant, and which calls are open."""
-        from ._status import Status
+        from ._data import Status
 
-        return self._opening.status() if self._opening else Status()
+        data = self._native.fetch_if_open("status")
+        return Status._read(data) if data else Status()
 
     def on(self, name: str, listener: Listener) -> None:
         """Listens for `connected`, `identified`, `disconnected`, `call_started`, `call_finished`,
@@ -218,29 +217,18 @@ class Bridge(Declarations):
         The child makes a job of a call that takes longer than `detach_after` seconds. The default
         is 45, and 0 turns jobs off.
         """
-        from ._grants import ManagedGrant, Spawn
-        from ._status import read_grant
+        options = {name: value for name, value in locals().items() if name != "self"}
+        from ._grants import ManagedGrant
 
-        options = {"permission": permission, "allow_tools": allow_tools, "context": context}
-        opening, encoded = (
-            self._current(),
-            encode_options({**options, "detach_after": detach_after}),
-        )
-        with python_names():
-            made = self._native.fetch("grant", encoded)
-        spawn = Spawn(*(made["spawn"][key] for key in ("command", "args", "env")))
-        return ManagedGrant(opening, read_grant(made["grant"]), spawn)
+        made = self._native.fetch("grant", encode_value(options, "options"))
+        return ManagedGrant(self._native, made)
 
     def external_grant(self, client: str | None = None) -> Grant | None:
         """The grant of external clients, or of the one with this name, if there is one."""
         from ._grants import Grant
 
-        status, info = self.status(), None
-        if client is None:
-            info = status.external
-        else:
-            info = next((it for it in status.external_clients if it.client == client), None)
-        return Grant(self._current(), info) if info else None
+        data = self._native.fetch_if_open("external_grant", c_string(client))
+        return Grant(self._native, data) if data else None
 
     def forget_client(self, name: str) -> None:
         """Has `external_grant` asked again about this client. That lets a revoked one come back."""
@@ -250,8 +238,8 @@ class Bridge(Declarations):
 
     def cancel_calls(self, grant: Grant | GrantInfo | int) -> None:
         """Cancels the calls of a grant, or of the one with this id."""
+        from ._data import GrantInfo
         from ._grants import Grant
-        from ._status import GrantInfo
 
         if isinstance(grant, Grant):
             grant.cancel_calls()
@@ -268,7 +256,7 @@ class Bridge(Declarations):
 
     def set_workspaces(self, folders: Iterable[Path]) -> None:
         """Replaces the open folders. A client's calls are refused while its own is closed."""
-        self._native.call("set_workspaces", encode_value(_folders(folders), "workspaces"))
+        self._native.call("set_workspaces", encode_value(folders, "workspaces"))
 
     def set_busy(self, reason: str | None) -> None:
         """Says why the app takes no calls, as in "a dialog is open", or with None that it does."""
@@ -276,28 +264,25 @@ class Bridge(Declarations):
             raise invalid("set_busy takes a string or None")
         self._native.call_if_open("set_busy", c_string(reason))
 
-    def _current(self) -> Opening:
-        if self._opening is None or not self._opening.is_open:
-            raise GangwayError("GANGWAY_CLOSED", "the bridge is not open")
-        return self._opening
-
-    def _open(self, is_raw: bool) -> Opening:
+    def _start(self, function: str) -> None:
         self._finish_close()
-        self._opening = Opening(self._native, is_raw, self._decide)
-        return self._opening
+        self._native.call(function)
+        self._openings += 1
+        _open.add(self._native, self._decide)
 
     def _finish_close(self) -> None:
         options, self._pending_close = self._pending_close, None
         opens_again, self._opens_again = self._opens_again, False
-        if options is not None and self._opening and self._opening.is_open:
-            self._opening.close(options)
+        if options is not None and self.is_open:
+            self._native.call("close", options)
+            del _open.OPEN[self._native]
             if self._approvals:
                 self._approvals.close()
             self._runner.close()
             # Whoever waits on the socket has to see the end.
             self._native.call_if_open("wake")
         if opens_again:
-            self._open(is_raw=False)
+            self._start("open")
 
     def _decide(self) -> None:
         """Takes all notices but requests, outside a poll."""
@@ -366,15 +351,9 @@ class Bridge(Declarations):
         return self._approvals
 
     def _on_request(self, kind: int, request: int, data: Any) -> None:
-        call = Call(self._native, request, data, takes_bytes=kind == _native.RESOURCES)
+        call = Call(self._native, request, data, takes_bytes=kind == _abi.RESOURCES)
         handler = self._handler(kind, call.name, self._declared_at_take)
         if handler is None:
             call.fail(f"{call.name} was removed or replaced before it ran.")
         else:
             self._runner.start(request, call, lambda: handler.run(call, data["arguments"]))
-
-
-def _folders(folders: Iterable[Path]) -> list[Path]:
-    if isinstance(folders, (str, os.PathLike)) or not isinstance(folders, Iterable):
-        raise invalid("workspaces must be a list of folders")
-    return list(folders)

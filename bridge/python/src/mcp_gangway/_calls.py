@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from . import _native
+from . import _abi
 from ._errors import GangwayError, describe, log
 from ._json import plain, to_json
 from ._native import Native, c_string, encode
 
 if TYPE_CHECKING:
-    from ._status import ClientInfo, ConnectionInfo
+    from ._data import ClientInfo, ConnectionInfo
 
 
 class Image:
@@ -40,9 +40,9 @@ class Call:
 
     @property
     def connection(self) -> ConnectionInfo:
-        from ._status import read_connection
+        from ._data import ConnectionInfo
 
-        return read_connection(self._connection)
+        return ConnectionInfo._read(self._connection)
 
     @property
     def client(self) -> ClientInfo | None:
@@ -77,7 +77,7 @@ class Call:
 
     def fail(self, message: str) -> None:
         """Answers as an exception would."""
-        self._send(_native.ERROR, encode(str(message)), None)
+        self._send(_abi.REPLY_ERROR, encode(str(message)), None)
 
     def _send(self, kind: int, data: bytes, mime_type: str | None) -> None:
         if self._is_answered:
@@ -97,12 +97,12 @@ class Call:
 
 def _encode_result(result: object, takes_bytes: bool) -> tuple[int, bytes, str | None]:
     if isinstance(result, str):
-        return _native.TEXT, encode(result), None
+        return _abi.REPLY_TEXT, encode(result), None
     if isinstance(result, Image):
-        return _native.BYTES, result.data, result.mime_type
+        return _abi.REPLY_BYTES, result.data, result.mime_type
     if takes_bytes and isinstance(result, (bytes, bytearray)):
-        return _native.BYTES, bytes(result), None
-    return _native.JSON, encode(to_json(result, _plain_result)), None
+        return _abi.REPLY_BYTES, bytes(result), None
+    return _abi.REPLY_JSON, encode(to_json(result, _plain_result)), None
 
 
 def _plain_result(value: object) -> object:

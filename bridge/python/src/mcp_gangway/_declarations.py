@@ -6,11 +6,11 @@ import math
 import sys
 from typing import Any, Callable, Mapping, TypeVar, overload
 
+from ._abi import PROMPTS, RESOURCES, TOOLS
 from ._annotations import Scope
 from ._errors import invalid
 from ._handler import Handler
-from ._native import PROMPTS, RESOURCES, TOOLS, Native, c_string
-from ._options import encode_value
+from ._native import Native, c_string, encode_value
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -2,34 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import Any, Callable, Mapping, Optional
 
-from ._errors import Reporter, invalid
-from ._native import Native, c_string
-from ._opening import Opening
-from ._options import encode_options, python_names
-from ._status import ClientInfo, GrantInfo
+from ._data import ClientInfo, GrantInfo, Spawn
+from ._errors import Reporter
+from ._native import Native, c_string, encode_value
 
 ChooseGrant = Callable[[ClientInfo], Optional[Mapping[str, Any]]]
-
-
-@dataclass
-class Spawn:
-    """A managed child, as MCP clients take a stdio server. `env` holds the grant's token."""
-
-    command: str
-    args: list[str]
-    env: dict[str, str] = field(repr=False)
 
 
 class Grant:
     """It lasts until it is revoked or the bridge closes."""
 
-    def __init__(self, opening: Opening, info: GrantInfo) -> None:
-        self.id = info.id
-        self._opening = opening
-        self._last = info
+    def __init__(self, native: Native, data: Any) -> None:
+        self._native = native
+        self._last = GrantInfo._read(data)
+        self.id = self._last.id
 
     @property
     def revoked(self) -> bool:
@@ -43,45 +31,41 @@ class Grant:
 
     def set_permission(self, permission: str) -> None:
         """Changes the mode to `observe`, `confirm` or `auto`, for each call that has not begun."""
-        self._opening.call_if_open("set_permission", self.id, c_string(str(permission)))
+        self._native.call_if_open("set_permission", self.id, c_string(str(permission)))
 
     def forget_approvals(self) -> None:
         """Forgets each answer of `always`."""
-        self._opening.call_if_open("forget_approvals", self.id)
+        self._native.call_if_open("forget_approvals", self.id)
 
     def cancel_calls(self) -> None:
         """Cancels its calls. One that has not begun never runs."""
-        self._opening.call_if_open("cancel_calls", self.id)
+        self._native.call_if_open("cancel_calls", self.id)
 
     def revoke(self) -> None:
         """Closes its connections and refuses its waiting calls. Its token stops working."""
-        self._opening.call_if_open("revoke", self.id)
+        self._native.call_if_open("revoke", self.id)
 
     def _find(self) -> GrantInfo | None:
-        status = self._opening.status()
-        grants = [status.external, *status.external_clients, *status.grants]
-        return next((grant for grant in grants if grant and grant.id == self.id), None)
+        data = self._native.fetch_if_open("grant_info", self.id)
+        return GrantInfo._read(data) if data else None
 
 
 class ManagedGrant(Grant):
     """The grant of an agent that the app starts. Give that agent `spawn` as its MCP server."""
 
-    def __init__(self, opening: Opening, info: GrantInfo, spawn: Spawn) -> None:
-        super().__init__(opening, info)
-        self.spawn = spawn
+    def __init__(self, native: Native, made: Any) -> None:
+        super().__init__(native, made["grant"])
+        self.spawn = Spawn._read(made["spawn"])
 
 
 def admit(native: Native, question: int, data: Any, choose: Any, reporter: Reporter) -> None:
     """Gives an external client the rights that the app's function chooses, or refuses it."""
-    client = ClientInfo(data["name"], data["version"])
+    client = ClientInfo._read(data)
     try:
         with reporter.guard("GANGWAY_GRANT_FAILED", f"external_grant failed on {client.name!r}"):
             options = choose(client)
-            if isinstance(options, Mapping):
-                with python_names():
-                    native.call_if_open("admit", question, encode_options(options))
-            elif options is not None:
-                raise invalid("it must return a dict of options, or None")
+            if options is not None:
+                native.call_if_open("admit", question, encode_value(options, "its answer"))
     finally:
         # Only the first answer counts.
         native.call_if_open("admit", question, None)

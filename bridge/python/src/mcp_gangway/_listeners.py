@@ -4,30 +4,21 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Callable
 
+from ._abi import EVENTS
 from ._errors import Reporter, check_callable, invalid
 from ._native import Native
 
 if TYPE_CHECKING:
-    from ._status import Event
+    from ._data import Event
 
 Listener = Callable[["Event"], object]
-
-_NAMES = (
-    "connected",
-    "identified",
-    "disconnected",
-    "call_started",
-    "call_finished",
-    "external_access",
-    "lagged",
-)
 
 
 class Listeners:
     def __init__(self, native: Native, reporter: Reporter) -> None:
         self._native = native
         self._reporter = reporter
-        self._by_name: dict[str, list[Listener]] = {name: [] for name in _NAMES}
+        self._by_name: dict[str, list[Listener]] = {name: [] for name in EVENTS}
 
     def add(self, name: str, listener: Listener) -> None:
         check_callable(listener, "the listener")
@@ -43,14 +34,14 @@ class Listeners:
         name = data["event"]
         # A listener may add or remove others.
         for listener in tuple(self._by_name.get(name, ())):
-            from ._status import read_event
+            from ._data import Event
 
             with self._reporter.guard("GANGWAY_LISTENER_FAILED", f"a listener for {name} failed"):
-                listener(read_event(data))
+                listener(Event._read(data))
 
     def _of(self, name: str) -> list[Listener]:
-        if name not in _NAMES:
-            raise invalid(f"there is no event {name!r}; use {', '.join(_NAMES)}")
+        if name not in EVENTS:
+            raise invalid(f"there is no event {name!r}; use {', '.join(EVENTS)}")
         return self._by_name[name]
 
     def _ask_for_calls(self) -> None:

@@ -11,9 +11,9 @@ import anyio
 from anyio.abc import TaskGroup
 from mcp.server.stdio import stdio_server
 
+from ._data import ConnectionInfo
 from ._errors import Reporter, describe, invalid
 from ._native import Native, c_string
-from ._status import read_connection
 
 # How many senders may wait for a client that is behind. Each keeps its task and its message alive,
 # so with more the oldest goes on. The library bounds what they write.
@@ -54,7 +54,7 @@ class Sessions:
         try:
             with link.scope:
                 make = self._server
-                made = make(read_connection(info)) if callable(make) else make
+                made = make(ConnectionInfo._read(info)) if callable(make) else make
                 server = _low_level(made)
                 link.watch_tools(made)
                 _check_calls_of(server)

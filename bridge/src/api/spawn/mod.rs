@@ -16,13 +16,15 @@ use gangway_protocol::link::Token;
 use serde::Serialize;
 
 #[cfg(unix)]
-use self::unix::hide_console;
+pub(crate) use self::unix::hide_console;
 #[cfg(windows)]
-use self::windows::hide_console;
+pub(crate) use self::windows::hide_console;
 
 /// The command, arguments and environment of a managed child, in the form that MCP clients take
-/// for a stdio server. `env` holds the grant's token, which `Debug` hides.
+/// for a stdio server. `env` holds the grant's token, which is hidden when the value is printed, but
+/// not in its JSON.
 #[derive(Clone, Serialize)]
+#[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Spawn {
     /// The `gangway` binary.
@@ -81,7 +83,7 @@ impl SpawnTemplate {
 }
 
 /// Looks for `gangway` beside this program, then on `PATH`, then in the Gangway home.
-pub(super) fn find_child_binary(home: &Home) -> PathBuf {
+pub(crate) fn find_child_binary(home: &Home) -> PathBuf {
     let name = PathBuf::from(format!("gangway{}", std::env::consts::EXE_SUFFIX));
     let beside = std::env::current_exe().ok().map(|exe| exe.with_file_name(&name));
     let queries = beside.into_iter().chain([name.clone(), home.child_binary()]);

@@ -2,4 +2,4 @@
 
 use std::process::Command;
 
-pub(super) fn hide_console(_: &mut Command) {}
+pub(crate) fn hide_console(_: &mut Command) {}

@@ -6,6 +6,6 @@ use std::process::Command;
 use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
 /// An app without a console would otherwise open one for the child.
-pub(super) fn hide_console(command: &mut Command) {
+pub(crate) fn hide_console(command: &mut Command) {
     command.creation_flags(CREATE_NO_WINDOW);
 }

@@ -1,0 +1,5 @@
+//! Prints the schemas from which `.ci/generate` writes the bindings' types.
+
+fn main() {
+    println!("{}", gangway_embed::schemas());
+}

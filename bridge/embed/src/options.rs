@@ -1,0 +1,252 @@
+//! The options of a bridge and of a grant. Their comments become the bindings' own.
+//!
+//! Each type denies unknown members: ignoring a misspelt `allowedTools` would allow every tool.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use gangway_bridge::{Bridge, Builder, GrantOptions, Permission};
+use gangway_tools::Settings;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::error::Error;
+use crate::reading::Spelling;
+
+/// The options of a bridge.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct BridgeOptions {
+    /// The name that clients connect to: 1 to 64 of `a-z 0-9 . _ -`.
+    app: String,
+    /// What messages call the app. The default is `app`.
+    title: Option<String>,
+    /// Decides on writes in the `confirm` mode, and makes that mode the default.
+    #[serde(default)]
+    pub(crate) approve: bool,
+    /// How long a call waits for approval before it is denied. The default is 55 s, or ten minutes
+    /// once the call has become a job.
+    approval_timeout_ms: Option<Time>,
+    /// Whether external access starts switched on, as it does by default.
+    external_access: Option<bool>,
+    /// The rights and context of external clients. Or a function that is asked once for each client's
+    /// name, and returns those or refuses the client.
+    external_grant: Option<Rights>,
+    /// Switches external access off once no external client has used it for this long.
+    external_idle_timeout_ms: Option<Time>,
+    /// Names this instance, for an app that can be open more than once. The default is `default`.
+    instance: Option<String>,
+    /// The folders that this instance has open. A client that starts inside one chooses it.
+    workspaces: Option<Vec<Path>>,
+    /// The command by which `gangway connect --launch` starts this instance.
+    launch: Option<Launch>,
+    /// The size limit of one message, in bytes. The default is 10 MiB less 128 KiB.
+    max_message: Option<Count>,
+    /// The Gangway home, in place of `$GANGWAY_HOME` or `~/.gangway`.
+    home: Option<Path>,
+    /// The `gangway` binary that managed children run. The default is the packaged one.
+    child_binary: Option<Path>,
+    /// The version that the server of declared tools gives. The default is "0".
+    version: Option<String>,
+    /// What the server of declared tools tells a model about its use.
+    instructions: Option<String>,
+    /// How long a call of a declared tool waits for the app before it is refused. The default is 30 s.
+    queue_timeout_ms: Option<Time>,
+    /// Whether `externalGrant` was `true`, which stands for the app's function.
+    #[serde(skip)]
+    pub(crate) chooses_grants: bool,
+    #[serde(skip)]
+    pub(crate) spelling: Spelling,
+}
+
+/// A command and its arguments.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Launch {
+    command: Path,
+    args: Option<Vec<String>>,
+}
+
+/// The options of a grant for a managed child.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(rename = "ManagedGrantOptions")]
+pub(crate) struct Rights {
+    /// The default is `confirm` if the bridge has an approver, else `auto`.
+    permission: Option<Permission>,
+    /// Only tools that match one of these patterns (`*`, `?`) are listed and run. A pattern that
+    /// starts with `!` excludes the tools that it matches, in upper or lower case, wherever it stands.
+    /// A list that has only exclusions allows every other tool, and an empty list allows none.
+    allow_tools: Option<Vec<String>>,
+    /// Any JSON, which never leaves the app. Each connection gets a copy, in which keys may be in
+    /// another order.
+    #[serde(default)]
+    context: Value,
+    /// A call that takes longer is answered as "still running", and the agent gets its result from the
+    /// tool `gangway_job`. Set it below the agent's own time-out. The default is 45 s, and 0 turns jobs
+    /// off.
+    detach_after_ms: Option<Time<true>>,
+}
+
+/// The options for closing a bridge.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct CloseOptions {
+    /// The app is restarting. External clients' calls wait this long for it, and 50 s at most.
+    back_in_ms: Option<Time<true>>,
+}
+
+impl BridgeOptions {
+    /// Reads and checks a JSON object.
+    pub fn read(text: &str) -> Result<Self, Error> {
+        let (spelling, mut given) = Spelling::split_off(text)?;
+        let key = spelling.of("externalGrant");
+        let chooses_grants = given[&key] == true;
+        if let Some(members) = given.as_object_mut().filter(|_| chooses_grants) {
+            members.remove(&key);
+        }
+        let options = Self { chooses_grants, spelling, ..spelling.convert(given, "options")? };
+        options.external_grant.clone().map(|rights| rights.for_external(spelling)).transpose()?;
+        Ok(options)
+    }
+
+    /// Refuses the options that only declared tools have, for a binding that has none.
+    pub fn without_declared_tools(self) -> Result<Self, Error> {
+        if self.version.is_some() || self.instructions.is_some() || self.queue_timeout_ms.is_some()
+        {
+            return Err(Error::invalid(
+                "version, instructions and queueTimeoutMs are no options here; give the first two to \
+                 the MCP server",
+            ));
+        }
+        Ok(self)
+    }
+
+    pub(crate) fn builder(&self) -> Builder {
+        let options = self.clone();
+        Bridge::builder(options.app)
+            .each(options.title, Builder::title)
+            .each(options.approval_timeout_ms.map(Time::get), Builder::approval_timeout)
+            .each(options.external_access, Builder::external_access)
+            .each(options.external_grant.map(Rights::for_managed), Builder::external_grant)
+            .each(options.external_idle_timeout_ms.map(Time::get), Builder::external_idle_timeout)
+            .each(options.instance, Builder::instance)
+            .each(options.workspaces.unwrap_or_default(), Builder::workspace)
+            .each(options.launch, |to, it| {
+                to.launch_command(it.command, it.args.unwrap_or_default())
+            })
+            .each(options.max_message.map(|count| count.0), Builder::max_message)
+            .each(options.home, Builder::home)
+            .each(options.child_binary, Builder::child_binary)
+    }
+
+    pub(crate) fn tool_settings(&self) -> Settings {
+        let Self { app, title, version, instructions, queue_timeout_ms, .. } = self.clone();
+        let queue_timeout_ms = queue_timeout_ms.map(|time| time.0);
+        Settings { app, title, version, instructions, queue_timeout_ms }
+    }
+}
+
+impl Rights {
+    pub(crate) fn for_managed(self) -> GrantOptions {
+        GrantOptions::new()
+            .context(self.context)
+            .each(self.permission, GrantOptions::permission)
+            .each(self.allow_tools, GrantOptions::allow_tools)
+            .each(self.detach_after_ms.map(Time::get), GrantOptions::detach_after)
+    }
+
+    pub(crate) fn for_external(self, spelling: Spelling) -> Result<GrantOptions, Error> {
+        if self.detach_after_ms.is_some() {
+            return Err(Error::invalid(format!(
+                "{} is not an option for external clients, whose entries have --detach-after",
+                spelling.of("detachAfterMs")
+            )));
+        }
+        Ok(self.for_managed())
+    }
+}
+
+impl CloseOptions {
+    /// When the app expects to be back, if it says so.
+    pub(crate) fn back_in(self) -> Option<Duration> {
+        self.back_in_ms.map(Time::get)
+    }
+}
+
+/// Calls a builder's setter once for each value, so that an absent option keeps its default.
+trait Each: Sized {
+    fn each<T>(self, values: impl IntoIterator<Item = T>, set: impl Fn(Self, T) -> Self) -> Self {
+        values.into_iter().fold(self, set)
+    }
+}
+
+impl Each for Builder {}
+impl Each for GrantOptions {}
+
+/// The largest whole number that every language's JSON holds exactly.
+const MAX_WHOLE: u64 = (1 << 53) - 1;
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "Value")]
+#[schemars(with = "String", inline)]
+pub(crate) struct Path(PathBuf);
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "Value")]
+#[schemars(with = "u64", inline)]
+struct Count(usize);
+
+// A number of milliseconds.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "Value")]
+#[schemars(with = "u64", inline)]
+struct Time<const TAKES_ZERO: bool = false>(u64);
+
+impl From<Path> for PathBuf {
+    fn from(path: Path) -> Self {
+        path.0
+    }
+}
+
+impl TryFrom<Value> for Path {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let path = value.as_str().filter(|path| !path.is_empty() && !path.contains('\0'));
+        path.map(|path| Self(path.into())).ok_or("must be a path")
+    }
+}
+
+impl TryFrom<Value> for Count {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let count = value.as_u64().filter(|count| (1..=MAX_WHOLE).contains(count));
+        count.and_then(|it| it.try_into().ok()).map(Self).ok_or("must be a whole number above 0")
+    }
+}
+
+impl<const TAKES_ZERO: bool> Time<TAKES_ZERO> {
+    fn get(self) -> Duration {
+        Duration::from_millis(self.0)
+    }
+}
+
+impl<const TAKES_ZERO: bool> TryFrom<Value> for Time<TAKES_ZERO> {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        let (milliseconds, kind) = match value.get("seconds") {
+            Some(seconds) => {
+                let seconds = seconds.as_f64().filter(|seconds| *seconds >= 0.0);
+                (seconds.map(|it| (it * 1000.0).ceil() as u64), "a number of seconds")
+            }
+            None => (value.as_u64(), "a whole number"),
+        };
+        let (lowest, bound) = if TAKES_ZERO { (0, ", 0 or above") } else { (1, " above 0") };
+        let time = milliseconds.filter(|time| (lowest..=MAX_WHOLE).contains(time));
+        time.map(Self).ok_or_else(|| format!("must be {kind}{bound}"))
+    }
+}

@@ -1,0 +1,358 @@
+// Generated from the Rust source by .ci/generate; do not edit it.
+
+/** The options of `install` and `uninstall`. */
+export interface AllSetupOptions {
+  /** The `gangway` binary to run. The default is the packaged one. */
+  childBinary?: string | undefined;
+  /** Such as `cursor`. The default is every client that is found; an empty list is an error. */
+  clients?: readonly string[] | undefined;
+  /** A config file to use in place of the client's own. */
+  config?: string | undefined;
+  /** Changes nothing, and gives each client's `diff`. */
+  dryRun?: boolean | undefined;
+  /** Flags of `gangway connect`, such as `["--launch", "--detach-after", "30"]`. */
+  flags?: readonly string[] | undefined;
+  /** The Gangway home, if the bridge was given one. */
+  home?: string | undefined;
+  /** The entry's name. The default is the app's, and for `uninstall` every entry of the app. */
+  name?: string | undefined;
+  /** Removes the app's files from the Gangway home too. Close the bridge first. */
+  purge?: boolean | undefined;
+  /** Updates the copy of `gangway`, the saved tools and the entries that exist, and adds none. */
+  refresh?: boolean | undefined;
+  /**
+   * The command that runs `gangway` on the app's side, such as `ssh -T desk .gangway/bin/gangway`.
+   */
+  via?: string | undefined;
+}
+
+/**
+ * An approver's answer: run this call, run this tool from now on for this client, or refuse this
+ * call.
+ */
+export type Approval = "once" | "always" | "deny";
+
+/** The options of a bridge. */
+export interface Settings<Context = unknown> {
+  /** The name that clients connect to: 1 to 64 of `a-z 0-9 . _ -`. */
+  app: string;
+  /**
+   * How long a call waits for approval before it is denied. The default is 55 s, or ten minutes
+   * once the call has become a job.
+   */
+  approvalTimeoutMs?: number | undefined;
+  /** Decides on writes in the `confirm` mode, and makes that mode the default. */
+  approve?: boolean | undefined;
+  /** The `gangway` binary that managed children run. The default is the packaged one. */
+  childBinary?: string | undefined;
+  /** Whether external access starts switched on, as it does by default. */
+  externalAccess?: boolean | undefined;
+  /**
+   * The rights and context of external clients. Or a function that is asked once for each client's
+   * name, and returns those or refuses the client.
+   */
+  externalGrant?: ManagedGrantOptions<Context> | undefined;
+  /** Switches external access off once no external client has used it for this long. */
+  externalIdleTimeoutMs?: number | undefined;
+  /** The Gangway home, in place of `$GANGWAY_HOME` or `~/.gangway`. */
+  home?: string | undefined;
+  /**
+   * Names this instance, for an app that can be open more than once. The default is `default`.
+   */
+  instance?: string | undefined;
+  /** What the server of declared tools tells a model about its use. */
+  instructions?: string | undefined;
+  /** The command by which `gangway connect --launch` starts this instance. */
+  launch?: Launch | undefined;
+  /** The size limit of one message, in bytes. The default is 10 MiB less 128 KiB. */
+  maxMessage?: number | undefined;
+  /**
+   * How long a call of a declared tool waits for the app before it is refused. The default is 30 s.
+   */
+  queueTimeoutMs?: number | undefined;
+  /** What messages call the app. The default is `app`. */
+  title?: string | undefined;
+  /** The version that the server of declared tools gives. The default is "0". */
+  version?: string | undefined;
+  /** The folders that this instance has open. A client that starts inside one chooses it. */
+  workspaces?: readonly string[] | undefined;
+}
+
+/** The options for closing a bridge. */
+export interface CloseOptions {
+  /** The app is restarting. External clients' calls wait this long for it, and 50 s at most. */
+  backInMs?: number | undefined;
+}
+
+/** An approver's answer that refuses the call, with a reason for the model to read. */
+export interface Denial {
+  deny: string;
+}
+
+/** A command and its arguments. */
+export interface Launch {
+  command: string;
+  args?: readonly string[] | undefined;
+}
+
+/** The options of a grant for a managed child. */
+export interface ManagedGrantOptions<Context = unknown> {
+  /**
+   * Only tools that match one of these patterns (`*`, `?`) are listed and run. A pattern that
+   * starts with `!` excludes the tools that it matches, in upper or lower case, wherever it stands.
+   * A list that has only exclusions allows every other tool, and an empty list allows none.
+   */
+  allowTools?: readonly string[] | undefined;
+  /**
+   * Any JSON, which never leaves the app. Each connection gets a copy, in which keys may be in
+   * another order.
+   */
+  context?: Context | undefined;
+  /**
+   * A call that takes longer is answered as "still running", and the agent gets its result from the
+   * tool `gangway_job`. Set it below the agent's own time-out. The default is 45 s, and 0 turns
+   * jobs off.
+   */
+  detachAfterMs?: number | undefined;
+  /** The default is `confirm` if the bridge has an approver, else `auto`. */
+  permission?: Permission | undefined;
+}
+
+/**
+ * What a grant lets its holder do with tools. A tool counts as read-only if the app's own list
+ * gives it `readOnlyHint: true`; any other tool, known or not, counts as a write.
+ */
+export type Permission = "observe" | "confirm" | "auto";
+
+/** A call that waits for the app's decision. */
+export interface Prompt<Context = unknown> {
+  /** The call's id, as in its events. */
+  call: number;
+  /** When the call arrived. It is in milliseconds since 1970. */
+  since: number;
+  /** The id of the connection that the call came on. */
+  connection: number;
+  /** What the client calls itself. Nothing verifies it. */
+  client: ClientInfo | null;
+  /** The grant that the client holds. */
+  grant: GrantInfo<Context>;
+  /** The tool's name. */
+  tool: string;
+  /**
+   * The call's arguments, or an empty object if it has none. No schema has checked them yet. A call
+   * whose arguments have more than 100,000 JSON values is refused without a prompt.
+   */
+  arguments: unknown;
+}
+
+/** A finished tool call. */
+export interface Call {
+  /** Unique within the bridge. */
+  call: number;
+  /** When it arrived. It is in milliseconds since 1970. */
+  since: number;
+  /** The id of its connection. */
+  connection: number;
+  /** The id of its grant. */
+  grant: number;
+  /** What the client calls itself. */
+  client: ClientInfo | null;
+  /** The tool's name. */
+  tool: string;
+  /** What the gate decided. */
+  decision: Decision;
+  /** How it ended. */
+  outcome: Outcome;
+  /** From its arrival to its end, with any wait for approval. */
+  durationMs: number;
+}
+
+/** A tool call that has not ended. */
+export interface OpenCall {
+  /** Unique within the bridge. */
+  call: number;
+  /** When it arrived. It is in milliseconds since 1970. */
+  since: number;
+  /** The id of its connection. */
+  connection: number;
+  /** The id of its grant. */
+  grant: number;
+  /** What the client calls itself. */
+  client: ClientInfo | null;
+  /** The tool's name. */
+  tool: string;
+  /** How far it has come. */
+  state: CallState;
+}
+
+/** Where a call is. */
+export type CallState = "waiting" | "running";
+
+/** What happened to one client's config. `state` is the state before. */
+export interface ClientChange {
+  /** Its name in `clients`. */
+  client: string;
+  title: string;
+  /** Whether the client was found on this computer. */
+  detected: boolean;
+  /** The file, unless the client is `unknown`. */
+  config: string | null;
+  /**
+   * `outdated` has another path, home or flag than was asked for, or a missing or older copy of
+   * `gangway`; `install` mends it. `foreign` is an entry of this name that runs something else.
+   * `broken` cannot be read or parsed. `unknown` is a client or a file whose form is not edited.
+   */
+  state: "absent" | "installed" | "outdated" | "foreign" | "broken" | "unknown";
+  /** The file, the place, the cause and the remedy. */
+  error: string | null;
+  action: "none" | "add" | "update" | "remove";
+  /** Where the old content went. */
+  backup: string | null;
+  /** In a dry run, a unified diff. */
+  diff: string | null;
+  /** The text to paste, for a client whose file is YAML. */
+  snippet?: string;
+  /** What may keep the client from using the entry, one matter a line. */
+  warning?: string;
+}
+
+/**
+ * What an MCP client says of itself. Nothing verifies it, so it tells only honest clients apart.
+ */
+export interface ClientInfo {
+  /** The client's name. */
+  name: string;
+  /** The client's version. */
+  version: string;
+}
+
+/** One client's config. */
+export interface ClientState {
+  /** Its name in `clients`. */
+  client: string;
+  title: string;
+  /** Whether the client was found on this computer. */
+  detected: boolean;
+  /** The file, unless the client is `unknown`. */
+  config: string | null;
+  /**
+   * `outdated` has another path, home or flag than was asked for, or a missing or older copy of
+   * `gangway`; `install` mends it. `foreign` is an entry of this name that runs something else.
+   * `broken` cannot be read or parsed. `unknown` is a client or a file whose form is not edited.
+   */
+  state: "absent" | "installed" | "outdated" | "foreign" | "broken" | "unknown";
+  /** The file, the place, the cause and the remedy. */
+  error: string | null;
+  /** The text to paste, for a client whose file is YAML. */
+  snippet?: string;
+  /** What may keep the client from using the entry, one matter a line. */
+  warning?: string;
+}
+
+/** A connection at one moment. */
+export interface ConnectionInfo<Context = unknown> {
+  /** Unique within the bridge. */
+  id: number;
+  /** The grant that it was made under. */
+  grant: GrantInfo<Context>;
+  /** The client, once it has given its name. */
+  client: ClientInfo | null;
+  /** When it was made. It is in milliseconds since 1970. */
+  since: number;
+}
+
+/** What the gate decided about a call. */
+export type Decision = "allowed" | "approved" | "refused" | "denied" | "timed_out" | "withdrawn";
+
+/** Something that happened on the bridge. No event holds a token or a call's arguments. */
+export interface Events<Context = unknown> {
+  /** A child passed the handshake. Its client has not given its name yet. */
+  connected: { event: "connected"; connection: ConnectionInfo<Context> };
+  /** A client gave its name. */
+  identified: { event: "identified"; connection: ConnectionInfo<Context> };
+  /** A connection ended. */
+  disconnected: { event: "disconnected"; connection: ConnectionInfo<Context>; reason: string };
+  /** A tool call ran, or was kept from running. */
+  call_finished: { event: "call_finished" } & Call;
+  /** External access went on or off. */
+  external_access: { event: "external_access"; on: boolean; lapsed: boolean };
+  /**
+   * The app fell more than 1,024 events behind, and the oldest were dropped. Read the status again.
+   */
+  lagged: { event: "lagged"; missed: number };
+  /** A tool call arrived. */
+  call_started: { event: "call_started" } & OpenCall;
+}
+
+export const EVENT_NAMES = ["connected", "identified", "disconnected", "call_finished", "external_access", "lagged", "call_started"];
+
+/** A grant at one moment, without its token. */
+export interface GrantInfo<Context = unknown> {
+  /** Unique within the bridge. */
+  id: number;
+  /** Whether it is for a managed child or for external access. */
+  kind: "managed" | "external";
+  /** The permission mode. */
+  permission: Permission;
+  /** The allow-list, if it has one. */
+  allowTools: string[] | null;
+  /** The app's context. */
+  context: Context | null;
+  /** The name of the external client whose own grant it is. */
+  client?: string;
+}
+
+/** How a call ended. */
+export type Outcome = "ok" | "error" | "input_required" | "cancelled" | "interrupted" | "not_run";
+
+/** What `install` or `uninstall` has done. */
+export interface SetupResult {
+  /** Whether no client has an `error`. One client's failure does not stop the others. */
+  ok: boolean;
+  /** What to paste into any other client: its `command`, `args` and `env`. */
+  entry: Spawn;
+  clients: ClientChange[];
+  /** Whether the app's tools are saved, so that clients can list them while it is closed. */
+  catalog: boolean;
+  /** Why the command of `via` did not list the app's tools. */
+  warning: string | null;
+  /** What `purge` removed. */
+  purged: string[];
+}
+
+/**
+ * The command, arguments and environment of a managed child, in the form that MCP clients take
+ * for a stdio server. `env` holds the grant's token, which is hidden when the value is printed,
+ * but not in its JSON.
+ */
+export interface Spawn {
+  /** The `gangway` binary. */
+  command: string;
+  /** Its arguments. */
+  args: string[];
+  /** The variables to add to its environment. */
+  env: Record<string, string>;
+}
+
+/** The bridge at one moment, for a settings screen. */
+export interface Status<Context = unknown> {
+  /** The external grant, while external access is on. */
+  external: GrantInfo<Context> | null;
+  /** The grant of each external client, oldest first, where the app chooses one for each name. */
+  externalClients: GrantInfo<Context>[];
+  /** The names of the external clients whose own grant was revoked, and that stay refused. */
+  revokedClients: string[];
+  /** The grants for managed children, oldest first. */
+  grants: GrantInfo<Context>[];
+  /** Who is connected, oldest first. */
+  connections: ConnectionInfo<Context>[];
+  /** The calls that wait or run, oldest first. */
+  calls: OpenCall[];
+}
+
+/** Why the answer to a prompt no longer matters, as a word and in a clause. */
+export interface Withdrawal {
+  /** Why a prompt was withdrawn. `Display` gives a clause. */
+  why: "timed_out" | "cancelled" | "stopped" | "disconnected" | "revoked" | "closed" | "failed" | "workspace_closed";
+  message: string;
+}

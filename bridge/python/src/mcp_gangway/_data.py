@@ -1,0 +1,367 @@
+"""What the bridge says of itself. Times are in seconds, and `since` counts from 1970.
+
+Generated from the Rust source by .ci/generate; do not edit it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(eq=False)
+class Prompt:
+    """A call that waits for the app's decision."""
+
+    #: The call's id, as in its events.
+    call: int
+    #: When the call arrived.
+    since: float
+    #: The id of the connection that the call came on.
+    connection: int
+    #: What the client calls itself. Nothing verifies it.
+    client: ClientInfo | None
+    #: The grant that the client holds.
+    grant: GrantInfo
+    #: The tool's name.
+    tool: str
+    #: The call's arguments, or an empty object if it has none. No schema has checked them yet. A
+    #: call whose arguments have more than 100,000 JSON values is refused without a prompt.
+    arguments: Any
+
+    @staticmethod
+    def _read(data: Any) -> Prompt:
+        return Prompt(
+            call=data["call"],
+            since=data["since"] / 1000,
+            connection=data["connection"],
+            client=None if data.get("client") is None else ClientInfo._read(data["client"]),
+            grant=GrantInfo._read(data["grant"]),
+            tool=data["tool"],
+            arguments=data["arguments"],
+        )
+
+
+@dataclass
+class CallInfo:
+    """A tool call that has not ended."""
+
+    #: Unique within the bridge.
+    call: int
+    #: When it arrived.
+    since: float
+    #: The id of its connection.
+    connection: int
+    #: The id of its grant.
+    grant: int
+    #: What the client calls itself.
+    client: ClientInfo | None
+    #: The tool's name.
+    tool: str
+    #: How far it has come.
+    state: str | None
+    #: What the gate decided.
+    decision: str | None
+    #: How it ended.
+    outcome: str | None
+    #: From its arrival to its end, with any wait for approval.
+    duration: float | None
+
+    @staticmethod
+    def _read(data: Any) -> CallInfo:
+        return CallInfo(
+            call=data["call"],
+            since=data["since"] / 1000,
+            connection=data["connection"],
+            grant=data["grant"],
+            client=None if data.get("client") is None else ClientInfo._read(data["client"]),
+            tool=data["tool"],
+            state=data.get("state"),
+            decision=data.get("decision"),
+            outcome=data.get("outcome"),
+            duration=None if data.get("durationMs") is None else data["durationMs"] / 1000,
+        )
+
+
+@dataclass
+class ClientChange:
+    """What happened to one client's config. `state` is the state before."""
+
+    #: Its name in `clients`.
+    client: str
+    title: str
+    #: Whether the client was found on this computer.
+    detected: bool
+    #: The file, unless the client is `unknown`.
+    config: str | None
+    #: `outdated` has another path, home or flag than was asked for, or a missing or older copy of
+    #: `gangway`; `install` mends it. `foreign` is an entry of this name that runs something else.
+    #: `broken` cannot be read or parsed. `unknown` is a client or a file whose form is not edited.
+    #: One of ["absent", "installed", "outdated", "foreign", "broken", "unknown"].
+    state: str
+    #: The file, the place, the cause and the remedy.
+    error: str | None
+    #: One of ["none", "add", "update", "remove"].
+    action: str
+    #: Where the old content went.
+    backup: str | None
+    #: In a dry run, a unified diff.
+    diff: str | None
+    #: The text to paste, for a client whose file is YAML.
+    snippet: str | None
+    #: What may keep the client from using the entry, one matter a line.
+    warning: str | None
+
+    @staticmethod
+    def _read(data: Any) -> ClientChange:
+        return ClientChange(
+            client=data["client"],
+            title=data["title"],
+            detected=data["detected"],
+            config=data.get("config"),
+            state=data["state"],
+            error=data.get("error"),
+            action=data["action"],
+            backup=data.get("backup"),
+            diff=data.get("diff"),
+            snippet=data.get("snippet"),
+            warning=data.get("warning"),
+        )
+
+
+@dataclass
+class ClientInfo:
+    """What an MCP client says of itself. Nothing verifies it, so it tells only honest clients
+    apart."""
+
+    #: The client's name.
+    name: str
+    #: The client's version.
+    version: str
+
+    @staticmethod
+    def _read(data: Any) -> ClientInfo:
+        return ClientInfo(
+            name=data["name"],
+            version=data["version"],
+        )
+
+
+@dataclass
+class ClientState:
+    """One client's config."""
+
+    #: Its name in `clients`.
+    client: str
+    title: str
+    #: Whether the client was found on this computer.
+    detected: bool
+    #: The file, unless the client is `unknown`.
+    config: str | None
+    #: `outdated` has another path, home or flag than was asked for, or a missing or older copy of
+    #: `gangway`; `install` mends it. `foreign` is an entry of this name that runs something else.
+    #: `broken` cannot be read or parsed. `unknown` is a client or a file whose form is not edited.
+    #: One of ["absent", "installed", "outdated", "foreign", "broken", "unknown"].
+    state: str
+    #: The file, the place, the cause and the remedy.
+    error: str | None
+    #: The text to paste, for a client whose file is YAML.
+    snippet: str | None
+    #: What may keep the client from using the entry, one matter a line.
+    warning: str | None
+
+    @staticmethod
+    def _read(data: Any) -> ClientState:
+        return ClientState(
+            client=data["client"],
+            title=data["title"],
+            detected=data["detected"],
+            config=data.get("config"),
+            state=data["state"],
+            error=data.get("error"),
+            snippet=data.get("snippet"),
+            warning=data.get("warning"),
+        )
+
+
+@dataclass
+class ConnectionInfo:
+    """A connection at one moment."""
+
+    #: Unique within the bridge.
+    id: int
+    #: The grant that it was made under.
+    grant: GrantInfo
+    #: The client, once it has given its name.
+    client: ClientInfo | None
+    #: When it was made.
+    since: float
+
+    @staticmethod
+    def _read(data: Any) -> ConnectionInfo:
+        return ConnectionInfo(
+            id=data["id"],
+            grant=GrantInfo._read(data["grant"]),
+            client=None if data.get("client") is None else ClientInfo._read(data["client"]),
+            since=data["since"] / 1000,
+        )
+
+
+@dataclass
+class GrantInfo:
+    """A grant at one moment, without its token."""
+
+    #: Unique within the bridge.
+    id: int
+    #: Whether it is for a managed child or for external access. One of ["managed", "external"].
+    kind: str
+    #: The permission mode.
+    permission: str
+    #: The allow-list, if it has one.
+    allow_tools: list[str] | None
+    #: The app's context.
+    context: Any
+    #: The name of the external client whose own grant it is.
+    client: str | None
+
+    @staticmethod
+    def _read(data: Any) -> GrantInfo:
+        return GrantInfo(
+            id=data["id"],
+            kind=data["kind"],
+            permission=data["permission"],
+            allow_tools=data.get("allowTools"),
+            context=data["context"],
+            client=data.get("client"),
+        )
+
+
+@dataclass
+class SetupResult:
+    """What `install` or `uninstall` has done."""
+
+    #: Whether no client has an `error`. One client's failure does not stop the others.
+    ok: bool
+    #: What to paste into any other client: its `command`, `args` and `env`.
+    entry: dict[str, Any]
+    clients: list[ClientChange]
+    #: Whether the app's tools are saved, so that clients can list them while it is closed.
+    catalog: bool
+    #: Why the command of `via` did not list the app's tools.
+    warning: str | None
+    #: What `purge` removed.
+    purged: list[str]
+
+    @staticmethod
+    def _read(data: Any) -> SetupResult:
+        return SetupResult(
+            ok=data["ok"],
+            entry=data["entry"],
+            clients=[ClientChange._read(it) for it in data["clients"]],
+            catalog=data["catalog"],
+            warning=data.get("warning"),
+            purged=data["purged"],
+        )
+
+
+@dataclass
+class Spawn:
+    """The command, arguments and environment of a managed child, in the form that MCP clients
+    take for a stdio server. `env` holds the grant's token, which is hidden when the value is
+    printed, but not in its JSON."""
+
+    #: The `gangway` binary.
+    command: str
+    #: Its arguments.
+    args: list[str]
+    #: The variables to add to its environment.
+    env: dict[str, str] = field(repr=False)
+
+    @staticmethod
+    def _read(data: Any) -> Spawn:
+        return Spawn(
+            command=data["command"],
+            args=data["args"],
+            env=data["env"],
+        )
+
+
+@dataclass
+class Status:
+    """The bridge at one moment, for a settings screen."""
+
+    #: The external grant, while external access is on.
+    external: GrantInfo | None = None
+    #: The grant of each external client, oldest first, where the app chooses one for each name.
+    external_clients: list[GrantInfo] = field(default_factory=list)
+    #: The names of the external clients whose own grant was revoked, and that stay refused.
+    revoked_clients: list[str] = field(default_factory=list)
+    #: The grants for managed children, oldest first.
+    grants: list[GrantInfo] = field(default_factory=list)
+    #: Who is connected, oldest first.
+    connections: list[ConnectionInfo] = field(default_factory=list)
+    #: The calls that wait or run, oldest first.
+    calls: list[CallInfo] = field(default_factory=list)
+
+    @staticmethod
+    def _read(data: Any) -> Status:
+        return Status(
+            external=None if data.get("external") is None else GrantInfo._read(data["external"]),
+            external_clients=[GrantInfo._read(it) for it in data["externalClients"]],
+            revoked_clients=data["revokedClients"],
+            grants=[GrantInfo._read(it) for it in data["grants"]],
+            connections=[ConnectionInfo._read(it) for it in data["connections"]],
+            calls=[CallInfo._read(it) for it in data["calls"]],
+        )
+
+
+@dataclass
+class Withdrawal:
+    """Why the answer to a prompt no longer matters, as a word and in a clause."""
+
+    #: Why a prompt was withdrawn. `Display` gives a clause. One of ["timed_out", "cancelled",
+    #: "stopped", "disconnected", "revoked", "closed", "failed", "workspace_closed"].
+    why: str
+    message: str
+
+    @staticmethod
+    def _read(data: Any) -> Withdrawal:
+        return Withdrawal(
+            why=data["why"],
+            message=data["message"],
+        )
+
+
+@dataclass
+class Event:
+    """Something that happened on the bridge. No event holds a token or a call's arguments."""
+
+    name: str
+    #: The connection as it last was.
+    connection: ConnectionInfo | None
+    #: Why, in words.
+    reason: str | None
+    #: Whether it is on now.
+    on: bool | None
+    #: Whether it went off by itself, after the idle time.
+    lapsed: bool | None
+    #: How many.
+    missed: int | None
+    #: The call, for an event of one.
+    call: CallInfo | None
+
+    @staticmethod
+    def _read(data: Any) -> Event:
+        return Event(
+            name=data["event"],
+            connection=None
+            if "call" in data
+            else (
+                None if data.get("connection") is None else ConnectionInfo._read(data["connection"])
+            ),
+            reason=data.get("reason"),
+            on=data.get("on"),
+            lapsed=data.get("lapsed"),
+            missed=data.get("missed"),
+            call=CallInfo._read(data) if "call" in data else None,
+        )

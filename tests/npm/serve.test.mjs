@@ -118,7 +118,7 @@ test("each bad option has a code, and a message that names it", async (t) => {
   const circular = {};
   circular.self = circular;
   const cases = [
-    [{ app: undefined }, /options\.app must be a string/],
+    [{ app: undefined }, /options\.app is missing/],
     [{ app: "My App" }, /My App/],
     [{ server: {} }, /options\.server must be a function/],
     [{ aprove() {} }, /options\.aprove is not an option/],
@@ -126,7 +126,7 @@ test("each bad option has a code, and a message that names it", async (t) => {
     [{ approvalTimeoutMs: NaN }, /approvalTimeoutMs must be a whole number/],
     [{ workspaces: "/notes" }, /workspaces must be an array/],
     [{ home: "" }, /home must be a path/],
-    [{ launch: { args: [] } }, /launch\.command must be a path/],
+    [{ launch: { args: [] } }, /launch\.command is missing/],
     [{ externalGrant: { allowedTools: [] } }, /externalGrant\.allowedTools is not an option/],
     [{ externalGrant: { permission: "all" } }, /permission must be one of "observe"/],
     [{ externalGrant: { context: circular } }, /context must be JSON/],

@@ -68,7 +68,7 @@ class Control(Case):
         with bridge:
             new = bridge.grant()
             grant.revoke()
-            self.assertEqual((grant.id, grant.revoked, new.revoked), (new.id, True, False))
+            self.assertEqual((grant.id < new.id, grant.revoked, new.revoked), (True, True, False))
             new.revoke()
             self.assertTrue(new.revoked)
         with self.assertRaisesRegex(GangwayError, "not open"):

@@ -292,7 +292,7 @@ GangwayCode gangway_consumed(GangwayBridge *bridge, uint64_t connection);
 
 // Checks a call once more, for an app that does not begin it as soon as `gangway_next` returns it.
 // `id` is the JSON of the request's id. If this returns false, the call's right was withdrawn
-// meanwhile: do not run the call. The library answers it.
+// meanwhile: do not run the call. The library answers it. If it returns true, the call has begun.
 bool gangway_may_begin(GangwayBridge *bridge, uint64_t connection, const char *id);
 
 // Says that a raw connection's server has changed its tools, so that no call runs on what the

@@ -130,6 +130,7 @@ impl Pass {
     }
 
     /// Whether its line is no call.
+    #[cfg(feature = "embed")]
     pub fn is_for_other_line(&self) -> bool {
         self.call.is_none()
     }

@@ -16,7 +16,7 @@ pub unsafe extern "C" fn gangway_address(
     bridge: *mut GangwayBridge,
     address: *mut *mut c_char,
 ) -> ErrorCode {
-    unsafe { fetch(bridge, address, |polled| Ok(polled.address()?.to_json())) }
+    unsafe { fetch(bridge, (address, "address"), |polled| Ok(polled.address()?.to_json())) }
 }
 
 /// The grants, connections and calls of an open bridge, in JSON. Free it with `gangway_string_free`.
@@ -25,7 +25,7 @@ pub unsafe extern "C" fn gangway_status(
     bridge: *mut GangwayBridge,
     status: *mut *mut c_char,
 ) -> ErrorCode {
-    unsafe { fetch(bridge, status, |polled| Ok(polled.opening()?.status())) }
+    unsafe { fetch(bridge, (status, "status"), |polled| Ok(polled.opening()?.status())) }
 }
 
 /// Makes a grant for a managed child, from JSON options or NULL. It gives `{"grant": ..., "spawn":
@@ -40,7 +40,7 @@ pub unsafe extern "C" fn gangway_grant(
         let options = unsafe { pointer::optional_text(options, "options") }?;
         polled.opening()?.grant(options.unwrap_or("{}"))
     };
-    unsafe { fetch(bridge, grant, make) }
+    unsafe { fetch(bridge, (grant, "grant"), make) }
 }
 
 /// The grant with this id as it is now, in JSON, or `null` if it has ended. Free it with
@@ -51,7 +51,7 @@ pub unsafe extern "C" fn gangway_grant_info(
     grant: u64,
     info: *mut *mut c_char,
 ) -> ErrorCode {
-    unsafe { fetch(bridge, info, |polled| Ok(polled.opening()?.grant_info(grant))) }
+    unsafe { fetch(bridge, (info, "info"), |polled| Ok(polled.opening()?.grant_info(grant))) }
 }
 
 /// The same for the external grant if `client` is NULL, and else for the own grant of the external
@@ -65,7 +65,7 @@ pub unsafe extern "C" fn gangway_external_grant(
     let find = |polled: &Polled| {
         Ok(polled.opening()?.external_grant(unsafe { pointer::optional_text(client, "client") }?))
     };
-    unsafe { fetch(bridge, info, find) }
+    unsafe { fetch(bridge, (info, "info"), find) }
 }
 
 /// Sets a grant's mode to `observe`, `confirm` or `auto`. Like the next three, it does nothing to a
@@ -184,14 +184,14 @@ pub(super) unsafe fn with_open(
     run(|| body(&*unsafe { pointer::bridge(bridge) }?.polled().opening()?))
 }
 
-/// Runs the body of a function that gives the app JSON.
+/// Runs the body of a function that gives the app JSON, in the parameter with this name.
 unsafe fn fetch(
     bridge: *mut GangwayBridge,
-    json: *mut *mut c_char,
+    (json, name): (*mut *mut c_char, &str),
     body: impl FnOnce(&Polled) -> Result<String, Error>,
 ) -> ErrorCode {
     run(|| {
-        let place = unsafe { pointer::place(json, "the place for the result") }?;
+        let place = unsafe { pointer::place(json, name) }?;
         *place = pointer::give(body(unsafe { pointer::bridge(bridge) }?.polled())?);
         Ok(())
     })

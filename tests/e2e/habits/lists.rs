@@ -42,7 +42,8 @@ fn a_change_that_is_reported_after_each_list_settles() {
         assert_reads(&mut child, era, 1);
         // The child reads four times a second while it loops, and each reading is reported.
         eventually("it settles", || child.line_within(Duration::from_secs(1)).is_none());
-        assert!(count(&scratch, "tools/list") <= 12, "{}", count(&scratch, "tools/list"));
+        // The first call may also be judged again after each report, up to eight times.
+        assert!(count(&scratch, "tools/list") <= 12 + 2 * 8, "{}", count(&scratch, "tools/list"));
         assert_reads(&mut child, era, 2);
     }
 }

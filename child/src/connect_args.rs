@@ -15,6 +15,7 @@ use gangway_protocol::Name;
 use gangway_protocol::discovery::{AppDir, Home};
 use gangway_protocol::limits::{DEFAULT_MAX_MESSAGE, parse_max_message, parse_seconds};
 
+use crate::fit_args::FitArgs;
 use crate::url_args::{URL, UrlArgs};
 
 pub(crate) const COMMAND: &str = "connect";
@@ -60,6 +61,8 @@ pub(crate) struct ConnectArgs {
     pub(crate) detach: DetachAfter,
     #[command(flatten)]
     pub(crate) size: MessageSize,
+    #[command(flatten)]
+    pub(crate) fit: FitArgs,
     #[command(flatten)]
     pub(crate) trace: TraceFile,
 }
@@ -115,6 +118,7 @@ impl ConnectArgs {
             timeout: CallTimeout::default(),
             detach: DetachAfter::default(),
             size: MessageSize { max_message: DEFAULT_MAX_MESSAGE },
+            fit: FitArgs::default(),
             trace: TraceFile::default(),
         }
     }
@@ -137,6 +141,7 @@ impl ConnectArgs {
             timeout,
             detach,
             size,
+            fit,
             trace,
         } = self;
         let seconds = |time: Duration| time.as_secs_f64().to_string().into();
@@ -153,7 +158,8 @@ impl ConnectArgs {
         ];
         let mut words = vec![COMMAND.into(), choice.app.as_str().into()];
         let of_url = http.values().map(|(flag, value)| (flag, Some(value.into())));
-        for (flag, value) in of_url.chain(values) {
+        let of_fit = fit.values().map(|(flag, value)| (flag, Some(value.into())));
+        for (flag, value) in of_url.chain(values).chain(of_fit) {
             if let Some(value) = value {
                 words.extend([format!("--{flag}").into(), value]);
             }
@@ -250,6 +256,7 @@ mod tests {
             "connect notes --workspace /a --trace t.jsonl",
             "connect notes --instance a --wait 0.5 --call-timeout 0 --max-message 2048 --launch",
             "connect notes --discovery-file /a/b.json --detach-after 45",
+            "connect notes --fit codex --tools a*,!ab --max-tools 9 --max-image 800 --max-text 0",
         ] {
             let matches = command().try_get_matches_from(words(line)).unwrap();
             let args = ConnectArgs::from_arg_matches(&matches).unwrap();

@@ -20,6 +20,8 @@ mod doctor;
 #[cfg(feature = "cli")]
 mod driver;
 #[cfg(feature = "cli")]
+mod fit_args;
+#[cfg(feature = "cli")]
 mod logs;
 #[cfg(feature = "cli")]
 mod machine;

@@ -14,6 +14,7 @@ use crate::connect_args::{
     CallTimeout, ConnectArgs, DetachAfter, LIVE_LISTS, MessageSize, TraceFile,
 };
 use crate::driver::{self, Mode};
+use crate::fit_args::FitArgs;
 use crate::guard::protocol_stream;
 use crate::logs::file::LogFiles;
 use crate::machine::{Config, Detach, External};
@@ -38,6 +39,8 @@ pub(super) struct Managed {
     #[command(flatten)]
     size: MessageSize,
     #[command(flatten)]
+    fit: FitArgs,
+    #[command(flatten)]
     trace: TraceFile,
 }
 
@@ -58,6 +61,7 @@ pub(super) fn connect(args: ConnectArgs) -> anyhow::Result<()> {
         timeout,
         detach,
         size,
+        fit,
         trace,
     } = args;
     let endpoint = http.endpoint().map_err(|error| UsageError::new("connect", error))?;
@@ -82,7 +86,7 @@ pub(super) fn connect(args: ConnectArgs) -> anyhow::Result<()> {
         wants_live_lists: std::env::var_os(LIVE_LISTS).is_some_and(|value| !value.is_empty()),
         was_just_blocked: store::was_just_blocked(&source.folder),
     };
-    let config = config(choice.app.to_string(), timeout, detach, size);
+    let config = config(choice.app.to_string(), timeout, detach, size, &fit);
     let log = LogFiles::of(&home, &choice.app);
     let mode = match endpoint.map(Box::new) {
         Some(endpoint) => Mode::Http { endpoint, folder: source.folder, settings, log },
@@ -91,10 +95,22 @@ pub(super) fn connect(args: ConnectArgs) -> anyhow::Result<()> {
     driver::run(config, mode, trace.trace, protocol_stream()?.stream)
 }
 
-fn config(title: String, timeout: CallTimeout, detach: DetachAfter, size: MessageSize) -> Config {
+fn config(
+    title: String,
+    timeout: CallTimeout,
+    detach: DetachAfter,
+    size: MessageSize,
+    fit: &FitArgs,
+) -> Config {
     let secret = || Nonce::generate().as_str().to_owned();
     let detach = detach.time().map(|after| Detach { after, secret: secret() });
-    Config { title, call_timeout: timeout.limit(), detach, max_message: size.max_message }
+    Config {
+        title,
+        call_timeout: timeout.limit(),
+        detach,
+        max_message: size.max_message,
+        fit: fit.settings(),
+    }
 }
 
 impl Managed {
@@ -111,7 +127,7 @@ impl Managed {
         let port = port.with_context(|| fault("GANGWAY_PORT is not set to a port number"))?;
         let token = variable("GANGWAY_TOKEN").with_context(|| fault("GANGWAY_TOKEN is not set"))?;
         let address = (Ipv4Addr::LOCALHOST, port).into();
-        let config = config(title, self.timeout, self.detach, self.size);
+        let config = config(title, self.timeout, self.detach, self.size, &self.fit);
         driver::run(
             config,
             Mode::Managed { address, token: token.into() },

@@ -6,12 +6,13 @@ use std::collections::VecDeque;
 use bytes::Bytes;
 use gangway_protocol::failure::{self, DELIVERY, RelayFailure};
 use gangway_protocol::link::handshake::Role;
-use gangway_protocol::mcp::CAUSE;
+use gangway_protocol::mcp::{CAUSE, List};
 use gangway_protocol::wire::envelope::{self, Envelope};
 use gangway_protocol::wire::outbox::Outbox;
 use gangway_protocol::wire::{Id, code, message};
 
 use super::failure::RequestFailure;
+use super::fit::{Fit, Settings, Tools};
 use super::notes::Notes;
 use super::own_tools::{AppTools, OwnTools};
 use super::request::{Kind, Request};
@@ -27,6 +28,10 @@ pub(super) struct Client {
     title: String,
     role: Role,
     own_tools: OwnTools,
+    fit_settings: Settings,
+    /// What is done for this client. It changes once, when the client gives its name.
+    fit: Fit,
+    tools: Tools,
     /// The answers to jobs' calls, with their ids. The settle step empties this.
     job_replies: VecDeque<(Id, Bytes)>,
     /// What the client calls itself, from its first request that says so.
@@ -37,7 +42,7 @@ pub(super) struct Client {
 }
 
 impl Client {
-    pub(super) fn new(title: String, role: Role, has_jobs: bool) -> Self {
+    pub(super) fn new(title: String, role: Role, has_jobs: bool, fit_settings: Settings) -> Self {
         let (queue, session, job_replies, name, version, notes) = Default::default();
         Self {
             queue,
@@ -45,6 +50,9 @@ impl Client {
             title,
             role,
             own_tools: OwnTools::new(role, has_jobs),
+            fit: fit_settings.for_client(None),
+            fit_settings,
+            tools: Tools::default(),
             job_replies,
             name,
             version,
@@ -73,6 +81,17 @@ impl Client {
         &self.own_tools
     }
 
+    #[allow(dead_code)]
+    pub(super) fn fit(&self) -> &Fit {
+        &self.fit
+    }
+
+    /// The app's tools.
+    #[allow(dead_code)]
+    pub(super) fn tools(&self) -> &Tools {
+        &self.tools
+    }
+
     pub(super) fn learn_title(&mut self, title: Option<&str>) {
         if let Some(title) = title.filter(|title| !title.is_empty()) {
             self.title = title.chars().take(MAX_TITLE).collect();
@@ -86,6 +105,7 @@ impl Client {
         {
             let said = |key| hello.client_says(key).chars().take(MAX_TITLE).collect();
             (self.name, self.version) = (Some(said("name")), said("version"));
+            self.fit = self.fit_settings.for_client(self.name.as_deref());
         }
         self.session.on_request(request, envelope);
     }
@@ -154,6 +174,7 @@ impl Client {
     ) {
         if let Some(result) = result {
             self.session.on_result(request, result);
+            self.learn_tools(request.kind, result);
         }
         let changed = match request.kind {
             Kind::List(_) | Kind::Page => {
@@ -166,6 +187,16 @@ impl Client {
             self.job_replies.push_back((request.id.clone(), line));
         } else {
             self.send(line);
+        }
+    }
+
+    /// Takes the app's tools from a result, if that is a page of them.
+    fn learn_tools(&mut self, kind: Kind, result: &str) {
+        if self.fit.is_on
+            && matches!(kind, Kind::List(List::Tools) | Kind::Page)
+            && let Some(array) = envelope::member(result, List::Tools.key())
+        {
+            if kind == Kind::Page { self.tools.add(array) } else { self.tools.replace(array) }
         }
     }
 

@@ -50,8 +50,13 @@ struct Script {
 impl Script {
     fn new() -> Self {
         let detach = Some(Detach { after: STEP, secret: "secret".into() });
-        let config =
-            Config { title: "App".into(), call_timeout: None, detach, max_message: MAX_MESSAGE };
+        let config = Config {
+            title: "App".into(),
+            call_timeout: None,
+            detach,
+            max_message: MAX_MESSAGE,
+            fit: Default::default(),
+        };
         let settings = External {
             instance: None,
             client_workspace: client_workspace(),

@@ -7,6 +7,7 @@ use gangway_protocol::Name;
 use gangway_protocol::wire::Id;
 use gangway_protocol::wire::frame::Frame;
 
+use super::fit::Settings;
 use super::link::Unsent;
 use crate::catalog::Entry;
 use crate::reach::client_workspace::ClientWorkspace;
@@ -22,6 +23,7 @@ pub(crate) struct Config {
     pub(crate) call_timeout: Option<Duration>,
     pub(crate) detach: Option<Detach>,
     pub(crate) max_message: usize,
+    pub(crate) fit: Settings,
 }
 
 /// `--detach-after`.

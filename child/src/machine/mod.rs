@@ -10,6 +10,7 @@ mod client;
 mod exchanges;
 mod exit;
 mod failure;
+pub(crate) mod fit;
 mod from_app;
 mod from_client;
 #[cfg(any(test, fuzzing))]
@@ -115,7 +116,7 @@ impl Machine {
     fn new(config: Config, role: Role, mut standin: Option<Box<StandIn>>) -> Self {
         let dial = standin.as_mut().map_or(Action::Dial(None), |standin| standin.begin_attempt());
         Self {
-            client: Client::new(config.title, role, config.detach.is_some()),
+            client: Client::new(config.title, role, config.detach.is_some(), config.fit),
             link: Link::dialing(),
             waiting: Waiting::default(),
             standin,

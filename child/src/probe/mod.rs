@@ -21,6 +21,7 @@ use serde_json::{Value, json};
 
 use self::process::Process;
 use crate::connect_args::{ConnectArgs, DetachAfter, LIVE_LISTS};
+use crate::fit_args::FitArgs;
 use crate::machine::OwnTool;
 use crate::url_args::UrlArgs;
 use crate::url_secrets;
@@ -88,7 +89,12 @@ pub(crate) fn command(args: &ConnectArgs) -> anyhow::Result<Command> {
     let mut command = Command::new(std::env::current_exe().context("gangway cannot find itself")?);
     let http = args.http.values().flat_map(|(flag, value)| [format!("--{flag}"), value.clone()]);
     let (http, secrets) = url_secrets::conceal(&http.collect::<Vec<_>>());
-    let others = ConnectArgs { detach: DetachAfter::OFF, http: UrlArgs::default(), ..args.clone() };
+    let others = ConnectArgs {
+        detach: DetachAfter::OFF,
+        fit: FitArgs::off(),
+        http: UrlArgs::default(),
+        ..args.clone()
+    };
     command.args(others.to_words()).args(http).envs(secrets);
     Ok(command)
 }

@@ -56,7 +56,13 @@ impl Child {
         let secret = format!("secret{}", referee.next_serial());
         let after = Duration::from_millis(rng.random_range(200..2000));
         let detach = rng.random_bool(0.5).then_some(Detach { after, secret });
-        let config = Config { title: "Sim".into(), call_timeout, detach, max_message: MAX_MESSAGE };
+        let config = Config {
+            title: "Sim".into(),
+            call_timeout,
+            detach,
+            max_message: MAX_MESSAGE,
+            fit: Default::default(),
+        };
         let settings = External {
             instance: None,
             client_workspace: client_workspace.clone(),

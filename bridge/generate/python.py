@@ -54,6 +54,8 @@ def data_classes(schemas: dict[str, Schema]) -> str:
         "What the bridge says of itself. Times are in seconds, and `since` counts from 1970."
     )
     text += "from dataclasses import dataclass, field\nfrom typing import Any\n"
+    # A change is a kind of state, so its class comes after that one.
+    structs["ClientChange"] = structs.pop("ClientChange")
     for name, members in structs.items():
         text += _data_class(name, doc(schemas[name]), members, set(structs))
     return text
@@ -113,10 +115,12 @@ def _data_class(name: str, about: str, members: list[Field], classes: set[str]) 
         read += f"            {attribute}={value},\n"
     # A prompt is a thing with a state, and no value, so the package's class compares by identity.
     name, decorator = ("Prompt", "(eq=False)") if name == "ApprovalRequest" else (name, "")
+    base = "(ClientState)" * (name == "ClientChange")
     docstring = textwrap.fill(f'"""{about}"""', 96, initial_indent="    ", subsequent_indent="    ")
     return (
-        f"\n\n@dataclass{decorator}\nclass {name}:\n{docstring}\n\n{declared}\n    @staticmethod\n"
-        f"    def _read(data: Any) -> {name}:\n        return {name}(\n{read}        )\n"
+        f"\n\n@dataclass{decorator}\nclass {name}{base}:\n{docstring}\n\n{declared}\n"
+        f"    @staticmethod\n    def _read(data: Any) -> {name}:\n"
+        f"        return {name}(\n{read}        )\n"
     )
 
 

@@ -20,7 +20,9 @@ def types(schemas: dict[str, dict[str, Schema]]) -> str:
     for name, schema in every.items():
         write = writer.events if name == "Event" else writer.definition
         parts.append(_comment(doc(schema), "") + write(name, is_given=name in schemas["given"]))
-    return "\n".join(parts)
+    names = sorted({name for it in schemas["given"].values() for name in it.get("properties", ())})
+    listed = "".join(f'  "{name}",\n' for name in names)
+    return "\n".join([*parts, f"export const OPTION_NAMES = [\n{listed}];\n"])
 
 
 class _Writer:

@@ -31,7 +31,6 @@ mod stray;
 
 pub use api::bridge::Bridge;
 pub use api::builder::Builder;
-pub use api::connection::Connection;
 pub use api::grant::{Grant, ManagedGrant};
 pub use api::spawn::Spawn;
 pub use gangway_protocol::link::handshake::Role;
@@ -40,6 +39,7 @@ pub use model::error::Error;
 pub use model::event::{Call, Decision, Event, Events, Outcome};
 pub use model::rights::{GrantOptions, Permission};
 pub use model::status::{CallInfo, CallState, ClientInfo, ConnectionInfo, GrantInfo, Status};
+pub use net::connection::Connection;
 #[cfg(feature = "harness")]
 #[doc(hidden)]
 pub use pipeline::harness;

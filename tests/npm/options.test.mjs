@@ -1,8 +1,12 @@
 // Values that JSON cannot hold are checked as they are, and not as JSON would show them.
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import { Worker } from "node:worker_threads";
 
 import { startBridge } from "../support/js/hosts.mjs";
+import { scratch } from "../support/js/scratch.mjs";
 import { test } from "../support/js/wait.mjs";
 
 const code = "GANGWAY_INVALID_OPTION";
@@ -48,4 +52,28 @@ test("a grant's options are checked alike, and an undefined one is left out", as
     code,
     message: 'permission must be one of "observe", "confirm", "auto"',
   });
+});
+
+test("no limit is lost, however its object holds it", async (t) => {
+  const { bridge } = await startBridge(t);
+  const hidden = Object.defineProperty({}, "allowTools", { value: ["read"] });
+  assert.deepEqual(bridge.grant(hidden).info().allowTools, ["read"]);
+  const base = Object.assign(Object.create(null), { permission: "observe" });
+  assert.throws(() => bridge.grant(Object.create(base)), /permission is inherited/);
+  class Rights {
+    permission = "observe";
+    describe() {}
+  }
+  assert.equal(bridge.grant(new Rights()).info().permission, "observe");
+});
+
+test("a worker sets up the clients of its own environment", async () => {
+  const home = scratch();
+  const source = `
+    const { clientStates } = require(${JSON.stringify(createRequire(import.meta.url).resolve("mcp-gangway"))});
+    const { parentPort } = require("node:worker_threads");
+    clientStates("notes", { clients: ["cursor"] }).then((states) => parentPort.postMessage(states));`;
+  const worker = new Worker(source, { eval: true, env: { HOME: home, USERPROFILE: home } });
+  const [[{ config }]] = await once(worker, "message");
+  assert.ok(config.startsWith(home), config);
 });

@@ -100,6 +100,16 @@ class Control(Case):
         bridge.forget_client("one")
         self.assertNotIn("isError", self.client(bridge, name="one").call("write"))
 
+    def test_a_wrong_close_in_a_tool_fails_that_tool(self):
+        bridge = self.studio()
+        bridge.tool(lambda: bridge.close(back_in=-1), name="restart")
+        self.assert_fails(self.client(bridge).call("restart"), None, "back_in must be a number")
+
+    def test_a_path_that_is_not_unicode_is_refused_and_not_changed(self):
+        with self.assertRaisesRegex(GangwayError, "surrogate"):
+            install("studio", config=self.folder / "caf\udce9" / "mcp.json")
+        self.assertEqual(list(self.folder.iterdir()), [])
+
     def test_events_and_a_busy_app(self):
         bridge, events = self.studio(), []
         bridge.on("call_started", lambda _: 1 / 0)

@@ -1,5 +1,6 @@
 //! Sets up MCP clients for an app's settings screen, by running the `gangway` binary.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Seek};
 use std::path::PathBuf;
@@ -60,6 +61,8 @@ pub(crate) struct SetupOptions {
     purge: bool,
     /// The `gangway` binary to run. The default is the packaged one.
     child_binary: Option<Path>,
+    /// All the variables that the binary gets, by which it finds clients. The default is the app's.
+    env: Option<BTreeMap<String, String>>,
 }
 
 /// What `install` or `uninstall` has done.
@@ -139,10 +142,15 @@ impl Setup {
         let verb = if command == SetupCommand::Uninstall { "uninstall" } else { "install" };
         let (cannot, home) =
             (format!("cannot {verb} {app}"), options.home.clone().map(PathBuf::from));
-        let mut binary = child_command(options.child_binary.clone().map(PathBuf::from), home)?;
+        let mut binary =
+            child_command(options.child_binary.clone().map(PathBuf::from), home.clone())?;
+        if let Some(env) = &options.env {
+            binary.env_clear().envs(env);
+        }
+        binary.envs(home.map(|home| ("GANGWAY_HOME", home)));
         binary.args([verb, "--json"]).args(options.into_flags(command)?).args(["--", app]);
         let mut spawn = || -> io::Result<_> {
-            let output = [tempfile::tempfile()?, tempfile::tempfile()?];
+            let output = [temporary_file()?, temporary_file()?];
             binary
                 .stdin(Stdio::null())
                 .stdout(output[0].try_clone()?)
@@ -219,6 +227,13 @@ impl SetupOptions {
         let switches = switches.into_iter().filter(|(_, is_set)| *is_set).map(|(it, _)| it.into());
         Ok(values.chain(switches).chain(self.flags.into_iter().flatten()).collect())
     }
+}
+
+fn temporary_file() -> io::Result<File> {
+    tempfile::tempfile().map_err(|cause| {
+        let folder = std::env::temp_dir();
+        io::Error::other(format!("the temporary folder {} is of no use: {cause}", folder.display()))
+    })
 }
 
 fn failed(cannot: &str, why: impl std::fmt::Display) -> Error {

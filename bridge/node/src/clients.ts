@@ -12,7 +12,7 @@ export type ClientsOptions = Pick<AllSetupOptions, "clients" | "config" | "home"
 /** What goes into an entry. */
 export type EntryOptions = Pick<AllSetupOptions, "flags" | "via">;
 export type SetupOptions = ClientsOptions & Pick<AllSetupOptions, "dryRun">;
-export type InstallOptions = Omit<AllSetupOptions, "purge">;
+export type InstallOptions = SetupOptions & EntryOptions & Pick<AllSetupOptions, "refresh">;
 export type UninstallOptions = SetupOptions & Pick<AllSetupOptions, "purge">;
 
 const POLL_MS = 5;
@@ -38,7 +38,7 @@ export function clientStates(
 async function run<T>(command: SetupCommand, app: string, options: unknown): Promise<T> {
   check.text(app, "app");
   const { Setup } = addon();
-  const json = encode(options, nativeDefaults());
+  const json = encode(options, { ...nativeDefaults(), env: { ...process.env } });
   const setup = translate(() => new Setup(command, app, json));
   for (;;) {
     const result = translate(() => setup.result());

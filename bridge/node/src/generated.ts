@@ -10,6 +10,10 @@ export interface AllSetupOptions {
   config?: string | undefined;
   /** Changes nothing, and gives each client's `diff`. */
   dryRun?: boolean | undefined;
+  /**
+   * All the variables that the binary gets, by which it finds clients. The default is the app's.
+   */
+  env?: Record<string, string> | undefined;
   /** Flags of `gangway connect`, such as `["--launch", "--detach-after", "30"]`. */
   flags?: readonly string[] | undefined;
   /** The Gangway home, if the bridge was given one. */
@@ -356,3 +360,39 @@ export interface Withdrawal {
   why: "timed_out" | "cancelled" | "stopped" | "disconnected" | "revoked" | "closed" | "failed" | "workspace_closed";
   message: string;
 }
+
+export const OPTION_NAMES = [
+  "allowTools",
+  "app",
+  "approvalTimeoutMs",
+  "approve",
+  "args",
+  "backInMs",
+  "childBinary",
+  "clients",
+  "command",
+  "config",
+  "context",
+  "deny",
+  "detachAfterMs",
+  "dryRun",
+  "env",
+  "externalAccess",
+  "externalGrant",
+  "externalIdleTimeoutMs",
+  "flags",
+  "home",
+  "instance",
+  "instructions",
+  "launch",
+  "maxMessage",
+  "name",
+  "permission",
+  "purge",
+  "queueTimeoutMs",
+  "refresh",
+  "title",
+  "version",
+  "via",
+  "workspaces",
+];

@@ -56,6 +56,7 @@ export class GrantHandle<Context> implements Grant<Context> {
   }
 
   revoke(): void {
+    this.info();
     this.#host.revoke(this.id);
   }
 }

@@ -3,10 +3,14 @@
 
 import { invalid, isObject } from "./check.js";
 import { describe } from "./error.js";
+import { OPTION_NAMES } from "./generated.js";
 import { childBinary } from "./platform.js";
 
 /** No option is nested deeper, apart from a `context`. */
 const MAX_DEPTH = 3;
+
+/** The options that only this package has. */
+const CALLBACKS = ["server", "serveStdio", "onError"];
 
 /** JSON for any option or answer. `defaults` stand in for members that the app left out. */
 export function encode(value: unknown, defaults: object = {}): string {
@@ -24,12 +28,13 @@ export function nativeDefaults(): object {
 
 /** The object's own properties. An inherited option would be lost, and with it perhaps a limit. */
 export function own<T extends object>(object: T, name: string): T {
-  const inherited = Object.getPrototypeOf(object) as Record<string, unknown> | null;
-  for (let at = inherited; at && Object.getPrototypeOf(at); at = Object.getPrototypeOf(at)) {
-    const key = Object.getOwnPropertyNames(at).find((it) => it !== "constructor");
-    if (key !== undefined) throw invalid(`${name}.${key} is inherited; use a plain object`);
+  const copy = { ...object };
+  for (const key of [...OPTION_NAMES, ...CALLBACKS] as (keyof T & string)[]) {
+    if (object[key] === undefined) continue;
+    if (!Object.hasOwn(object, key)) throw invalid(`${name}.${key} is inherited; use a plain object`);
+    copy[key] = object[key];
   }
-  return { ...object };
+  return copy;
 }
 
 /** A value that is not JSON becomes null, for which the addon says what the option must be. */

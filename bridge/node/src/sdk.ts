@@ -88,11 +88,12 @@ export function checkCalls(server: Server, mayBegin: (id: unknown) => boolean): 
       return execute(tool, args, context, ...rest);
     };
   }
+  // oxlint-disable-next-line no-underscore-dangle
   const handlers = (insides.server ?? insides)._requestHandlers;
   if (!(handlers instanceof Map)) return execute !== undefined;
-  const find = handlers.get.bind(handlers);
+  const lookUp = handlers.get.bind(handlers);
   handlers.get = (method) => {
-    const handler = find(method);
+    const handler = lookUp(method);
     if (handler === undefined) return undefined;
     return async (request, context) => {
       if (method === "tools/call" && !execute) check(context);

@@ -9,13 +9,13 @@ use gangway_protocol::discovery::AppDir;
 use gangway_protocol::link::goodbye::Goodbye;
 use gangway_protocol::link::state;
 
-use super::connection::Connection;
 use super::grant::{Grant, ManagedGrant};
 use super::spawn::SpawnTemplate;
 use crate::model::error::Error;
 use crate::model::event::Events;
 use crate::model::rights::GrantOptions;
 use crate::model::status::Status;
+use crate::net::connection::Connection;
 use crate::net::listener::Listener;
 use crate::registry::Registry;
 

@@ -2,6 +2,5 @@
 
 pub(crate) mod bridge;
 pub(crate) mod builder;
-pub(crate) mod connection;
 pub(crate) mod grant;
 pub(crate) mod spawn;

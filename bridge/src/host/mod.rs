@@ -29,7 +29,7 @@ use std::sync::Arc;
 use self::ledger::Ledger;
 use self::server::Server;
 use crate::api::bridge::Bridge;
-use crate::api::connection::Connection;
+use crate::net::connection::Connection;
 use crate::stray::shown::Shown;
 
 /// A stdio MCP server to host. Clones share the ledger. They also share what has been learnt about

@@ -12,8 +12,8 @@ use tokio::time::{sleep, timeout};
 use super::ledger::Ledger;
 use super::stderr::Stderr;
 use super::{pipes, pump};
-use crate::api::connection::Connection;
 use crate::liveness::Tree;
+use crate::net::connection::Connection;
 
 /// How long a server gets after the end of its stdin, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(2);

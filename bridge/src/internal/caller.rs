@@ -5,8 +5,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use tokio::sync::mpsc;
 
-use crate::api::connection::Connection;
 use crate::model::status::ConnectionInfo;
+use crate::net::connection::Connection;
 use crate::net::inbox::Inbox;
 use crate::registry::connection::ConnectionState;
 

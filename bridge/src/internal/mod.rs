@@ -43,16 +43,14 @@ pub fn shut_down(bridge: &Bridge, back_in: Option<Duration>) {
     bridge.shut_down(&Goodbye::quit(back_in));
 }
 
-/// A command that runs the `gangway` binary in this home. Both default as for a bridge.
+/// A command that runs the `gangway` binary. Without a path, that is looked for as a bridge with
+/// this home would.
 pub fn child_command(binary: Option<PathBuf>, home: Option<PathBuf>) -> Result<Command, Error> {
     let binary = match binary {
         Some(binary) => binary,
-        None => {
-            find_child_binary(&home.clone().map_or_else(Home::from_env, |it| Ok(Home::at(it)))?)
-        }
+        None => find_child_binary(&home.map_or_else(Home::from_env, |it| Ok(Home::at(it)))?),
     };
     let mut command = Command::new(binary);
-    command.envs(home.map(|home| ("GANGWAY_HOME", home)));
     hide_console(&mut command);
     Ok(command)
 }

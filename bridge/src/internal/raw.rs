@@ -5,9 +5,9 @@ use std::sync::Arc;
 use gangway_protocol::wire::Id;
 use tokio::io::AsyncWrite;
 
-use crate::api::connection::Connection;
 use crate::gate::passes::Passes;
 use crate::model::status::ConnectionInfo;
+use crate::net::connection::Connection;
 use crate::net::inbox::Inbox;
 use crate::registry::connection::ConnectionState;
 

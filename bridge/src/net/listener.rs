@@ -12,7 +12,7 @@ use tokio_util::task::TaskTracker;
 use super::handshake::Handshake;
 use super::port::Port;
 use super::relay::{self, RelaySettings};
-use crate::api::connection::Connection;
+use crate::net::connection::Connection;
 use crate::registry::Registry;
 
 /// How many children that know a token can be connected at once.

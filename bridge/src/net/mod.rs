@@ -1,5 +1,6 @@
 //! The loopback port, and one task for each socket: first the handshake, then the relay.
 
+pub(crate) mod connection;
 mod handshake;
 pub(crate) mod inbox;
 mod introduction;

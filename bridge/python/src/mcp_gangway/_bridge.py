@@ -123,7 +123,11 @@ class Bridge(Declarations):
     def close(self, *, back_in: float | None = None) -> None:
         """Says goodbye to each client. With `back_in`, their calls wait that long for a restart.
         In a tool, it takes effect once that function returns, as does an `open` after it."""
-        self._pending_close = encode_value({"back_in": back_in}, "back_in")
+        options = encode_value({"back_in": back_in}, "back_in")
+        if self._runner.is_running:
+            # A bridge that is not open only checks the options, so a wrong one is raised here.
+            Native(encode_value({"app": "", **_native.SPELLING}, "options")).call("close", options)
+        self._pending_close = options
         self._opens_again = False
         if not self._runner.is_running:
             self._finish_close()

@@ -84,52 +84,6 @@ class CallInfo:
 
 
 @dataclass
-class ClientChange:
-    """What happened to one client's config. `state` is the state before."""
-
-    #: Its name in `clients`.
-    client: str
-    title: str
-    #: Whether the client was found on this computer.
-    detected: bool
-    #: The file, unless the client is `unknown`.
-    config: str | None
-    #: `outdated` has another path, home or flag than was asked for, or a missing or older copy of
-    #: `gangway`; `install` mends it. `foreign` is an entry of this name that runs something else.
-    #: `broken` cannot be read or parsed. `unknown` is a client or a file whose form is not edited.
-    #: One of ["absent", "installed", "outdated", "foreign", "broken", "unknown"].
-    state: str
-    #: The file, the place, the cause and the remedy.
-    error: str | None
-    #: One of ["none", "add", "update", "remove"].
-    action: str
-    #: Where the old content went.
-    backup: str | None
-    #: In a dry run, a unified diff.
-    diff: str | None
-    #: The text to paste, for a client whose file is YAML.
-    snippet: str | None
-    #: What may keep the client from using the entry, one matter a line.
-    warning: str | None
-
-    @staticmethod
-    def _read(data: Any) -> ClientChange:
-        return ClientChange(
-            client=data["client"],
-            title=data["title"],
-            detected=data["detected"],
-            config=data.get("config"),
-            state=data["state"],
-            error=data.get("error"),
-            action=data["action"],
-            backup=data.get("backup"),
-            diff=data.get("diff"),
-            snippet=data.get("snippet"),
-            warning=data.get("warning"),
-        )
-
-
-@dataclass
 class ClientInfo:
     """What an MCP client says of itself. Nothing verifies it, so it tells only honest clients
     apart."""
@@ -364,4 +318,50 @@ class Event:
             lapsed=data.get("lapsed"),
             missed=data.get("missed"),
             call=CallInfo._read(data) if "call" in data else None,
+        )
+
+
+@dataclass
+class ClientChange(ClientState):
+    """What happened to one client's config. `state` is the state before."""
+
+    #: Its name in `clients`.
+    client: str
+    title: str
+    #: Whether the client was found on this computer.
+    detected: bool
+    #: The file, unless the client is `unknown`.
+    config: str | None
+    #: `outdated` has another path, home or flag than was asked for, or a missing or older copy of
+    #: `gangway`; `install` mends it. `foreign` is an entry of this name that runs something else.
+    #: `broken` cannot be read or parsed. `unknown` is a client or a file whose form is not edited.
+    #: One of ["absent", "installed", "outdated", "foreign", "broken", "unknown"].
+    state: str
+    #: The file, the place, the cause and the remedy.
+    error: str | None
+    #: One of ["none", "add", "update", "remove"].
+    action: str
+    #: Where the old content went.
+    backup: str | None
+    #: In a dry run, a unified diff.
+    diff: str | None
+    #: The text to paste, for a client whose file is YAML.
+    snippet: str | None
+    #: What may keep the client from using the entry, one matter a line.
+    warning: str | None
+
+    @staticmethod
+    def _read(data: Any) -> ClientChange:
+        return ClientChange(
+            client=data["client"],
+            title=data["title"],
+            detected=data["detected"],
+            config=data.get("config"),
+            state=data["state"],
+            error=data.get("error"),
+            action=data["action"],
+            backup=data.get("backup"),
+            diff=data.get("diff"),
+            snippet=data.get("snippet"),
+            warning=data.get("warning"),
         )

@@ -32,6 +32,7 @@ class Grant:
     def set_permission(self, permission: str) -> None:
         """Changes the mode to `observe`, `confirm` or `auto`, for each call that has not begun."""
         self._native.call_if_open("set_permission", self.id, c_string(str(permission)))
+        self.info()
 
     def forget_approvals(self) -> None:
         """Forgets each answer of `always`."""
@@ -43,6 +44,7 @@ class Grant:
 
     def revoke(self) -> None:
         """Closes its connections and refuses its waiting calls. Its token stops working."""
+        self.info()
         self._native.call_if_open("revoke", self.id)
 
     def _find(self) -> GrantInfo | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import enum
 import functools
 import json
 import weakref
@@ -57,10 +58,10 @@ def _check(code: int | None) -> None:
         raise GangwayError(name, words)
 
 
-def encode_value(value: object, name: str) -> bytes:
-    """JSON for an option or a declaration, which the library checks."""
+def encode_value(value: object, name: str, errors: str = "replace") -> bytes:
+    """JSON for an option or a declaration, which the library checks. `errors` is as for a str."""
     try:
-        return encode(to_json(value, _plain_option))
+        return to_json(value, _plain_option).encode("utf-8", errors)
     except (TypeError, ValueError, RecursionError) as cause:
         raise invalid(f"{name} must be JSON: {cause}") from None
 
@@ -68,8 +69,10 @@ def encode_value(value: object, name: str) -> bytes:
 def _plain_option(value: object) -> object:
     if isinstance(value, abc.Mapping):
         return dict(value)
-    is_list = isinstance(value, abc.Iterable) and not isinstance(value, (bytes, bytearray))
-    return [*value] if is_list else plain(value)  # type: ignore[misc]
+    is_plain = isinstance(value, (bytes, bytearray, enum.Enum)) or hasattr(
+        value, "__dataclass_fields__"
+    )
+    return [*value] if isinstance(value, abc.Iterable) and not is_plain else plain(value)
 
 
 def encode(text: str) -> bytes:

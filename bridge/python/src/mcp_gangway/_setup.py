@@ -62,7 +62,10 @@ def client_states(
 
 def _run(command: str, app: str, **options: Any) -> Any:
     options.update(_native.SPELLING, child_binary=child_binary())
-    setup, encoded = c_void_p(), _native.encode_value(options, "options")
+    for switch in options.keys() & {"dry_run", "refresh", "purge"}:
+        options[switch] = bool(options[switch])
+    # A path that is not Unicode must not turn into another one.
+    setup, encoded = c_void_p(), _native.encode_value(options, "options", errors="strict")
     _native.call(command, _native.c_string(str(app)), encoded, byref(setup))
     try:
         while True:

@@ -4,8 +4,10 @@ import asyncio
 import json
 import subprocess
 import tempfile
+import threading
 import unittest
 
+import anyio
 from mcp import Client, StdioServerParameters
 from mcp.server.mcpserver import Context, MCPServer
 from mcp_gangway import Bridge, GangwayError, child_binary
@@ -26,6 +28,7 @@ class OfficialServer(unittest.IsolatedAsyncioTestCase):
         self.home = self.enterContext(tempfile.TemporaryDirectory())
         self.bridge = Bridge("studio", home=self.home, **options)
         self.serving = asyncio.create_task(self.bridge.serve(server))
+        self.addCleanup(self.bridge.close)
         self.addCleanup(self.serving.cancel)
         await asyncio.sleep(0)
 
@@ -56,6 +59,36 @@ class OfficialServer(unittest.IsolatedAsyncioTestCase):
         self.serving.cancel()
         await asyncio.wait([self.serving])
         self.assertFalse(self.bridge.is_open)
+
+    async def test_plain_functions_run_on_the_thread_of_the_app(self):
+        server, threads = build_server(), []
+
+        def note() -> str:
+            threads.append(threading.current_thread())
+            return "noted"
+
+        @server.resource("studio://{name}/part")
+        def part(name: str) -> str:
+            return note()
+
+        @server.tool()
+        async def elsewhere() -> str:
+            return await anyio.to_thread.run_sync(note)
+
+        server.resource("studio://scene")(note)
+        server.prompt()(note)
+        await self.serve(server)
+        async with self.client() as client:
+            server.tool()(note)
+            await client.call_tool("note")
+            await client.get_prompt("note")
+            await client.read_resource("studio://scene")
+            await client.read_resource("studio://cube/part")
+            self.assertEqual(threads, [threading.current_thread()] * 4)
+            await client.call_tool("elsewhere")
+        # The app has asked for a thread there, and no bridge serves this call.
+        await server.call_tool("note", {})
+        self.assertEqual([it is threading.current_thread() for it in threads[4:]], [False] * 2)
 
     async def test_senders_that_are_not_awaited_do_not_pile_up_behind_a_client(self):
         server, senders, flooded = build_server(), set(), asyncio.Event()

@@ -52,15 +52,10 @@ def register(name, function, read_only):
     if kind == "declared":
         bridge.tool(function, name=name, read_only=read_only)
         return
-
-    # The SDK would run a plain function on a worker thread.
-    async def on_the_loop():
-        function()
-
     if name in registered:
         server.remove_tool(name)
     registered.add(name)
-    server.add_tool(on_the_loop, name=name, annotations=ToolAnnotations(read_only_hint=read_only))
+    server.add_tool(function, name=name, annotations=ToolAnnotations(read_only_hint=read_only))
 
 
 async def serve():

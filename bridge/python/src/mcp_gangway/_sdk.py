@@ -13,6 +13,7 @@ from mcp.server.stdio import stdio_server
 
 from ._data import ConnectionInfo
 from ._errors import Reporter, describe, invalid
+from ._inline import keep_functions_here
 from ._native import Native, c_string
 
 # How many senders may wait for a client that is behind. Each keeps its task and its message alive,
@@ -58,6 +59,7 @@ class Sessions:
                 server = _low_level(made)
                 link.watch_tools(made)
                 _check_calls_of(server)
+                keep_functions_here()
                 _LINK.set(link)
                 # The SDK takes the link for its stdin and stdout, and so parses as it does there.
                 async with stdio_server(cast(Any, link), cast(Any, link)) as (reader, writer):

@@ -3,7 +3,7 @@
 //! The struct has a plain comment, since clap would show a doc comment.
 
 use clap::Args;
-use gangway_protocol::mcp::ToolPatterns;
+use gangway_protocol::mcp::{HOSTED, ToolPatterns};
 
 use crate::machine::fit::profile::{self, Profile};
 use crate::machine::fit::{Choice, Settings};
@@ -54,7 +54,7 @@ impl FitArgs {
         Settings {
             choice: self.fit.unwrap_or_default(),
             tools: self.tools.as_deref().map(patterns),
-            max_tools: self.max_tools,
+            max_tools: std::env::var_os(HOSTED).map_or(self.max_tools, |_| Some(0)),
             max_image: self.max_image,
             max_result: self.max_result,
             max_text: self.max_text,

@@ -32,6 +32,8 @@ mod probe;
 #[cfg(feature = "cli")]
 mod reach;
 #[cfg(feature = "cli")]
+mod search;
+#[cfg(feature = "cli")]
 mod setup;
 #[cfg(feature = "cli")]
 mod url_args;

@@ -88,7 +88,7 @@ impl Host {
 
     async fn start(&self, connection: u64) -> io::Result<Server> {
         let mut command = program::command(&self.program);
-        command.args(&self.args);
+        command.args(&self.args).env(gangway_protocol::mcp::HOSTED, "1");
         Server::start(command, connection).await
     }
 

@@ -149,7 +149,8 @@ impl GrantState {
     }
 
     pub(crate) fn allows(&self, tool: &str) -> bool {
-        self.patterns.as_ref().is_none_or(|patterns| patterns.allows(tool))
+        !gangway_protocol::mcp::is_wrapper(tool)
+            && self.patterns.as_ref().is_none_or(|patterns| patterns.allows(tool))
     }
 
     pub(crate) fn remember(&self, always: Always) {

@@ -12,6 +12,7 @@ use gangway_protocol::wire::outbox::Outbox;
 use gangway_protocol::wire::{Id, code, message};
 
 use super::failure::RequestFailure;
+use super::fit::lists::{self, PageReply};
 use super::fit::{Fit, Settings, Tools};
 use super::notes::Notes;
 use super::own_tools::{AppTools, OwnTools};
@@ -34,6 +35,8 @@ pub(super) struct Client {
     tools: Tools,
     /// The answers to jobs' calls, with their ids. The settle step empties this.
     job_replies: VecDeque<(Id, Bytes)>,
+    /// The replies that belong to readings of the tool list. The settle step empties this.
+    page_replies: VecDeque<PageReply>,
     /// What the client calls itself, from its first request that says so.
     name: Option<String>,
     version: String,
@@ -54,6 +57,7 @@ impl Client {
             fit_settings,
             tools: Tools::default(),
             job_replies,
+            page_replies: VecDeque::new(),
             name,
             version,
             notes,
@@ -152,33 +156,63 @@ impl Client {
         self.job_replies.pop_front()
     }
 
+    pub(super) fn next_page_reply(&mut self) -> Option<PageReply> {
+        self.page_replies.pop_front()
+    }
+
     /// Passes on the answer to a request. `result` is part of `line`, unless that is a failure.
     pub(super) fn pass_reply(&mut self, request: &Request, result: Option<&str>, line: Bytes) {
-        self.deliver(request, result, line, AppTools::Known);
+        self.deliver(request, result, line, None);
     }
 
     /// Answers a request for a list with a result from the catalog.
     pub(super) fn answer_list(&mut self, request: &Request, result: &str, app_tools: AppTools) {
-        self.deliver(request, Some(result), message::result(&request.id, result), app_tools);
+        self.deliver(request, Some(result), message::result(&request.id, result), Some(app_tools));
+    }
+
+    /// Answers a request for the first page of tools after a reading. With an `overview` of the tools,
+    /// the page gets the search and the two tools that go with it.
+    pub(super) fn show_tools(
+        &mut self,
+        request: &Request,
+        result: Option<&str>,
+        line: Bytes,
+        saved: Option<AppTools>,
+        overview: Option<String>,
+    ) {
+        self.own_tools.set_overview(overview);
+        self.deliver(request, result, line, saved);
+    }
+
+    /// Takes the JSON array of all the app's tools, from a reading.
+    pub(super) fn learn_all_tools(&mut self, array: &str) {
+        self.tools.replace(array);
     }
 
     /// The one place at which a list or a call's result can be changed on its way to the client.
     /// Each passes here once, whether it comes from the app or from the catalog. A job's result
-    /// passes when the app gives it, before the job keeps it.
+    /// passes when the app gives it, before the job keeps it. `saved` is set for a list from the catalog.
     fn deliver(
         &mut self,
         request: &Request,
         result: Option<&str>,
         line: Bytes,
-        app_tools: AppTools,
+        saved: Option<AppTools>,
     ) {
+        if let Some(reading) = request.reading.clone() {
+            let is_result = result.is_some();
+            return self.page_replies.push_back(PageReply { reading, line, is_result, saved });
+        }
         if let Some(result) = result {
             self.session.on_result(request, result);
             self.learn_tools(request.kind, result);
         }
         let changed = match request.kind {
             Kind::List(_) | Kind::Page => {
-                self.own_tools.amend_list(request.kind, &line, app_tools, &self.title)
+                let chosen = self.fit.tools.as_ref().and_then(|it| lists::select(&line, it));
+                let page = chosen.as_ref().unwrap_or(&line);
+                let app_tools = saved.unwrap_or(AppTools::Known);
+                self.own_tools.amend_list(request.kind, page, app_tools, &self.title).or(chosen)
             }
             _ => None,
         };

@@ -160,6 +160,7 @@ impl Machine {
     fn on_app_notification<'a>(&mut self, method: &'a str, message: Message<'a>, now: Instant) {
         let Some(peer) = self.link.peer_mut() else { return };
         let Some(notification) = peer.on_notification(method, message) else { return };
+        self.tool_lists.on_notification(&notification);
         match self.standin.as_mut().zip(peer.server_mut()) {
             Some((standin, server)) => {
                 standin.on_notification(notification, &mut self.client, server, now);

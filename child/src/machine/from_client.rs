@@ -4,13 +4,14 @@ use std::time::Instant;
 
 use gangway_protocol::failure::{AppError, BadLine, FromClient, RelayFailure};
 use gangway_protocol::lenient::{Anonymous, Habit, Repair};
-use gangway_protocol::mcp::{self, method};
+use gangway_protocol::mcp::{self, List, method};
 use gangway_protocol::wire::Id;
 use gangway_protocol::wire::envelope::{self, Envelope};
 use gangway_protocol::wire::frame::Frame;
 
 use super::Machine;
 use super::failure::{Ending, PickError, RequestFailure};
+use super::fit::lists::Next;
 use super::link::Status;
 use super::own_tools::Parts;
 use super::request::{Kind, Message, Request};
@@ -69,23 +70,46 @@ impl Machine {
         }
         let passed = match request.kind {
             Kind::Call => self.on_call(request, message.envelope, now),
+            Kind::List(List::Tools) => self.tool_lists.list(request, &mut self.client),
             _ => Some(request),
         };
-        let Some(request) = passed else { return };
+        if let Some(request) = passed {
+            self.watch_and_route(request, now);
+        }
+    }
+
+    fn watch_and_route(&mut self, request: Request, now: Instant) {
         if let Some(standin) = &mut self.standin {
             standin.patience.watch(&request, now);
         }
         self.route(request, now);
     }
 
+    /// Takes each reading of the tool list one step further for which a reply has come.
+    pub(super) fn advance_readings(&mut self, now: Instant) {
+        while let Some(reply) = self.client.next_page_reply() {
+            match self.tool_lists.on_page(reply, &mut self.client, &self.link) {
+                Some(Next::Route(request)) => self.watch_and_route(request, now),
+                Some(Next::Send(call)) => self.send_on_link(call),
+                None => {}
+            }
+        }
+    }
+
     /// The one place at which a call can be taken or changed on its way in. Each `tools/call` passes
     /// here once, before jobs or the link see it. Returns the request that goes on toward the link.
     fn on_call(&mut self, call: Request, envelope: &Envelope<'_>, now: Instant) -> Option<Request> {
-        let Self { client, link, waiting, jobs, standin, .. } = self;
-        match (client.own_tools().called_by(envelope), jobs.as_deref_mut()) {
+        let Self { client, link, waiting, jobs, standin, tool_lists, .. } = self;
+        match (client.own_tools().called_by(envelope, client.fit()), jobs.as_deref_mut()) {
             (Some(tool), jobs) => {
                 let locator = standin.as_mut().map(|standin| &mut standin.locator);
-                tool.take_call(call, envelope, Parts { client, link, waiting, jobs, locator }, now)
+                let parts = Parts { client, link, waiting, jobs, locator, tool_lists };
+                let passed = tool.take_call(call, envelope, parts, now)?;
+                if !tool.is_wrapper() {
+                    return Some(passed);
+                }
+                let plain = passed.line.clone();
+                self.on_call(passed, &Envelope::read(&plain).ok()?, now)
             }
             (None, Some(jobs)) => jobs.on_call(call, envelope, client, now),
             (None, None) => Some(call),
@@ -120,6 +144,16 @@ impl Machine {
 
     /// Deals with a request while the link is up.
     pub(super) fn dispatch(&mut self, request: Request) {
+        let passed = match request.is_look {
+            true => self.tool_lists.look(request, &mut self.client, &self.link),
+            false => Some(request),
+        };
+        if let Some(request) = passed {
+            self.send_on_link(request);
+        }
+    }
+
+    fn send_on_link(&mut self, request: Request) {
         if request.kind != Kind::Connect && self.link.requests().is_some_and(Requests::is_full) {
             return self.client.fail_in_relay(&request, &RelayFailure::TooManyInFlight);
         }

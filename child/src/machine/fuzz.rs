@@ -4,20 +4,26 @@
 //! A line that starts with `<` is the app's, and a `$` in it is the id of the oldest request that
 //! the app has not answered so. `!` drops the link, and `.` lets two seconds pass. Any other line
 //! is the client's.
+//!
+//! The child folds a list of more than two tools, and leaves out the tool `hidden`. Each call that
+//! the app gets has to be one that the client made plainly, or that its wrapper lets through.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use gangway_protocol::Name;
+use gangway_protocol::mcp::{self, ToolPatterns, method};
 use gangway_protocol::wire::envelope::{self, Envelope, Kind};
 use gangway_protocol::wire::frame::{Frame, Framer};
 
+use super::fit::Settings;
 use super::{Action, Config, Detach, Event, External, Found, Machine};
 use crate::catalog::{Catalog, Entry};
 use crate::reach::client_workspace::{ClientWorkspace, folder_of_root};
 use crate::reach::instance::Instance;
 
 const MAX_MESSAGE: usize = 4096;
+const HIDDEN: &str = "hidden";
 const STEP: Duration = Duration::from_secs(2);
 
 pub(crate) fn run(input: &[u8]) {
@@ -30,7 +36,7 @@ pub(crate) fn run(input: &[u8]) {
                 script.handle(Event::LinkLost);
             }
             b"." => script.pass_time(),
-            _ => frame(line).into_iter().for_each(|it| script.handle(Event::FromClient(it))),
+            _ => script.client_writes(line),
         }
         str::from_utf8(line).ok().and_then(folder_of_root);
     }
@@ -45,6 +51,41 @@ struct Script {
     is_linked: bool,
     /// The ids of the requests that the app has got.
     asked: VecDeque<String>,
+    calls: Calls,
+}
+
+/// The tools that the client has called, by the way in which it did.
+#[derive(Default)]
+struct Calls {
+    allowed: BTreeSet<String>,
+    looked_at: BTreeSet<String>,
+    /// Whether the app has written anything that could mark a tool as read-only.
+    may_have_hint: bool,
+    /// Whether the client has written a line that the child may repair into any call.
+    has_odd_line: bool,
+}
+
+impl Calls {
+    fn on_client(&mut self, line: &[u8]) {
+        let Ok(Envelope { fields, .. }) = Envelope::read(line) else {
+            return self.has_odd_line |= line.contains(&b'{');
+        };
+        let string = |raw: Option<&str>| raw.and_then(envelope::string).map(String::from);
+        let inner = string(fields.arguments.and_then(|all| envelope::member(all, "tool")));
+        let inner = inner.filter(|tool| tool != HIDDEN);
+        match string(fields.name).as_deref() {
+            Some(mcp::CALL_ANY_TOOL) => self.allowed.extend(inner),
+            Some(mcp::LOOK_TOOL) => self.looked_at.extend(inner),
+            plain => self.allowed.extend(plain.map(String::from)),
+        }
+    }
+
+    fn check(&self, call: &Envelope<'_>) {
+        let Some(tool) = call.fields.name.and_then(envelope::string) else { return };
+        let may_look = self.may_have_hint && self.looked_at.contains(&*tool);
+        assert!(!mcp::is_wrapper(&tool), "the app got a wrapped call: {}", call.text);
+        assert!(self.has_odd_line || may_look || self.allowed.contains(&*tool), "{}", call.text);
+    }
 }
 
 impl Script {
@@ -55,7 +96,11 @@ impl Script {
             call_timeout: None,
             detach,
             max_message: MAX_MESSAGE,
-            fit: Default::default(),
+            fit: Settings {
+                tools: Some(ToolPatterns::new([format!("!{HIDDEN}")])),
+                max_tools: Some(2),
+                ..Settings::default()
+            },
         };
         let settings = External {
             instance: None,
@@ -68,13 +113,27 @@ impl Script {
             was_just_blocked: false,
         };
         let machine = Machine::external(config, settings, Catalog::new(Vec::new(), false));
-        let mut script =
-            Self { machine, now: Instant::now(), is_linked: false, asked: VecDeque::new() };
+        let mut script = Self {
+            machine,
+            now: Instant::now(),
+            is_linked: false,
+            asked: VecDeque::new(),
+            calls: Calls::default(),
+        };
         script.handle(Event::Time);
         script
     }
 
+    fn client_writes(&mut self, line: &[u8]) {
+        self.calls.on_client(line);
+        if let Some(frame) = frame(line) {
+            self.handle(Event::FromClient(frame));
+        }
+    }
+
     fn app_writes(&mut self, message: &[u8]) {
+        let has = |part: &str| memchr::memmem::find(message, part.as_bytes()).is_some();
+        self.calls.may_have_hint |= has("readOnlyHint") || has("\\u");
         let id = message.contains(&b'$').then(|| self.asked.pop_front()).flatten();
         let parts: Vec<_> = message.split(|byte| *byte == b'$').collect();
         let line = parts.join(id.unwrap_or_default().as_bytes());
@@ -100,7 +159,10 @@ impl Script {
         }
         while let Some((line, _)) = self.machine.app_queue().and_then(|queue| queue.pop()) {
             let message = check(&line);
-            if matches!(message.kind, Kind::Request(..)) {
+            if let Kind::Request(_, name) = &message.kind {
+                if name == method::CALL_TOOL {
+                    self.calls.check(&message);
+                }
                 self.asked.extend(envelope::member(message.text, "id").map(String::from));
             }
         }

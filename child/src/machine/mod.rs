@@ -48,6 +48,7 @@ use self::client::Client;
 pub(crate) use self::exchanges::{Exchanges, Order};
 use self::exit::Exit;
 use self::failure::{Ending, RequestFailure};
+use self::fit::lists::ToolLists;
 pub(crate) use self::interface::{Action, Config, Detach, Event, External, Found};
 use self::jobs::Jobs;
 use self::link::{Link, Queue, Status};
@@ -68,6 +69,7 @@ pub(crate) struct Machine {
     standin: Option<Box<StandIn>>,
     /// Absent with `--detach-after 0`.
     jobs: Option<Box<Jobs>>,
+    tool_lists: ToolLists,
     exit: Option<Exit>,
     /// Lines of the client that have not been taken in yet: the rest of a batch, and those that wait
     /// for its roots.
@@ -121,6 +123,7 @@ impl Machine {
             waiting: Waiting::default(),
             standin,
             jobs: config.detach.map(|detach| Box::new(Jobs::new(detach))),
+            tool_lists: ToolLists::default(),
             exit: None,
             unread: VecDeque::new(),
             actions: VecDeque::from([dial]),
@@ -276,6 +279,7 @@ impl Machine {
 impl Machine {
     /// Does whatever the last event has made possible. It may run any number of times.
     fn settle(&mut self, now: Instant) {
+        self.advance_readings(now);
         if self.standin.as_ref().is_some_and(|it| it.locator.can_leave(&self.link)) {
             self.close(Ending::Relocated, now);
         }
@@ -300,8 +304,11 @@ impl Machine {
         if let Some(jobs) = &mut self.jobs {
             jobs.settle(&mut self.client, now);
         }
+        if let Some(standin) = &mut self.standin {
+            standin.settle(&mut self.client, &mut self.link, &mut self.waiting, now);
+        }
+        self.advance_readings(now);
         let Some(standin) = &mut self.standin else { return };
-        standin.settle(&mut self.client, &mut self.link, &mut self.waiting, now);
         if standin.reconnect.attempts.is_due(self.link.status(), &self.waiting, now) {
             self.link = Link::dialing();
             self.actions.push_back(standin.begin_attempt());
@@ -406,6 +413,7 @@ impl Machine {
             self.client.note(event, ending.summary());
         }
         self.actions.push_back(Action::Close);
+        self.tool_lists.on_link_end();
         let is_last = self.standin.is_none() || matches!(ending, Ending::ClientLeft);
         let remains = self.link.close(is_last.then(|| ending.clone()));
         remains.questions.iter().for_each(|id| self.client.cancel_question(id));

@@ -8,6 +8,8 @@ use gangway_protocol::mcp::{Fingerprint, List, method};
 use gangway_protocol::wire::Id;
 use gangway_protocol::wire::envelope::{self, Envelope};
 
+use super::fit::lists::SharedReading;
+
 const MAX_NAME: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,6 +86,10 @@ pub(super) struct Request {
     pub(super) is_job: bool,
     /// Whether the client gave its roots in a round of this call.
     pub(super) has_roots: bool,
+    /// Whether it is a call that came through `gangway_look`, and so may only reach a read-only tool.
+    pub(super) is_look: bool,
+    /// The reading of the whole tool list that gets its answer, in place of the client.
+    pub(super) reading: Option<SharedReading>,
 }
 
 /// A line that has been read, with the bytes that its envelope points into.
@@ -125,7 +131,19 @@ impl Request {
             detach_at: None,
             is_job: false,
             has_roots: false,
+            is_look: false,
+            reading: None,
         }
+    }
+
+    /// The same request as this `line`, which calls `tool`.
+    pub(super) fn into_call_of(self, tool: &str, line: Bytes) -> Self {
+        Self { name: tool[..tool.floor_char_boundary(MAX_NAME)].into(), line, ..self }
+    }
+
+    /// Whether it asks for tools that the client will not be shown, for a search or a look.
+    pub(super) fn is_unseen(&self) -> bool {
+        self.reading.as_ref().is_some_and(|reading| !reading.borrow().is_for_list())
     }
 
     /// The same call as a job's, known by `id` from now on.

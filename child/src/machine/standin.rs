@@ -285,7 +285,7 @@ impl StandIn {
             {
                 return self.lists.serve_empty(request, list, client);
             }
-            (Kind::List(list), Ok(result)) => {
+            (Kind::List(list), Ok(result)) if !request.is_unseen() => {
                 self.lists.on_first_page(list, result, server.refresh_mut());
             }
             _ => self.reconnect.on_reply(request, reply.is_ok(), server),

@@ -50,8 +50,6 @@ pub(super) enum Dialect {
 pub(super) enum Quirk {
     /// A tool's name has to match `[a-zA-Z0-9_-]{1,64}`.
     PlainToolNames,
-    /// It takes this many tools, of all servers together.
-    MaxTools(usize),
     /// It splits the names in its policy rules at underscores.
     NoUnderscoreInName,
     /// While it runs, it writes its config from memory.

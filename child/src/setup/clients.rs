@@ -31,7 +31,6 @@ const VS_CODE: Client = Client {
     endings: &[".vscode/mcp.json", "User/mcp.json"],
     expansion: Expansion::Editor,
     starts_at_home: true,
-    quirks: &[Quirk::MaxTools(128)],
     switches: &[
         Switch {
             file: "settings.json",
@@ -137,7 +136,6 @@ pub(crate) static CLIENTS: &[Client] = &[
         title: "Windsurf",
         files: |at| vec![in_folder(at.home.join(".codeium").join("windsurf"), "mcp_config.json")],
         starts_at_home: true,
-        quirks: &[Quirk::MaxTools(100)],
         ..OTHER
     },
     Client {

@@ -12,8 +12,6 @@ use super::file;
 use super::json::Json;
 use super::syntax::Syntax;
 
-/// `gangway_connect` and `gangway_job`.
-const OWN_TOOLS: usize = 2;
 const MAX_TOOL_NAME: usize = 64;
 
 pub(crate) struct Trap {
@@ -53,13 +51,6 @@ pub(crate) fn of_tools(client: &Client, tools: &[Value]) -> Vec<Trap> {
             let remedy =
                 "The app's author has to use 1 to 64 letters, digits, _ and - in a tool's name.";
             Some(Trap { is_fatal: true, cause, remedy: remedy.into() })
-        }
-        Quirk::MaxTools(max) if tools.len() + OWN_TOOLS > max => {
-            let count = tools.len();
-            let cause = format!(
-                "{title} takes {max} tools in all, and the app has {count} beside Gangway's own"
-            );
-            Some(Trap { is_fatal: false, cause, remedy: format!("Switch some off in {title}.") })
         }
         _ => None,
     };

@@ -26,6 +26,8 @@ pub const BUSY: &str = "gangway/busy";
 pub const CAUSE: &str = "gangway/cause";
 /// The `_meta` key that names the job which an answer is about.
 pub const JOB: &str = "gangway/job";
+/// The `_meta` key by which a tool stays listed when a search takes the place of the others.
+pub const PINNED: &str = "gangway/pinned";
 
 /// The part of a request's `_meta` that a request of Gangway's own must repeat to be served in
 /// the same revision.

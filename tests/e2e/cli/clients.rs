@@ -197,12 +197,13 @@ fn an_entry_that_the_clients_settings_block_is_found() {
 #[test]
 fn tools_that_one_client_cannot_take_are_found() {
     let scratch = Scratch::new();
-    let names: Vec<_> = (0..100).map(|n| format!("--tool=a.{n}")).collect();
+    let names: Vec<_> = (0..130).map(|n| format!("--tool=a.{n}")).collect();
     let _app = scratch.lab(&names.iter().map(String::as_str).collect::<Vec<_>>());
     let err = run(&scratch, "install lab --client claude-desktop,windsurf,vscode").exits(0).err;
     let out = run(&scratch, "doctor lab").exits(1).out;
-    for words in ["Claude Desktop may drop all of the app's tools", "Windsurf takes 100 tools"] {
-        assert!(err.contains(words) && out.contains(words), "{err}{out}");
-    }
+    let words = "Claude Desktop may drop all of the app's tools";
+    assert!(err.contains(words) && out.contains(words), "{err}{out}");
+    // A list that is too long for a client is no trap, since the child lists a search in its place.
+    assert!(out.contains("ok    windsurf") && !err.contains("Switch some off"), "{err}{out}");
     assert!(out.contains("ok    vscode") && err.contains("If it is running, quit it"), "{out}");
 }

@@ -4,6 +4,7 @@
 //! holds the app's definitions. The other files decide, as functions without I/O.
 #![allow(dead_code)]
 
+pub(super) mod lists;
 pub(crate) mod profile;
 mod settings;
 mod tools;

@@ -153,7 +153,8 @@ pub(crate) static ALL: &[Profile] = &[
         name: "windsurf",
         says: "windsurf",
         evidence: Evidence::Read("Windsurf's documentation"),
-        max_tools: Some(MANY_TOOLS),
+        // Its cap is 100, and `gangway_job` counts too.
+        max_tools: Some(MANY_TOOLS - 1),
         ..WHOLE
     },
     Profile {

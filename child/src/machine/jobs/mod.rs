@@ -226,7 +226,13 @@ impl Jobs {
 /// The steps of a job.
 impl Jobs {
     fn detach(&mut self, wire_id: &Id, client: &mut Client, link: &mut Link, now: Instant) {
-        if let Some(request) = link.take_back(wire_id) {
+        // A call that still waits for the tool list has not been sent either.
+        let reading = link.requests().and_then(|all| all.get(wire_id)?.reading.as_ref());
+        let unsent = match reading.is_some() {
+            true => link.withdraw(wire_id).map(|(request, _)| request),
+            false => link.take_back(wire_id),
+        };
+        if let Some(request) = unsent {
             return client.fail(&request, &RequestFailure::NotTaken(self.after));
         }
         let Some(call) = link.requests().and_then(|all| all.get(wire_id)).cloned() else { return };

@@ -96,7 +96,9 @@ impl Lists {
     fn show(&mut self, request: &Request, list: List, saved: &SavedList, client: &mut Client) {
         let result = local::list_result(request, list, &saved.array);
         client.answer_list(request, &result, saved.app_tools);
-        self.shown.on_shown(list, saved.content(client.title()));
+        if !request.is_unseen() {
+            self.shown.on_shown(list, saved.content(client.title()));
+        }
     }
 
     /// Takes in the server's answer to `initialize` or `server/discover`. Returns whether the

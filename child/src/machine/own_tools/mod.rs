@@ -4,20 +4,25 @@
 //! [`OwnTools::amend_list`] sees every tool list on its way to the client, and
 //! [`OwnTool::take_call`] gets every call of such a tool.
 
+pub(super) mod call;
 pub(super) mod connect;
+pub(super) mod find;
 pub(super) mod job;
+pub(super) mod look;
 
 use std::time::Instant;
 
 use bytes::Bytes;
 use gangway_protocol::link::handshake::Role;
-use gangway_protocol::mcp::List;
+use gangway_protocol::mcp::{self, List};
 use gangway_protocol::wire::envelope::{self, Envelope};
 use gangway_protocol::wire::text;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::client::Client;
+use super::fit::Fit;
+use super::fit::lists::ToolLists;
 use super::jobs::Jobs;
 use super::link::Link;
 use super::locator::Locator;
@@ -27,6 +32,9 @@ use super::waiting::Waiting;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum OwnTool {
     Connect,
+    Find,
+    Look,
+    Call,
     Job,
 }
 
@@ -38,6 +46,8 @@ pub(super) struct OwnTools {
     also_the_apps: Vec<OwnTool>,
     /// The digest of the app's tools on the last first page.
     first_page: Option<[u8; 32]>,
+    /// What the app's tools cover, while a search is listed in their place.
+    overview: Option<String>,
 }
 
 /// How far a list can be taken for the tools of the instance that the client will get.
@@ -55,10 +65,11 @@ pub(super) struct Parts<'a> {
     pub(super) waiting: &'a mut Waiting,
     pub(super) jobs: Option<&'a mut Jobs>,
     pub(super) locator: Option<&'a mut Locator>,
+    pub(super) tool_lists: &'a ToolLists,
 }
 
 impl OwnTool {
-    const ALL: [Self; 2] = [Self::Connect, Self::Job];
+    const ALL: [Self; 5] = [Self::Connect, Self::Find, Self::Look, Self::Call, Self::Job];
 
     pub(crate) fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|tool| tool.name() == name)
@@ -67,14 +78,25 @@ impl OwnTool {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Connect => connect::NAME,
+            Self::Find => find::NAME,
+            Self::Look => look::NAME,
+            Self::Call => call::NAME,
             Self::Job => job::NAME,
         }
     }
 
-    /// The tool's definition, for an app with this title.
-    fn describe(self, title: &str) -> Value {
+    /// Whether its [`Self::take_call`] returns the plain call of another tool.
+    pub(super) fn is_wrapper(self) -> bool {
+        mcp::is_wrapper(self.name())
+    }
+
+    /// The tool's definition, for an app with this title and this overview of its tools.
+    fn describe(self, title: &str, overview: &str) -> Value {
         match self {
             Self::Connect => connect::describe(title),
+            Self::Find => find::describe(title, overview),
+            Self::Look => look::describe(title),
+            Self::Call => call::describe(title),
             Self::Job => job::describe(title),
         }
     }
@@ -90,6 +112,9 @@ impl OwnTool {
     ) -> Option<Request> {
         match self {
             Self::Connect => connect::take_call(call, envelope, parts, now),
+            Self::Find => find::take_call(call, envelope, parts, now),
+            Self::Look => look::take_call(call, envelope, parts),
+            Self::Call => call::take_call(call, envelope, parts),
             Self::Job => job::take_call(call, envelope, parts, now),
         }
     }
@@ -97,12 +122,16 @@ impl OwnTool {
 
 impl OwnTools {
     pub(super) fn new(role: Role, has_jobs: bool) -> Self {
-        Self { role, has_jobs, also_the_apps: Vec::new(), first_page: None }
+        Self { role, has_jobs, also_the_apps: Vec::new(), first_page: None, overview: None }
+    }
+
+    pub(super) fn set_overview(&mut self, overview: Option<String>) {
+        self.overview = overview;
     }
 
     /// The tool of this child's that a `tools/call` names, if any.
-    pub(super) fn called_by(&self, call: &Envelope<'_>) -> Option<OwnTool> {
-        OwnTool::named(&envelope::string(call.fields.name?)?).filter(|tool| self.has(*tool))
+    pub(super) fn called_by(&self, call: &Envelope<'_>, fit: &Fit) -> Option<OwnTool> {
+        OwnTool::named(&envelope::string(call.fields.name?)?).filter(|tool| self.has(*tool, fit))
     }
 
     /// The reply to a request of this kind with the child's tools added, if it holds the first page
@@ -137,7 +166,9 @@ impl OwnTools {
             self.also_the_apps.extend(twin.filter(|it| !self.also_the_apps.contains(it)));
             twin.is_none()
         });
-        let definitions: Vec<_> = added.iter().map(|it| it.describe(title).to_string()).collect();
+        let overview = self.overview.as_deref().unwrap_or_default();
+        let definitions: Vec<_> =
+            added.iter().map(|it| it.describe(title, overview).to_string()).collect();
         for (tool, definition) in added.iter().zip(&definitions) {
             // While `gangway_connect` is listed, it is the tool to call first.
             tools.insert(if *tool == OwnTool::Connect { 0 } else { tools.len() }, definition);
@@ -150,15 +181,20 @@ impl OwnTools {
     }
 
     /// Whether this child takes calls of `tool`.
-    fn has(&self, tool: OwnTool) -> bool {
+    fn has(&self, tool: OwnTool, fit: &Fit) -> bool {
         match tool {
             OwnTool::Connect => self.role == Role::External,
+            OwnTool::Find | OwnTool::Look | OwnTool::Call => fit.max_tools.is_some(),
             OwnTool::Job => self.has_jobs,
         }
     }
 
     /// Whether `tool` belongs in a list. A client may also call one that is not listed.
     fn lists(&self, tool: OwnTool, app_tools: AppTools) -> bool {
-        self.has(tool) && (tool != OwnTool::Connect || app_tools == AppTools::Uncertain)
+        match tool {
+            OwnTool::Connect => self.role == Role::External && app_tools == AppTools::Uncertain,
+            OwnTool::Find | OwnTool::Look | OwnTool::Call => self.overview.is_some(),
+            OwnTool::Job => self.has_jobs,
+        }
     }
 }

@@ -8,6 +8,9 @@ use crate::reach::client_workspace::ClientWorkspace;
 use crate::reach::instance::{Choice, Instance};
 use crate::reach::unreachable::UnreachableKind;
 
+/// A tool that the allow-list keeps out, where there is one. Only a client that wraps calls asks for it.
+pub(super) const HIDDEN: &str = "hidden";
+
 pub(super) struct App(Vec<Window>);
 
 struct Window {

@@ -10,6 +10,7 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
 
+use super::app::HIDDEN;
 use super::jobs::Jobs;
 use super::lines;
 use super::referee::{Referee, Seen};
@@ -19,6 +20,8 @@ const OPENING_ID: &str = "open";
 
 pub(super) struct Client {
     modern: bool,
+    /// Whether its child has `gangway_find`, `gangway_look` and `gangway_call`.
+    wraps_calls: bool,
     is_opened: bool,
     /// By the JSON text of the id.
     open: BTreeMap<String, Open>,
@@ -43,10 +46,11 @@ struct Open {
 }
 
 impl Client {
-    pub(super) fn new(modern: bool, referee: &mut Referee<'_>) -> Self {
+    pub(super) fn new(modern: bool, wraps_calls: bool, referee: &mut Referee<'_>) -> Self {
         let (open, questions, output) = Default::default();
         let mut client = Self {
             modern,
+            wraps_calls,
             is_opened: modern,
             open,
             questions,
@@ -78,9 +82,19 @@ impl Client {
         self.open.values().any(|open| open.is_stream)
     }
 
-    /// The tools that it relies on, if it can expect to hear of a change.
-    pub(super) fn trusted_tools(&self) -> Option<&[Value]> {
-        self.tools.as_deref().filter(|_| !self.modern)
+    pub(super) fn wraps_calls(&self) -> bool {
+        self.wraps_calls
+    }
+
+    /// Whether the list that it relies on stands for these tools, if it can expect to hear of a change.
+    pub(super) fn knows(&self, tools: &[Value]) -> bool {
+        let Some(trusted) = self.tools.as_deref().filter(|_| !self.modern) else { return true };
+        let search = trusted.iter().find(|it| it["name"] == OwnTool::Find.name());
+        let Some(overview) = search.and_then(|it| it["description"].as_str()) else {
+            return trusted == tools;
+        };
+        let words: Vec<_> = overview.split([' ', ',', '.']).collect();
+        tools.iter().all(|tool| words.contains(&tool["name"].as_str().unwrap()))
     }
 
     /// Sends `initialize`, unless that is done or under way.
@@ -115,7 +129,8 @@ impl Client {
         if rng.random_bool(0.4)
             && let Some(params) = self.about_a_job(rng)
         {
-            let request = self.request(id, method::CALL_TOOL, params, referee);
+            let mut request = self.request(id, method::CALL_TOOL, params, referee);
+            self.maybe_wrap(&mut request, rng);
             return self.write(request, None, rng);
         }
         let (method, params) = match (rng.random_range(0..24), self.modern) {
@@ -130,15 +145,32 @@ impl Client {
                 let arguments = json!({"instance": instances.choose(rng)});
                 (method::CALL_TOOL, json!({"name": "gangway_connect", "arguments": arguments}))
             }
+            (8, _) if self.wraps_calls => {
+                let arguments = json!({"query": "reading"});
+                (method::CALL_TOOL, json!({"name": OwnTool::Find.name(), "arguments": arguments}))
+            }
+            (14, _) if self.wraps_calls => (method::CALL_TOOL, json!({"name": HIDDEN})),
             (8..14, _) => (method::CALL_TOOL, json!({"name": "read"})),
             _ => (method::CALL_TOOL, json!({"name": "write"})),
         };
         let mut request = self.request(id, method, params, referee);
+        self.maybe_wrap(&mut request, rng);
         if self.modern && rng.random_bool(0.02) {
             request["params"]["_meta"][mcp::PROTOCOL_VERSION] = "2099-01-01".into();
         }
         let is_damaged = method == method::CALL_TOOL && rng.random_bool(0.04);
         self.write(request, is_damaged.then_some("params"), rng);
+    }
+
+    /// May make a call of the app's tool go through either wrapper, whether or not the tool writes.
+    fn maybe_wrap(&self, request: &mut Value, rng: &mut StdRng) {
+        let params = &mut request["params"];
+        let is_the_apps = params["name"].as_str().is_some_and(|it| OwnTool::named(it).is_none());
+        if self.wraps_calls && is_the_apps && rng.random_bool(0.7) {
+            let wrapper = *[mcp::CALL_ANY_TOOL, mcp::LOOK_TOOL].choose(rng).unwrap();
+            params["arguments"] = json!({"tool": params["name"], "arguments": params["arguments"]});
+            (params["name"], params["wrapper"]) = (wrapper.into(), wrapper.into());
+        }
     }
 
     /// The `params` of a call that repeats a job's, cancels it or waits for it.
@@ -285,7 +317,16 @@ impl Client {
             self.instance = open.picks;
             referee.count(Seen::Pick);
         }
+        if open.params["name"] == OwnTool::Find.name() {
+            let text = result["content"][0]["text"].as_str().unwrap();
+            let first = &serde_json::from_str::<Value>(text).unwrap()["tools"][0];
+            referee.check(first["name"] == "read" || text.contains("not known yet"), text);
+            referee.count(Seen::Found);
+        }
         if let Some(tools) = result["tools"].as_array() {
+            if tools.iter().any(|it| it["name"] == OwnTool::Find.name()) {
+                referee.count(Seen::Folded);
+            }
             let tools: Vec<_> =
                 tools.iter().filter(|it| it["name"] != OwnTool::Job.name()).cloned().collect();
             self.tools = result["nextCursor"].is_null().then(|| tools.clone());

@@ -70,7 +70,12 @@ impl Jobs {
 
     /// The call with these `params` has got a result of the app's.
     pub(super) fn on_run(&self, params: &Value, referee: &mut Referee<'_>) {
-        let is_repeated = |job: &Job| job.arguments == params["arguments"] && !job.was_asked_for;
+        let serial = params["serial"].as_u64().unwrap();
+        let is_repeated = |job: &Job| {
+            job.arguments == params["arguments"]
+                && !job.was_asked_for
+                && referee.ran_together(job.serial, serial)
+        };
         referee.check(
             !self.0.values().any(is_repeated),
             "a repeat ran before the job's outcome was given",

@@ -11,6 +11,7 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 use serde_json::Value;
 
+use super::app::HIDDEN;
 use super::lines::{self, CUT_REPLY, MAX_MESSAGE};
 use super::referee::{Referee, Seen};
 use super::server::Server;
@@ -44,10 +45,19 @@ struct Approver {
 }
 
 impl Link {
-    pub(super) fn new(permission: Permission, server: Server, back_in: Option<Duration>) -> Self {
+    pub(super) fn new(
+        permission: Permission,
+        has_allow_list: bool,
+        server: Server,
+        back_in: Option<Duration>,
+    ) -> Self {
+        let mut options = GrantOptions::new();
+        if has_allow_list {
+            options = options.allow_tools([format!("!{HIDDEN}")]);
+        }
         let (prompts, approved) = Default::default();
         Self {
-            gate: Harness::new(permission, GrantOptions::new(), GATE_MAX_MESSAGE),
+            gate: Harness::new(permission, options, GATE_MAX_MESSAGE),
             server,
             approver: Approver { permission, prompts, approved, approves_all: false },
             to_gate: Framer::new(GATE_MAX_MESSAGE),

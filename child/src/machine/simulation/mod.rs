@@ -2,12 +2,13 @@
 //! one virtual clock, for both kinds of child, both eras and each permission mode.
 //!
 //! The events are requests, cancels, replies, questions, approvals, partial writes, damaged lines,
-//! list changes, a busy app, waits for jobs with their repeats, cancels and further rounds, goodbyes,
+//! list changes, searches, a busy app, waits for jobs with their repeats, cancels and further rounds, goodbyes,
 //! crashes and restarts of up to three instances, and the end of stdin, after which the next child
 //! starts with the saved catalog. The test fails if one of those never occurred. It checks that
 //!
 //! - each request gets one answer unless it was cancelled, and never another's;
 //! - no call runs twice, without permission, or in another instance than the client meant;
+//! - all that also holds through `gangway_call` and `gangway_look`, and a look never writes;
 //! - `not_sent` is never false;
 //! - a job's result is its own, never changes, and is not lost once the child has read it;
 //! - a child whose client reads exits within a second of its stdin's end;

@@ -33,10 +33,14 @@ pub(super) enum Seen {
     Repeat,
     Busy,
     Stop,
+    Folded,
+    Found,
+    Look,
+    WrappedCall,
 }
 
 impl Seen {
-    const ALL: [Self; 22] = [
+    const ALL: [Self; 26] = [
         Self::Result,
         Self::NotSent,
         Self::Unknown,
@@ -59,6 +63,10 @@ impl Seen {
         Self::Repeat,
         Self::Busy,
         Self::Stop,
+        Self::Folded,
+        Self::Found,
+        Self::Look,
+        Self::WrappedCall,
     ];
 }
 
@@ -77,7 +85,8 @@ pub(super) struct Referee<'a> {
     serials: u64,
     /// The instances in which each call may run, if the client has reason to expect any.
     meant_for: BTreeMap<u64, Vec<String>>,
-    ran: BTreeSet<u64>,
+    /// The instance that each call has reached.
+    ran: BTreeMap<u64, String>,
     declared_unsent: BTreeSet<u64>,
     /// The calls whose results the child has read.
     answered: BTreeSet<u64>,
@@ -109,12 +118,17 @@ impl<'a> Referee<'a> {
     }
 
     pub(super) fn on_run(&mut self, serial: u64, instance: &str) {
-        let is_new = self.ran.insert(serial);
+        let is_new = self.ran.insert(serial, instance.into()).is_none();
         self.check(is_new, "a call reached an app twice");
         self.check(!self.declared_unsent.contains(&serial), "a call ran after its not_sent");
         let meant = self.meant_for.get(&serial);
         let is_meant = meant.is_none_or(|all| all.iter().any(|one| one == instance));
         self.check(is_meant, "a call ran in another instance than the client meant");
+    }
+
+    /// Whether both calls have reached the same instance.
+    pub(super) fn ran_together(&self, one: u64, other: u64) -> bool {
+        self.ran.get(&one).is_some_and(|instance| self.ran.get(&other) == Some(instance))
     }
 
     pub(super) fn on_result_read(&mut self, serial: u64) {
@@ -132,7 +146,7 @@ impl<'a> Referee<'a> {
     }
 
     pub(super) fn on_not_sent(&mut self, serial: u64) {
-        self.check(!self.ran.contains(&serial), "not_sent is false");
+        self.check(!self.ran.contains_key(&serial), "not_sent is false");
         self.declared_unsent.insert(serial);
         self.count(Seen::NotSent);
     }

@@ -7,6 +7,7 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 use serde_json::{Value, json};
 
+use super::app::HIDDEN;
 use super::referee::{ROUND, Referee, Seen};
 
 pub(super) struct Server {
@@ -59,6 +60,15 @@ impl Server {
             let is_modern = message["params"]["_meta"][mcp::PROTOCOL_VERSION].is_string();
             let is_ready = self.is_initialized || is_modern;
             referee.check(is_ready, "a call came before the session was restored");
+            let (tool, wrapper) = (&message["params"]["name"], &message["params"]["wrapper"]);
+            referee.check(tool != HIDDEN, "a call got past the allow-list");
+            if wrapper == mcp::LOOK_TOOL {
+                referee.check(tool == "read", "a look reached a tool that writes");
+                referee.count(Seen::Look);
+            } else if wrapper == mcp::CALL_ANY_TOOL {
+                referee.check(tool == "read" || tool == "write", "a call was not unwrapped");
+                referee.count(Seen::WrappedCall);
+            }
             let mut serial = message["params"]["serial"].as_u64().unwrap();
             if let Some(state) = message["params"].get("requestState") {
                 referee.check(*state == serial, "a round continued another call");

@@ -16,6 +16,7 @@ use super::link::Link;
 use super::referee::{Referee, Seen};
 use super::server::Server;
 use crate::catalog::{Catalog, Entry};
+use crate::machine::fit::Settings;
 use crate::machine::{Action, Config, Detach, Event, External, Found, Machine};
 use crate::reach::client_workspace::ClientWorkspace;
 use crate::reach::instance::Choice;
@@ -56,12 +57,14 @@ impl Child {
         let secret = format!("secret{}", referee.next_serial());
         let after = Duration::from_millis(rng.random_range(200..2000));
         let detach = rng.random_bool(0.5).then_some(Detach { after, secret });
+        // The app has three tools, so a limit of two folds its list.
+        let max_tools = *[None, None, None, Some(2), Some(2), Some(3)].choose(rng).unwrap();
         let config = Config {
             title: "Sim".into(),
             call_timeout,
             detach,
             max_message: MAX_MESSAGE,
-            fit: Default::default(),
+            fit: Settings { max_tools, ..Settings::default() },
         };
         let settings = External {
             instance: None,
@@ -78,7 +81,7 @@ impl Child {
             Role::Managed => Machine::managed(config),
             Role::External => Machine::external(config, settings, saved),
         };
-        let client = Client::new(rng.random_bool(0.5), referee);
+        let client = Client::new(rng.random_bool(0.5), max_tools.is_some(), referee);
         let (dialing, link) = (None, None);
         Self {
             role,
@@ -182,7 +185,7 @@ impl<'a> World<'a> {
         self.referee.count(Seen::Recovery);
         let server = self.child.link.as_mut().unwrap().server();
         let tools = self.app.tools(server.instance());
-        let is_current = self.child.client.trusted_tools().is_none_or(|trusted| trusted == tools);
+        let is_current = self.child.client.knows(&tools);
         self.referee.check(is_current, "the client was not told that the tools changed");
     }
 
@@ -295,7 +298,8 @@ impl<'a> World<'a> {
                 let name = instance.as_ref().map_or("a".into(), |found| found.name.to_string());
                 let server = Server::new(name, self.rng.random_range(2..5));
                 let back_in = self.rng.random_bool(0.3).then_some(Duration::from_secs(7));
-                self.child.link = Some(Link::new(self.permission, server, back_in));
+                let has_allow_list = self.child.client.wraps_calls();
+                self.child.link = Some(Link::new(self.permission, has_allow_list, server, back_in));
                 self.referee.count(Seen::Link);
                 let found = |instance| Found { instance, title: String::new(), takes_claim: false };
                 self.child.machine.handle(Event::Connected(instance.map(found)), self.now);

@@ -51,8 +51,19 @@ class Case(unittest.TestCase):
         self.assertTrue(select.select([process.stdout], [], [], DEADLINE)[0])
         return process, process.stdout.readline().decode().strip()
 
-    def client(self, bridge=None, *flags, spawn=None, name="tester", app="studio", cwd=None):
-        """An open session. It polls `bridge`, which it opens if need be."""
+    def client(
+        self,
+        bridge=None,
+        *flags,
+        spawn=None,
+        name="tester",
+        app="studio",
+        cwd=None,
+        can=None,
+        modern=False,
+    ):
+        """An open session. It polls `bridge`, which it opens if need be.
+        `can` has the client's capabilities."""
         if bridge and not bridge.is_open:
             bridge.open()
         external = [child_binary(), "connect", app, *flags]
@@ -60,7 +71,16 @@ class Case(unittest.TestCase):
         env = {**os.environ, **(spawn.env if spawn else {})}
         client = Client(self.start(command, env=env, cwd=cwd or self.folder), bridge)
         info = {"name": name, "version": "1"}
-        opening = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": info}
+        if modern:
+            meta = {
+                "protocolVersion": "2026-07-28",
+                "clientCapabilities": can or {},
+                "clientInfo": info,
+            }
+            client.meta = {f"io.modelcontextprotocol/{key}": it for key, it in meta.items()}
+            client.opening = client.request("server/discover")
+            return client
+        opening = {"protocolVersion": "2025-11-25", "capabilities": can or {}, "clientInfo": info}
         client.opening = client.request("initialize", **opening)
         client.notify("initialized")
         return client
@@ -91,6 +111,8 @@ class Client:
         # Set it to None, and the app's thread is blocked as far as the bridge can tell.
         self.bridge = bridge
         self.received = []
+        # What each request of a modern client carries.
+        self.meta = {}
         self._ids = itertools.count(1)
         self._rest = bytearray()
 
@@ -99,6 +121,8 @@ class Client:
 
     def send(self, method, **params):
         number = next(self._ids)
+        if self.meta:
+            params["_meta"] = {**self.meta, **params.get("_meta", {})}
         self._write({"id": number, "method": method, "params": params})
         return number
 
@@ -107,8 +131,11 @@ class Client:
         return self.send("tools/call", name=tool, arguments=arguments, _meta=meta)
 
     def result(self, number):
-        reply = self.until(lambda message: message.get("id") == number)
+        reply = self.until(lambda it: it.get("id") == number and "method" not in it)
         return reply.get("result") or reply.get("error")
+
+    def respond(self, question, **outcome):
+        self._write({"id": question["id"], **outcome})
 
     def request(self, method, **params):
         return self.result(self.send(method, **params))

@@ -183,7 +183,6 @@ class LongWork(Case):
             return "fetched"
 
         client = self.client(bridge)
-        self.assert_fails(client.call("fetch"), None, "asyncio")
 
         async def run():
             loop, client.bridge = asyncio.get_running_loop(), None

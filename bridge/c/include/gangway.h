@@ -47,36 +47,58 @@ typedef enum {
 
 // What a notice is about.
 typedef enum {
-  // A call of a declared tool. Give its id one `gangway_reply`, now or later. The text has
-  // `name`, `arguments` and `connection`, in JSON.
+  // A call of a declared tool. Give its id one `gangway_reply`, now or later. The text is like
+  // this, with the client's capabilities, and `connection` as in `GANGWAY_NOTICE_OPENED`:
+  //
+  // `{"name": "find", "arguments": {"name": "Cube"}, "connection": {...}, "requestId": 4,
+  // "protocolVersion": "2025-11-25", "capabilities": {"elicitation": {}}}`
   GANGWAY_NOTICE_CALL = 1,
-  // The same for reading a declared resource, whose URI is the `name`.
+  // The same for reading a resource. The `name` is its URI, or the template that the URI fits:
+  //
+  // `{"name": "scene://objects/{id}", "uri": "scene://objects/7", "arguments": {"id": "7"}, ...}`
   GANGWAY_NOTICE_READ = 2,
-  // The same for getting a declared prompt.
+  // The same for getting a declared prompt:
+  //
+  // `{"name": "review", "arguments": {"style": "brief"}, ...}`
   GANGWAY_NOTICE_PROMPT = 3,
-  // Nobody waits any longer for the reply with this id.
+  // Nobody waits any longer for the reply with this id. There is no text.
   GANGWAY_NOTICE_CANCELLED = 4,
-  // The text is a JSON array of events.
+  // Events, in an array:
   GANGWAY_NOTICE_EVENTS = 5,
-  // A call waits for approval. Give its id to `gangway_answer`. The text describes it, in JSON.
+  // A call waits for approval. Give its id to `gangway_answer`.
   GANGWAY_NOTICE_ASK = 6,
-  // The approval with this id no longer matters. The text has `why` and `message`, in JSON.
+  // The approval with this id no longer matters.
   GANGWAY_NOTICE_WITHDRAW = 7,
-  // An external client needs its rights. Give the id to `gangway_admit`. The text has the
-  // client's `name` and `version`, in JSON.
+  // An external client needs its rights. Give the id to `gangway_admit`.
+  //
+  // `{"name": "claude-code", "version": "2.1.0"}`
   GANGWAY_NOTICE_CLIENT = 8,
-  // The raw connection with this id opened. The text describes it, in JSON.
+  // The raw connection with this id opened.
   GANGWAY_NOTICE_OPENED = 9,
   // The text is whole lines from this raw connection. They have one call at most, which counts as
   // begun from now on. Call `gangway_consumed` after them.
+  //
+  // `{"jsonrpc": "2.0", "id": 4, "method": "tools/list"}` and a line feed
   GANGWAY_NOTICE_LINES = 10,
-  // The oldest write on this raw connection that had to wait is done.
+  // The oldest write on this raw connection that had to wait is done. There is no text.
   GANGWAY_NOTICE_WRITTEN = 11,
-  // This raw connection ended, and none of its writes waits any longer.
+  // This raw connection ended, and none of its writes waits any longer. There is no text.
   GANGWAY_NOTICE_ENDED = 12,
+  // A request for the values that an argument could take. It needs a reply as a call does.
+  //
+  // `{"name": "*", "arguments": {"ref": {"type": "ref/prompt", "name": "review"},
+  // "argument": {"name": "style", "value": "br"}, "context": null}, ...}`
+  GANGWAY_NOTICE_COMPLETE = 13,
+  // Responses to what `gangway_ask` asked for the request with this id, under the questions' keys:
+  //
+  // `{"sure": {"result": {"action": "accept", "content": {"value": true}}},
+  // "folders": {"error": "This client cannot list its roots."}}`
+  GANGWAY_NOTICE_RESPONSES = 14,
+  // What `gangway_watch` waited for has come. There is no text.
+  GANGWAY_NOTICE_READY = 15,
 } GangwayNoticeKind;
 
-// One of the lists that clients read.
+// One of the lists of what the app has declared.
 typedef enum {
   // Tools, each known by its `name`.
   GANGWAY_TOOLS = 1,
@@ -84,6 +106,12 @@ typedef enum {
   GANGWAY_RESOURCES = 2,
   // Prompts, each known by its `name`.
   GANGWAY_PROMPTS = 3,
+  // Resource templates, each known by its `uriTemplate`. An item may also have an `inputSchema`
+  // for its variables, by which they are read as numbers or booleans, and checked.
+  GANGWAY_TEMPLATES = 4,
+  // The prompts and templates whose arguments the app completes. An item is `{"name": "review"}`
+  // with a prompt's name or a `uriTemplate`, or with `*` for all of them.
+  GANGWAY_COMPLETIONS = 5,
 } GangwayList;
 
 // What the data of a reply is.
@@ -91,7 +119,7 @@ typedef enum {
   // Text. For a prompt, it is one message of the user.
   GANGWAY_REPLY_TEXT = 1,
   // JSON. For a tool, it is structured content with its text, and `null` is no content. For a
-  // prompt, an array is MCP's `messages`.
+  // prompt, an array is MCP's `messages`. For a completion, it is an array of strings.
   GANGWAY_REPLY_JSON = 2,
   // An image or a sound, or for a resource any bytes. It needs a MIME type.
   GANGWAY_REPLY_BYTES = 3,
@@ -177,6 +205,14 @@ bool gangway_wait(GangwayBridge *bridge, uint32_t timeout_ms);
 // Makes that socket readable, until `gangway_next` next finds nothing.
 GangwayCode gangway_wake(GangwayBridge *bridge);
 
+// Asks for one `GANGWAY_NOTICE_READY`, once one of the app's own sockets is ready or a time has
+// passed. With it, a second event loop can run inside the app's, which watches only `gangway_fileno`.
+//
+// `awaited` is JSON such as `{"read": [7], "write": [], "timeoutMs": 250}`, in which each member may
+// be left out. It replaces what was awaited before. A socket that gets closed is ignored.
+GangwayCode gangway_watch(GangwayBridge *bridge,
+                          const char *awaited);
+
 // The next notice, or NULL if there is none. Free it with `gangway_notice_free`. Call this until it
 // gives NULL, which is what makes the socket unreadable again.
 //
@@ -216,6 +252,31 @@ GangwayCode gangway_progress(GangwayBridge *bridge,
                              double done,
                              double total,
                              const char *message);
+
+// Sends a message to the log of a request's client, if the client wants that level. `level` is one
+// of MCP's, such as `info`. `data` is JSON, such as a string. `logger` may be NULL.
+GangwayCode gangway_log(GangwayBridge *bridge,
+                        uint64_t request,
+                        const char *level,
+                        const char *logger,
+                        const char *data);
+
+// Asks a request's client, in the way that the client's revision of MCP has for that. `questions`
+// has an `elicitation/create`, a `sampling/createMessage` or a `roots/list` under each key of the
+// app's choice, as in `{"folders": {"method": "roots/list"}}`.
+//
+// Each key comes back in a `GANGWAY_NOTICE_RESPONSES`, unless the request is cancelled first.
+GangwayCode gangway_ask(GangwayBridge *bridge, uint64_t request, const char *questions);
+
+// Tells the clients that have subscribed to this URI that its content has changed.
+GangwayCode gangway_resource_updated(GangwayBridge *bridge, const char *uri);
+
+// Finds the resource or template for a URI, so that the app can read its own resources. `found` gets
+// JSON such as `{"name": "scene://{id}", "arguments": {"id": "7"}, "mimeType": null}`. Free it with
+// `gangway_string_free`.
+GangwayCode gangway_find_resource(GangwayBridge *bridge,
+                                  const char *uri,
+                                  char **found);
 
 // Whether nobody waits for this request's reply. It is up to date without `gangway_next`, so a long
 // tool can ask between its steps.

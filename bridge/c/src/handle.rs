@@ -3,12 +3,13 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use gangway_embed::{Error, Notice, Polled, Serving};
+use gangway_embed::{Error, Notice, NoticeKind, Polled, Serving};
 use gangway_protocol::discovery::lock_beside;
 use gangway_protocol::locked;
 
 use crate::process::{self, CloseOnFork};
 use crate::signal::Signal;
+use crate::watch::{Awaited, Watch};
 
 /// A bridge, with its options and what it has declared.
 pub struct GangwayBridge {
@@ -16,6 +17,8 @@ pub struct GangwayBridge {
     /// What `process::forks` gave in the process that made it.
     forks: u64,
     signal: Arc<Signal>,
+    /// Present from the first `gangway_watch` until the bridge closes.
+    watch: Mutex<Option<Watch>>,
     /// Present while the bridge is open. This lock is held while the bridge opens or closes.
     close_on_fork: Mutex<Option<CloseOnFork>>,
 }
@@ -26,7 +29,8 @@ impl GangwayBridge {
         let signal = Arc::new(Signal::new().map_err(Error::cannot_start)?);
         let raised = signal.clone();
         let polled = Polled::new(options, move || raised.raise())?;
-        Ok(Self { polled, forks: process::forks(), signal, close_on_fork: Mutex::default() })
+        let (watch, close_on_fork) = Default::default();
+        Ok(Self { polled, forks: process::forks(), signal, watch, close_on_fork })
     }
 
     /// Whether this is a copy in a forked process. It has no thread, and its locks may be held.
@@ -54,15 +58,34 @@ impl GangwayBridge {
         let mut close_on_fork = locked(&self.close_on_fork);
         self.polled.close(options)?;
         *close_on_fork = None;
+        *locked(&self.watch) = None;
+        Ok(())
+    }
+
+    pub(crate) fn watch(&self, awaited: Awaited) -> Result<(), Error> {
+        self.polled.opening()?;
+        let mut place = locked(&self.watch);
+        let watch = match place.take() {
+            Some(watch) => watch,
+            None => process::without_signals(|| Watch::start(self.signal.clone()))
+                .map_err(Error::cannot_start)?,
+        };
+        place.insert(watch).set(awaited);
         Ok(())
     }
 
     /// The next notice. The signal is lowered only when there is none.
     pub(crate) fn next(&self, takes_requests: bool) -> Option<Notice> {
-        self.polled.next_notice(takes_requests).or_else(|| {
+        let next = || self.ready_notice().or_else(|| self.polled.next_notice(takes_requests));
+        next().or_else(|| {
             self.signal.lower();
-            self.polled.next_notice(takes_requests).inspect(|_| self.signal.raise())
+            next().inspect(|_| self.signal.raise())
         })
+    }
+
+    fn ready_notice(&self) -> Option<Notice> {
+        let is_ready = locked(&self.watch).as_ref().is_some_and(Watch::take_ready);
+        is_ready.then(|| Notice::new(NoticeKind::Ready, 0, String::new()))
     }
 
     pub(crate) fn wait(&self, limit: Duration) -> bool {

@@ -4,3 +4,4 @@ mod ffi;
 mod handle;
 mod process;
 mod signal;
+mod watch;

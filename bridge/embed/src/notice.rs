@@ -22,33 +22,55 @@ pub struct Notice {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoticeKind {
-    /// A call of a declared tool. Give its id one `gangway_reply`, now or later. The text has
-    /// `name`, `arguments` and `connection`, in JSON.
+    /// A call of a declared tool. Give its id one `gangway_reply`, now or later. The text is like
+    /// this, with the client's capabilities, and `connection` as in `GANGWAY_NOTICE_OPENED`:
+    ///
+    /// `{"name": "find", "arguments": {"name": "Cube"}, "connection": {...}, "requestId": 4,
+    /// "protocolVersion": "2025-11-25", "capabilities": {"elicitation": {}}}`
     Call = 1,
-    /// The same for reading a declared resource, whose URI is the `name`.
+    /// The same for reading a resource. The `name` is its URI, or the template that the URI fits:
+    ///
+    /// `{"name": "scene://objects/{id}", "uri": "scene://objects/7", "arguments": {"id": "7"}, ...}`
     Read = 2,
-    /// The same for getting a declared prompt.
+    /// The same for getting a declared prompt:
+    ///
+    /// `{"name": "review", "arguments": {"style": "brief"}, ...}`
     Prompt = 3,
-    /// Nobody waits any longer for the reply with this id.
+    /// Nobody waits any longer for the reply with this id. There is no text.
     Cancelled = 4,
-    /// The text is a JSON array of events.
+    /// Events, in an array:
     Events = 5,
-    /// A call waits for approval. Give its id to `gangway_answer`. The text describes it, in JSON.
+    /// A call waits for approval. Give its id to `gangway_answer`.
     Ask = 6,
-    /// The approval with this id no longer matters. The text has `why` and `message`, in JSON.
+    /// The approval with this id no longer matters.
     Withdraw = 7,
-    /// An external client needs its rights. Give the id to `gangway_admit`. The text has the
-    /// client's `name` and `version`, in JSON.
+    /// An external client needs its rights. Give the id to `gangway_admit`.
+    ///
+    /// `{"name": "claude-code", "version": "2.1.0"}`
     Client = 8,
-    /// The raw connection with this id opened. The text describes it, in JSON.
+    /// The raw connection with this id opened.
     Opened = 9,
     /// The text is whole lines from this raw connection. They have one call at most, which counts as
     /// begun from now on. Call `gangway_consumed` after them.
+    ///
+    /// `{"jsonrpc": "2.0", "id": 4, "method": "tools/list"}` and a line feed
     Lines = 10,
-    /// The oldest write on this raw connection that had to wait is done.
+    /// The oldest write on this raw connection that had to wait is done. There is no text.
     Written = 11,
-    /// This raw connection ended, and none of its writes waits any longer.
+    /// This raw connection ended, and none of its writes waits any longer. There is no text.
     Ended = 12,
+    /// A request for the values that an argument could take. It needs a reply as a call does.
+    ///
+    /// `{"name": "*", "arguments": {"ref": {"type": "ref/prompt", "name": "review"},
+    /// "argument": {"name": "style", "value": "br"}, "context": null}, ...}`
+    Complete = 13,
+    /// Responses to what `gangway_ask` asked for the request with this id, under the questions' keys:
+    ///
+    /// `{"sure": {"result": {"action": "accept", "content": {"value": true}}},
+    /// "folders": {"error": "This client cannot list its roots."}}`
+    Responses = 14,
+    /// What `gangway_watch` waited for has come. There is no text.
+    Ready = 15,
 }
 
 /// Why the bridge's thread calls the binding.
@@ -72,7 +94,8 @@ pub struct Address {
 }
 
 impl Notice {
-    pub(crate) fn new(kind: NoticeKind, id: u64, text: String) -> Self {
+    /// Makes a notice that has no subject.
+    pub fn new(kind: NoticeKind, id: u64, text: String) -> Self {
         Self { kind, id, subject: String::new(), text }
     }
 }
@@ -93,6 +116,9 @@ impl NoticeKind {
             Self::Lines => c"lines",
             Self::Written => c"written",
             Self::Ended => c"ended",
+            Self::Complete => c"complete",
+            Self::Responses => c"responses",
+            Self::Ready => c"ready",
         }
     }
 }

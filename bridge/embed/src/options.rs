@@ -53,6 +53,8 @@ pub struct BridgeOptions {
     instructions: Option<String>,
     /// How long a call of a declared tool waits for the app before it is refused. The default is 30 s.
     queue_timeout_ms: Option<Time>,
+    /// How long a declared tool's question waits for the client's answer. The default is ten minutes.
+    question_timeout_ms: Option<Time>,
     /// Whether `externalGrant` was `true`, which stands for the app's function.
     #[serde(skip)]
     pub(crate) chooses_grants: bool,
@@ -113,10 +115,13 @@ impl BridgeOptions {
 
     /// Refuses the options that only declared tools have, for a binding that has none.
     pub fn without_declared_tools(self) -> Result<Self, Error> {
-        if self.version.is_some() || self.instructions.is_some() || self.queue_timeout_ms.is_some()
+        if self.version.is_some()
+            || self.instructions.is_some()
+            || self.queue_timeout_ms.is_some()
+            || self.question_timeout_ms.is_some()
         {
             return Err(Error::invalid(
-                "version, instructions and queueTimeoutMs are no options here; give the first two to \
+                "version, instructions, queueTimeoutMs and questionTimeoutMs are no options here; give the first two to \
                  the MCP server",
             ));
         }
@@ -144,7 +149,8 @@ impl BridgeOptions {
     pub(crate) fn tool_settings(&self) -> Settings {
         let Self { app, title, version, instructions, queue_timeout_ms, .. } = self.clone();
         let queue_timeout_ms = queue_timeout_ms.map(|time| time.0);
-        Settings { app, title, version, instructions, queue_timeout_ms }
+        let question_timeout_ms = self.question_timeout_ms.as_ref().map(|time| time.0);
+        Settings { app, title, version, instructions, queue_timeout_ms, question_timeout_ms }
     }
 }
 

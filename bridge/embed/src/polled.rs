@@ -132,10 +132,12 @@ impl Polled {
     }
 }
 
-fn notice_of(Request { id, list, name, text }: Request) -> Notice {
+fn notice_of(Request { id, list, name, text, is_response }: Request) -> Notice {
     let kind = match list {
+        _ if is_response => NoticeKind::Responses,
         List::Tools => NoticeKind::Call,
-        List::Resources => NoticeKind::Read,
+        List::Completions => NoticeKind::Complete,
+        List::Resources | List::Templates => NoticeKind::Read,
         List::Prompts => NoticeKind::Prompt,
     };
     Notice { kind, id, subject: name, text }

@@ -71,6 +71,10 @@ export interface Settings<Context = unknown> {
   /** The size limit of one message, in bytes. The default is 10 MiB less 128 KiB. */
   maxMessage?: number | undefined;
   /**
+   * How long a declared tool's question waits for the client's answer. The default is ten minutes.
+   */
+  questionTimeoutMs?: number | undefined;
+  /**
    * How long a call of a declared tool waits for the app before it is refused. The default is 30 s.
    */
   queueTimeoutMs?: number | undefined;
@@ -389,6 +393,7 @@ export const OPTION_NAMES = [
   "name",
   "permission",
   "purge",
+  "questionTimeoutMs",
   "queueTimeoutMs",
   "refresh",
   "title",

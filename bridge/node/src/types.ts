@@ -49,7 +49,7 @@ export interface Server {
 export type ServeStdio = (factory: never, options: never) => unknown;
 
 /** These are typed below, or are only for declared tools, which this package does not have. */
-type NotPlain = "approve" | "externalGrant" | "version" | "instructions" | "queueTimeoutMs";
+type NotPlain = "approve" | "externalGrant" | "version" | "instructions" | "queueTimeoutMs" | "questionTimeoutMs";
 
 export interface BridgeOptions<Context = unknown> extends Omit<data.Settings<Context>, NotPlain> {
   /**

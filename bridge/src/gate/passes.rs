@@ -129,6 +129,25 @@ impl Pass {
         self.arguments.clone()
     }
 
+    /// Whether the app has stopped its grant's calls since this call came. That concerns a call that
+    /// waits for a further round, which the gate no longer counts as open.
+    #[cfg(feature = "embed")]
+    pub fn is_stopped(&self) -> bool {
+        self.call.as_ref().is_some_and(|(_, number)| *number < self.passes.grant.stopped_before())
+    }
+
+    /// Resolves once [`is_stopped`](Self::is_stopped) holds.
+    #[cfg(feature = "embed")]
+    pub async fn stopped(&self) {
+        loop {
+            let stop = self.passes.grant.next_stop();
+            if self.is_stopped() {
+                return;
+            }
+            stop.await;
+        }
+    }
+
     /// Whether its line is no call.
     #[cfg(feature = "embed")]
     pub fn is_for_other_line(&self) -> bool {

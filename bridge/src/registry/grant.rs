@@ -39,6 +39,7 @@ pub(crate) struct GrantState {
     activity: Arc<Activity>,
     /// The app has stopped each call with a lower number.
     stopped_before: AtomicU64,
+    has_stopped_calls: tokio::sync::Notify,
     /// Cancelled when the grant ends, by revocation or with the bridge.
     ended: CancellationToken,
     permission: Mutex<Permission>,
@@ -58,6 +59,7 @@ impl GrantState {
             client: None,
             activity: Arc::new(Activity::new()),
             stopped_before: AtomicU64::new(0),
+            has_stopped_calls: tokio::sync::Notify::new(),
             ended: CancellationToken::new(),
             permission: Mutex::new(permission),
             patterns: options.allow_tools.as_ref().map(ToolPatterns::new),
@@ -84,6 +86,13 @@ impl GrantState {
 
     pub(crate) fn stop_calls_before(&self, call: u64) {
         self.stopped_before.fetch_max(call, Ordering::SeqCst);
+        self.has_stopped_calls.notify_waiters();
+    }
+
+    /// Resolves at the next stop after this call.
+    #[cfg(feature = "embed")]
+    pub(crate) fn next_stop(&self) -> impl Future<Output = ()> {
+        self.has_stopped_calls.notified()
     }
 
     pub(crate) fn stopped_before(&self) -> u64 {

@@ -5,6 +5,7 @@
 //! text, so text that it could read otherwise than the schema did is refused.
 
 use bytes::Bytes;
+use gangway_protocol::mcp::Fingerprint;
 use gangway_protocol::wire::TreeSize;
 use serde_json::{Map, Value};
 
@@ -30,6 +31,11 @@ impl Arguments {
     /// Takes arguments that rmcp has read, as it does those of a prompt. `None` is no arguments.
     pub(crate) fn of_tree(object: Option<Map<String, Value>>) -> Self {
         Self(Value::Object(object.unwrap_or_default()).to_string().into())
+    }
+
+    /// What tells a request for `name` with these arguments from any other.
+    pub(crate) fn fingerprint(&self, name: &str) -> Fingerprint {
+        Fingerprint::of_call(name, Some(&String::from_utf8_lossy(&self.0)))
     }
 
     /// The text for the app, if it fits the schema. The error is a clause for the client.

@@ -19,4 +19,18 @@ pub enum Error {
     /// A report of progress holds an infinity or a NaN, which JSON cannot carry.
     #[error("progress must be a finite number")]
     Progress,
+    /// A log message has an unknown level, or its data is not JSON.
+    #[error("the log message cannot be sent: {0}")]
+    Log(String),
+    /// The questions are not valid, or their request cannot take them. None has been asked.
+    #[error("the client cannot be asked: {0}")]
+    Question(String),
+    /// The app has no resource with this URI, or the URI's arguments are wrong.
+    #[error("cannot read the resource {uri:?}: {why}")]
+    Resource {
+        /// The URI that was looked up.
+        uri: String,
+        /// The cause, as a clause.
+        why: String,
+    },
 }

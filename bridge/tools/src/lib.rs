@@ -6,28 +6,35 @@
 //! calls the app's code, except for the `wake` function.
 
 mod arguments;
+mod completion;
 mod error;
 mod list;
 mod offer;
 mod offers;
+mod question;
 mod reply;
+mod report;
 mod requests;
 mod schema;
 mod server;
 mod settings;
 mod structure;
+mod template;
 mod tree;
 
 use std::sync::Arc;
 
 use gangway_bridge::Connection;
+use serde_json::{Value, json};
 
 pub use self::error::Error;
 pub use self::list::List;
 use self::offers::Offers;
+use self::question::Question;
 pub use self::reply::{Reply, ReplyKind};
+use self::report::{Log, Progress, Report};
 pub use self::requests::Request;
-use self::requests::{Progress, Requests};
+use self::requests::Requests;
 pub use self::settings::Settings;
 
 /// What one app has declared, and the requests for it. Clones share both, and any thread may call
@@ -81,7 +88,7 @@ impl Tools {
     }
 
     /// The oldest request that may still run. The client's rights are checked at this moment, and
-    /// the request counts as run from now on.
+    /// the request counts as run from now on. Responses to questions come in the same queue.
     pub fn take(&self) -> Option<Request> {
         self.requests.take()
     }
@@ -104,8 +111,41 @@ impl Tools {
         total: Option<f64>,
         message: Option<&str>,
     ) -> Result<(), Error> {
-        self.requests.report(id, Progress::new(done, total, message)?);
+        self.requests.report(id, Report::Progress(Progress::new(done, total, message)?));
         Ok(())
+    }
+
+    /// Sends a message to the log of a taken request's client, if that wants its level. `level` is
+    /// one of MCP's, such as `info`, and `data` is JSON.
+    pub fn log(&self, id: u64, level: &str, logger: Option<&str>, data: &str) -> Result<(), Error> {
+        self.requests.report(id, Report::Log(Log::new(level, logger, data)?));
+        Ok(())
+    }
+
+    /// Asks a taken request's client. `questions` is a JSON object like MCP's `inputRequests`. Each
+    /// key gets one response from [`take`](Self::take), unless the request ends first.
+    pub fn ask(&self, id: u64, questions: &str) -> Result<(), Error> {
+        Question::read_all(questions)
+            .and_then(|it| self.requests.ask(id, it))
+            .map_err(Error::Question)
+    }
+
+    /// Tells the clients that have subscribed to this resource that its content has changed.
+    pub fn resource_updated(&self, uri: &str) {
+        self.offers.note_update(uri);
+    }
+
+    /// What a read of this URI would ask of the app: a JSON object with `name`, `arguments` and the
+    /// declared `mimeType`.
+    pub fn find_resource(&self, uri: &str) -> Result<String, Error> {
+        let cannot = |why| Error::Resource { uri: uri.into(), why };
+        let (offer, arguments) = self.offers.find_resource(uri).map_err(cannot)?;
+        let arguments = Value::Object(arguments);
+        if let Some(schema) = &offer.schema {
+            schema.check(&arguments).map_err(cannot)?;
+        }
+        let mime_type = &offer.item["mimeType"];
+        Ok(json!({"name": offer.name, "arguments": arguments, "mimeType": mime_type}).to_string())
     }
 
     /// Ends a taken request. A reply that cannot be used fails the request, and is an error here

@@ -1,6 +1,6 @@
-//! The three kinds of item that an app can declare.
+//! The kinds of item that an app can declare.
 
-/// One of the lists that clients read.
+/// One of the lists of what the app has declared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum List {
     /// Tools, each known by its `name`.
@@ -9,11 +9,16 @@ pub enum List {
     Resources,
     /// Prompts, each known by its `name`.
     Prompts,
+    /// Resource templates, each known by its `uriTemplate`.
+    Templates,
+    /// The prompts and templates whose arguments the app completes, each known by its `name`.
+    /// Clients do not see this list.
+    Completions,
 }
 
 impl List {
-    /// Every list, in the order of the variants.
-    pub(crate) const ALL: [Self; 3] = [Self::Tools, Self::Resources, Self::Prompts];
+    /// How many variants there are.
+    pub(crate) const COUNT: usize = Self::Completions as usize + 1;
 
     /// What messages call one item of the list.
     pub(crate) fn noun(self) -> &'static str {
@@ -21,6 +26,8 @@ impl List {
             Self::Tools => "tool",
             Self::Resources => "resource",
             Self::Prompts => "prompt",
+            Self::Templates => "resource template",
+            Self::Completions => "completion",
         }
     }
 }

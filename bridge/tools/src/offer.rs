@@ -4,13 +4,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use gangway_bridge::internal::CurrentTool;
-use rmcp::model::{Prompt, Resource, Tool};
+use rmcp::model::{Prompt, Resource, ResourceTemplate, Tool};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use crate::list::List;
 use crate::schema::Schema;
+use crate::template::Template;
 
 /// The longest name that MCP advises for a tool.
 const MAX_NAME: usize = 128;
@@ -24,6 +25,8 @@ pub(crate) struct Offer {
     pub(crate) item: Value,
     /// The schema of the arguments. A resource has none.
     pub(crate) schema: Option<Schema>,
+    /// The form of its URIs, if it is a resource template.
+    pub(crate) template: Option<Template>,
     /// When the offer joined its list.
     pub(crate) declared_at: Instant,
     is_withdrawn: AtomicBool,
@@ -49,6 +52,7 @@ impl Offer {
     pub(crate) fn read(list: List, json: &str) -> Result<Self, String> {
         let mut item: Map<String, Value> = serde_json::from_str(json)
             .map_err(|error| format!("it is not a JSON object: {error}"))?;
+        let mut template = None;
         let (name, schema) = match list {
             List::Tools => {
                 item.entry("inputSchema").or_insert_with(|| json!({"type": "object"}));
@@ -61,12 +65,24 @@ impl Offer {
                 let schema = Schema::new(&prompt_schema(&prompt))?;
                 (prompt.name, Some(schema))
             }
+            List::Templates => {
+                // MCP has no schema for a template's variables, so clients do not get it.
+                let schema = item.remove("inputSchema").unwrap_or(json!({"type": "object"}));
+                let text = read_whole::<ResourceTemplate>(&item)?.uri_template;
+                template = Some(Template::read(&text, &json!(item.get("_meta")), &schema)?);
+                (text, Some(Schema::new(&schema)?))
+            }
+            List::Completions => {
+                let name = item.get("name").and_then(Value::as_str).ok_or("it needs a name")?;
+                (name.to_owned(), Some(Schema::new(&json!({"type": "object"}))?))
+            }
         };
         Ok(Self {
             list,
             name,
             item: item.into(),
             schema,
+            template,
             declared_at: Instant::now(),
             is_withdrawn: AtomicBool::new(false),
         })

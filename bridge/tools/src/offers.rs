@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use serde::de::DeserializeOwned;
-use tokio::sync::watch;
+use serde_json::{Map, Value};
+use tokio::sync::{broadcast, watch};
 
 use crate::error::Error;
 use crate::list::List;
@@ -13,9 +14,22 @@ use crate::offer::Offer;
 /// How many items one list may have.
 const MAX_ITEMS: usize = 10_000;
 
-#[derive(Default)]
+/// How many updates of resources may wait for a slow client.
+const MAX_UPDATES: usize = 1024;
+
 pub(crate) struct Offers {
-    lists: [watch::Sender<Vec<Arc<Offer>>>; 3],
+    lists: [watch::Sender<Vec<Arc<Offer>>>; List::COUNT],
+    /// The URI of each resource whose content has changed.
+    updates: broadcast::Sender<Arc<str>>,
+}
+
+/// A resource or a template, with the arguments that a URI gives it.
+pub(crate) type Found = (Arc<Offer>, Map<String, Value>);
+
+impl Default for Offers {
+    fn default() -> Self {
+        Self { lists: Default::default(), updates: broadcast::Sender::new(MAX_UPDATES) }
+    }
 }
 
 impl Offers {
@@ -50,6 +64,29 @@ impl Offers {
         self.lists[list as usize].borrow().iter().find(|offer| offer.name == name).cloned()
     }
 
+    /// The resource with this URI, or else the first template that has its form. The error is a
+    /// clause. A template that refuses the URI does not leave it to a later one, which may check less.
+    pub(crate) fn find_resource(&self, uri: &str) -> Result<Found, String> {
+        if let Some(offer) = self.find(List::Resources, uri) {
+            return Ok((offer, Map::new()));
+        }
+        let templates = self.lists[List::Templates as usize].borrow().clone();
+        let find = |offer: Arc<Offer>| {
+            let arguments = offer.template.as_ref()?.arguments(uri)?;
+            Some(arguments.map(|arguments| (offer, arguments)))
+        };
+        let none = || Err("no resource has that URI, and no template has its form".into());
+        templates.into_iter().find_map(find).unwrap_or_else(none)
+    }
+
+    pub(crate) fn note_update(&self, uri: &str) {
+        let _ = self.updates.send(uri.into());
+    }
+
+    pub(crate) fn watch_updates(&self) -> broadcast::Receiver<Arc<str>> {
+        self.updates.subscribe()
+    }
+
     /// The items of a list. `T` is rmcp's type for them, which each was checked against.
     pub(crate) fn all<T: DeserializeOwned>(&self, list: List) -> Vec<T> {
         let offers = self.lists[list as usize].borrow().clone();
@@ -63,7 +100,7 @@ impl Offers {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 

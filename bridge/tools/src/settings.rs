@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(30);
+const QUESTION_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// How the server describes itself, and how long its requests wait.
 ///
@@ -23,6 +24,8 @@ pub struct Settings {
     pub instructions: Option<String>,
     /// How long a request waits for the app to take it before it is refused. The default is 30 s.
     pub queue_timeout_ms: Option<u64>,
+    /// How long a question waits for the client's answer. The default is ten minutes.
+    pub question_timeout_ms: Option<u64>,
 }
 
 impl Settings {
@@ -36,5 +39,9 @@ impl Settings {
 
     pub(crate) fn queue_timeout(&self) -> Duration {
         self.queue_timeout_ms.map_or(QUEUE_TIMEOUT, Duration::from_millis)
+    }
+
+    pub(crate) fn question_timeout(&self) -> Duration {
+        self.question_timeout_ms.map_or(QUESTION_TIMEOUT, Duration::from_millis)
     }
 }

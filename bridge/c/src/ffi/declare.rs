@@ -9,7 +9,7 @@ use super::code::{ErrorCode, catch, run};
 use super::pointer;
 use crate::handle::GangwayBridge;
 
-/// One of the lists that clients read.
+/// One of the lists of what the app has declared.
 #[repr(C)]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum GangwayList {
@@ -19,6 +19,12 @@ pub enum GangwayList {
     Resources = 2,
     /// Prompts, each known by its `name`.
     Prompts = 3,
+    /// Resource templates, each known by its `uriTemplate`. An item may also have an `inputSchema`
+    /// for its variables, by which they are read as numbers or booleans, and checked.
+    Templates = 4,
+    /// The prompts and templates whose arguments the app completes. An item is `{"name": "review"}`
+    /// with a prompt's name or a `uriTemplate`, or with `*` for all of them.
+    Completions = 5,
 }
 
 /// What the data of a reply is.
@@ -28,7 +34,7 @@ pub enum GangwayReplyKind {
     /// Text. For a prompt, it is one message of the user.
     Text = 1,
     /// JSON. For a tool, it is structured content with its text, and `null` is no content. For a
-    /// prompt, an array is MCP's `messages`.
+    /// prompt, an array is MCP's `messages`. For a completion, it is an array of strings.
     Json = 2,
     /// An image or a sound, or for a resource any bytes. It needs a MIME type.
     Bytes = 3,
@@ -115,6 +121,71 @@ pub unsafe extern "C" fn gangway_progress(
     })
 }
 
+/// Sends a message to the log of a request's client, if the client wants that level. `level` is one
+/// of MCP's, such as `info`. `data` is JSON, such as a string. `logger` may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gangway_log(
+    bridge: *mut GangwayBridge,
+    request: u64,
+    level: *const c_char,
+    logger: *const c_char,
+    data: *const c_char,
+) -> ErrorCode {
+    run(|| {
+        let tools = unsafe { pointer::bridge(bridge) }?.polled().tools();
+        let level = unsafe { pointer::text(level, "level") }?;
+        let logger = unsafe { pointer::optional_text(logger, "logger") }?;
+        Ok(tools.log(request, level, logger, unsafe { pointer::text(data, "data") }?)?)
+    })
+}
+
+/// Asks a request's client, in the way that the client's revision of MCP has for that. `questions`
+/// has an `elicitation/create`, a `sampling/createMessage` or a `roots/list` under each key of the
+/// app's choice, as in `{"folders": {"method": "roots/list"}}`.
+///
+/// Each key comes back in a `GANGWAY_NOTICE_RESPONSES`, unless the request is cancelled first.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gangway_ask(
+    bridge: *mut GangwayBridge,
+    request: u64,
+    questions: *const c_char,
+) -> ErrorCode {
+    run(|| {
+        let tools = unsafe { pointer::bridge(bridge) }?.polled().tools();
+        Ok(tools.ask(request, unsafe { pointer::text(questions, "questions") }?)?)
+    })
+}
+
+/// Tells the clients that have subscribed to this URI that its content has changed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gangway_resource_updated(
+    bridge: *mut GangwayBridge,
+    uri: *const c_char,
+) -> ErrorCode {
+    run(|| {
+        let tools = unsafe { pointer::bridge(bridge) }?.polled().tools();
+        tools.resource_updated(unsafe { pointer::text(uri, "uri") }?);
+        Ok(())
+    })
+}
+
+/// Finds the resource or template for a URI, so that the app can read its own resources. `found` gets
+/// JSON such as `{"name": "scene://{id}", "arguments": {"id": "7"}, "mimeType": null}`. Free it with
+/// `gangway_string_free`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gangway_find_resource(
+    bridge: *mut GangwayBridge,
+    uri: *const c_char,
+    found: *mut *mut c_char,
+) -> ErrorCode {
+    run(|| {
+        let place = unsafe { pointer::place(found, "found") }?;
+        let tools = unsafe { pointer::bridge(bridge) }?.polled().tools();
+        *place = pointer::give(tools.find_resource(unsafe { pointer::text(uri, "uri") }?)?);
+        Ok(())
+    })
+}
+
 /// Whether nobody waits for this request's reply. It is up to date without `gangway_next`, so a long
 /// tool can ask between its steps.
 #[unsafe(no_mangle)]
@@ -129,6 +200,8 @@ fn list_of(number: c_int) -> Result<List, Error> {
         (GangwayList::Tools, List::Tools),
         (GangwayList::Resources, List::Resources),
         (GangwayList::Prompts, List::Prompts),
+        (GangwayList::Templates, List::Templates),
+        (GangwayList::Completions, List::Completions),
     ];
     let list = lists.into_iter().find_map(|(it, list)| (it as c_int == number).then_some(list));
     list.ok_or_else(|| Error::invalid("list is not a GangwayList"))

@@ -4,11 +4,12 @@ use std::ffi::c_char;
 use std::ptr;
 use std::time::Duration;
 
-use gangway_embed::{Notice, NoticeKind};
+use gangway_embed::{Error, Notice, NoticeKind};
 
 use super::code::{ErrorCode, catch, run};
 use super::pointer;
 use crate::handle::GangwayBridge;
+use crate::watch::Awaited;
 
 /// One message to the app, from which its strings are borrowed. Ignore one of a kind that you do not know.
 #[repr(C)]
@@ -52,6 +53,23 @@ pub unsafe extern "C" fn gangway_wait(bridge: *mut GangwayBridge, timeout_ms: u3
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_wake(bridge: *mut GangwayBridge) -> ErrorCode {
     run(|| unsafe { pointer::bridge(bridge) }.map(|bridge| bridge.signal().raise()))
+}
+
+/// Asks for one `GANGWAY_NOTICE_READY`, once one of the app's own sockets is ready or a time has
+/// passed. With it, a second event loop can run inside the app's, which watches only `gangway_fileno`.
+///
+/// `awaited` is JSON such as `{"read": [7], "write": [], "timeoutMs": 250}`, in which each member may
+/// be left out. It replaces what was awaited before. A socket that gets closed is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gangway_watch(
+    bridge: *mut GangwayBridge,
+    awaited: *const c_char,
+) -> ErrorCode {
+    run(|| {
+        let bridge = unsafe { pointer::bridge(bridge) }?;
+        let awaited = Awaited::read(unsafe { pointer::text(awaited, "awaited") }?);
+        bridge.watch(awaited.map_err(|why| Error::invalid(format!("awaited is wrong: {why}")))?)
+    })
 }
 
 /// The next notice, or NULL if there is none. Free it with `gangway_notice_free`. Call this until it

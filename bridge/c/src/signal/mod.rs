@@ -1,18 +1,18 @@
 //! Tells the app that there may be a notice, through a socket that its event loop can watch.
 
 #[cfg(unix)]
-mod unix;
+pub(crate) mod unix;
 #[cfg(windows)]
-mod windows;
+pub(crate) mod windows;
 
 use std::io::{self, Read, Write};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 #[cfg(unix)]
-use self::unix as os;
+pub(crate) use self::unix as os;
 #[cfg(windows)]
-use self::windows as os;
+pub(crate) use self::windows as os;
 use gangway_protocol::locked;
 
 /// While it is raised, the socket holds exactly one byte.

@@ -3,7 +3,7 @@
 use std::io;
 pub(super) use std::net::TcpStream as Socket;
 use std::net::{Ipv4Addr, TcpListener};
-use std::os::windows::io::AsRawSocket;
+use std::os::windows::io::{AsRawSocket, BorrowedSocket};
 use std::time::Duration;
 
 /// How long a byte may take from the writer to the reader. It is missing if the app has read it.
@@ -25,4 +25,11 @@ pub(super) fn pair() -> io::Result<(Socket, Socket)> {
 
 pub(super) fn number(socket: &Socket) -> isize {
     socket.as_raw_socket() as isize
+}
+
+/// The socket with this number, only for `poll`.
+#[allow(unsafe_code)]
+pub(crate) fn borrow(number: u32) -> BorrowedSocket<'static> {
+    // SAFETY: It is not INVALID_SOCKET. `poll` changes no socket, and reports one that has been closed.
+    unsafe { BorrowedSocket::borrow_raw(number.min(i32::MAX as u32).into()) }
 }

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 # Every import within the package is relative, so that an add-on can hold a copy of this folder.
 from ._bridge import Bridge
 from ._calls import Call, Image
+from ._context import Context
 from ._errors import GangwayError
 from ._files import child_binary
 
@@ -60,6 +61,7 @@ __all__ = [
     "ClientInfo",
     "ClientState",
     "ConnectionInfo",
+    "Context",
     "Event",
     "GangwayError",
     "Grant",

@@ -30,9 +30,14 @@ NOTICE_OPENED = 9
 NOTICE_LINES = 10
 NOTICE_WRITTEN = 11
 NOTICE_ENDED = 12
+NOTICE_COMPLETE = 13
+NOTICE_RESPONSES = 14
+NOTICE_READY = 15
 TOOLS = 1
 RESOURCES = 2
 PROMPTS = 3
+TEMPLATES = 4
+COMPLETIONS = 5
 REPLY_TEXT = 1
 REPLY_JSON = 2
 REPLY_BYTES = 3
@@ -75,6 +80,7 @@ SIGNATURES: dict[str, list[Any]] = {
     "fileno": [c.c_ssize_t, c.c_void_p],
     "wait": [c.c_bool, c.c_void_p, c.c_uint32],
     "wake": [c.c_int, c.c_void_p],
+    "watch": [c.c_int, c.c_void_p, c.c_char_p],
     "next": [c.POINTER(Notice), c.c_void_p, c.c_bool],
     "notice_free": [None, c.POINTER(Notice)],
     "report_calls": [c.c_int, c.c_void_p, c.c_bool, c.c_bool],
@@ -82,6 +88,10 @@ SIGNATURES: dict[str, list[Any]] = {
     "remove": [c.c_int, c.c_void_p, c.c_int, c.c_char_p],
     "reply": [c.c_int, c.c_void_p, c.c_uint64, c.c_int, c.c_char_p, c.c_size_t, c.c_char_p],
     "progress": [c.c_int, c.c_void_p, c.c_uint64, c.c_double, c.c_double, c.c_char_p],
+    "log": [c.c_int, c.c_void_p, c.c_uint64, c.c_char_p, c.c_char_p, c.c_char_p],
+    "ask": [c.c_int, c.c_void_p, c.c_uint64, c.c_char_p],
+    "resource_updated": [c.c_int, c.c_void_p, c.c_char_p],
+    "find_resource": [c.c_int, c.c_void_p, c.c_char_p, c.POINTER(c.c_void_p)],
     "is_cancelled": [c.c_bool, c.c_void_p, c.c_uint64],
     "address": [c.c_int, c.c_void_p, c.POINTER(c.c_void_p)],
     "status": [c.c_int, c.c_void_p, c.POINTER(c.c_void_p)],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import math
 import time
@@ -9,13 +10,17 @@ from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping
 
 from . import _abi, _native, _open
 from ._calls import Call
+from ._context import Context
 from ._declarations import Declarations
 from ._errors import GangwayError, Reporter, check_callable, invalid
 from ._files import Path
 from ._files import child_binary as packaged_binary
+from ._lifespan import Lifespan
 from ._listeners import Listener, Listeners
 from ._native import Native, c_string, encode_value
+from ._questions import Questions
 from ._runner import Runner
+from ._tasks import Tasks
 
 if TYPE_CHECKING:
     from ._approvals import Approvals, Approver
@@ -24,6 +29,9 @@ if TYPE_CHECKING:
 
 # After this many seconds a poll takes no further notice, so that a flood leaves the window alive.
 _TURN = 0.02
+
+# Waiting calls go before the steps of generators, but for no more than this many seconds on end.
+_PRECEDENCE = 1.0
 
 # A wait is cut into pieces of this many seconds, between which Python sees Ctrl-C.
 _PIECE = 0.1
@@ -50,6 +58,8 @@ class Bridge(Declarations):
         instructions: What the server of declared tools tells a model about its use.
         launch: The command by which `gangway connect --launch` starts this instance.
         max_message: The size limit of one message, in bytes. The default is 10 MiB less 128 KiB.
+        question_timeout: How long a declared tool's question waits for the client's answer. The
+            default is ten minutes.
         queue_timeout: How long a call of a declared tool waits for the app before it is refused.
             The default is 30 s.
         title: What messages call the app. The default is `app`.
@@ -57,6 +67,8 @@ class Bridge(Declarations):
         workspaces: The folders that this instance has open. A client that starts inside one chooses
             it.
         on_error: Hears of each failure of the app's callbacks. The default logs it.
+        lifespan: Takes the bridge, and returns a context manager, async or not. The first poll
+            after `open` enters that, and `close` leaves it. It yields `Context.lifespan_context`.
     """
 
     def __init__(
@@ -69,6 +81,7 @@ class Bridge(Declarations):
         approve: Approver | None = None,
         approval_timeout: float | None = None,
         queue_timeout: float | None = None,
+        question_timeout: float | None = None,
         external_access: bool | None = None,
         external_grant: Mapping[str, Any] | ChooseGrant | None = None,
         external_idle_timeout: float | None = None,
@@ -79,11 +92,16 @@ class Bridge(Declarations):
         home: Path | None = None,
         child_binary: Path | None = None,
         on_error: Callable[[GangwayError], object] | None = None,
+        lifespan: Callable[[Any], Any] | None = None,
     ) -> None:
         options = dict(locals())
-        for name in ("self", "on_error", "__class__"):
+        for name in ("self", "on_error", "lifespan", "__class__"):
             options.pop(name, None)
-        for name, callback in (("approve", approve), ("on_error", on_error)):
+        for name, callback in (
+            ("approve", approve),
+            ("on_error", on_error),
+            ("lifespan", lifespan),
+        ):
             if callback is not None:
                 check_callable(callback, name)
         if isinstance(external_grant, bool):
@@ -102,7 +120,13 @@ class Bridge(Declarations):
         # Present from the first prompt on.
         self._approvals: Approvals | None = None
         self._listeners = Listeners(self._native, self._reporter)
-        self._runner = Runner()
+        self._questions = Questions(self._native)
+        self._tasks = Tasks(self._native)
+        self._runner = Runner(self._tasks, self._questions.end)
+        self._make_lifespan = lifespan
+        self._lifespan: Lifespan | None = None
+        # When the current poll's time is up, and when a poll last came to the generators.
+        self._deadline = self._stepped_at = 0.0
         # How often it has been opened.
         self._openings = 0
         self._is_polling = False
@@ -268,11 +292,20 @@ class Bridge(Declarations):
             raise invalid("set_busy takes a string or None")
         self._native.call_if_open("set_busy", c_string(reason))
 
+    def resource_updated(self, uri: str) -> None:
+        """Tells the clients that have subscribed to this resource that its content has changed."""
+        if not isinstance(uri, str):
+            raise invalid("resource_updated takes the URI of a resource")
+        self._native.call_if_open("resource_updated", c_string(uri))
+
     def _start(self, function: str) -> None:
         self._finish_close()
         self._native.call(function)
         self._openings += 1
         _open.add(self._native, self._decide)
+        if self._make_lifespan:
+            make = functools.partial(self._make_lifespan, self)
+            self._lifespan = Lifespan(make, self._native, self._reporter)
 
     def _finish_close(self) -> None:
         options, self._pending_close = self._pending_close, None
@@ -282,7 +315,10 @@ class Bridge(Declarations):
             del _open.OPEN[self._native]
             if self._approvals:
                 self._approvals.close()
-            self._runner.close()
+            if self._lifespan:
+                self._lifespan.end()
+            self._runner.close(self._lifespan and self._lifespan.task)
+            self._questions.end()
             # Whoever waits on the socket has to see the end.
             self._native.call_if_open("wake")
         if opens_again:
@@ -299,8 +335,8 @@ class Bridge(Declarations):
             return self._take_notices(False, deadline)
         try:
             self._is_polling = True
-            done = self._runner.step(deadline) if self._runner.has_steps else 0
-            return done + self._take_notices(True, deadline)
+            self._deadline = deadline
+            return self._work()
         except BaseException:
             self._native.call_if_open("wake")
             raise
@@ -308,14 +344,32 @@ class Bridge(Declarations):
             self._is_polling = False
             if self._pending_close is not None:
                 self._finish_close()
-            if self._runner.has_steps:
+            if self.is_open and (self._runner.stepping or self._tasks.is_due):
                 self._native.call_if_open("wake")
+
+    def _work(self) -> int:
+        """One poll's work: the calls that wait, and then the functions that can go on."""
+        if not self.is_open:
+            return self._take_notices(True, self._deadline)
+        if self._lifespan:
+            self._lifespan.begin(self._tasks)
+        stepping = self._runner.stepping
+        done = self._take_notices(True, self._deadline)
+        now = time.monotonic()
+        done += self._runner.turn(self._deadline)
+        if not stepping:
+            self._stepped_at = now
+        elif now <= self._deadline or now - self._stepped_at > _PRECEDENCE:
+            done += self._runner.step(stepping, self._deadline)
+            self._stepped_at = time.monotonic()
+        return done
 
     def _take_notices(self, takes_requests: bool, deadline: float) -> int:
         done = 0
         while True:
             self._declared_at_take = self._declared
-            count = self._native.take(takes_requests and not self._pending_close, self._on_notice)
+            must_wait = self._pending_close or self._lifespan and self._lifespan.is_entering
+            count = self._native.take(takes_requests and not must_wait, self._on_notice)
             if count is None:
                 return done
             done += count
@@ -335,6 +389,15 @@ class Bridge(Declarations):
             return len(events)
         elif name == b"cancelled":
             self._runner.cancel(number)
+            self._questions.end(number)
+        elif name == b"responses":
+            self._questions.on_responses(number, json.loads(text))
+            # No other request comes between the check of a round's rights and the function.
+            self._tasks.on_ready()
+            self._runner.turn(self._deadline)
+        elif name == b"ready":
+            self._tasks.on_ready()
+            return 0
         elif name == b"ask":
             self._prompts().ask(number, json.loads(text))
         elif name == b"withdraw":
@@ -356,8 +419,14 @@ class Bridge(Declarations):
 
     def _on_request(self, kind: int, request: int, data: Any) -> None:
         call = Call(self._native, request, data, takes_bytes=kind == _abi.RESOURCES)
+        is_template = data.get("uri", call.name) != call.name
+        kind = _abi.TEMPLATES if is_template else kind
         handler = self._handler(kind, call.name, self._declared_at_take)
         if handler is None:
             call.fail(f"{call.name} was removed or replaced before it ran.")
+        elif self._lifespan and self._lifespan.failure:
+            call.fail(f"{call.name} did not run, since {self._lifespan.failure}")
         else:
-            self._runner.start(request, call, lambda: handler.run(call, data["arguments"]))
+            arguments, context = data.pop("arguments"), Context(self, call, data)
+            run = functools.partial(handler.run, call, arguments, context)
+            self._runner.start(context, run, self._deadline)

@@ -6,11 +6,12 @@ import math
 import sys
 from typing import Any, Callable, Mapping, TypeVar, overload
 
-from ._abi import PROMPTS, RESOURCES, TOOLS
+from ._abi import COMPLETIONS, PROMPTS, RESOURCES, TEMPLATES, TOOLS
 from ._annotations import Scope
-from ._errors import invalid
+from ._errors import check_callable, invalid
 from ._handler import Handler
 from ._native import Native, c_string, encode_value
+from ._templates import completer, is_template, template_members
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -102,17 +103,22 @@ class Declarations:
         description: str | None = None,
         mime_type: str | None = None,
     ) -> Callable[[F], F]:
-        """Makes a function the content of a resource. It returns text, bytes, an Image or JSON."""
+        """Makes a function the content of a resource. It returns text, bytes, an Image or JSON.
+        A URI such as `scene://objects/{name}` is a template, whose variables are the parameters."""
         if not isinstance(uri, str):
             raise invalid('a resource needs its URI, as in @bridge.resource("studio://scene")')
         scope = _callers_names()
 
         def register(function: F) -> F:
             handler = Handler(function, scope)
+            item = {**_item(handler, name, title, description), **_given(mimeType=mime_type)}
+            if is_template(uri):
+                item.update(template_members(uri, handler.schema))
+                self.__declare(TEMPLATES, uri, item, handler)
+                return function
             for parameter in handler.schema.get("required", ()):
                 raise invalid(f"a resource has no arguments; remove the parameter {parameter!r}")
-            item = _item(handler, name, title, description)
-            self.__declare(RESOURCES, uri, {**item, **_given(uri=uri, mimeType=mime_type)}, handler)
+            self.__declare(RESOURCES, uri, {**item, "uri": uri}, handler)
             return function
 
         return register
@@ -145,11 +151,24 @@ class Declarations:
 
         return register if function is None else register(function)
 
+    def completion(self) -> Callable[[F], F]:
+        """Makes a function suggest values for the arguments of all prompts and templates. As in
+        the SDK, it takes `ref`, `argument` and `context`. It returns strings, the SDK's
+        `Completion` or None."""
+
+        def register(function: F) -> F:
+            check_callable(function, "what is registered")
+            handler = Handler(completer(function), {}, {"type": "object"})
+            self.__declare(COMPLETIONS, "*", {"name": "*"}, handler)
+            return function
+
+        return register
+
     def remove_tool(self, name: str) -> None:
         self.__remove(TOOLS, name)
 
     def remove_resource(self, uri: str) -> None:
-        self.__remove(RESOURCES, uri)
+        self.__remove(TEMPLATES if isinstance(uri, str) and is_template(uri) else RESOURCES, uri)
 
     def remove_prompt(self, name: str) -> None:
         self.__remove(PROMPTS, name)

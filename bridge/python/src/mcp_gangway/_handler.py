@@ -8,6 +8,7 @@ from typing import Any, Callable
 
 from ._annotations import Scope, arguments, form, origin, resolve
 from ._calls import Call
+from ._context import Context, is_context
 from ._errors import check_callable, describe, invalid
 from ._shapes import Member, Shape, Unmappable, object_of, shape_of
 
@@ -39,7 +40,8 @@ class Handler:
             raise invalid(f"{self.name} is an async generator; take a Call for its progress")
         parameters = [it for it in self._parameters() if it.name not in bound]
         self._call_names = [it.name for it in parameters if self._is_call(it)]
-        others = [it for it in parameters if it.name not in self._call_names]
+        self._context_names = [it.name for it in parameters if self._is_context(it)]
+        others = [it for it in parameters if it.name not in self._call_names + self._context_names]
         self._shape = self._read(others) if schema is None else Shape(schema)
         # It would keep a whole frame alive.
         self._scope = {}
@@ -48,10 +50,12 @@ class Handler:
     def schema(self) -> dict[str, Any]:
         return self._shape.schema
 
-    def run(self, call: Call, given: dict[str, Any]) -> object:
+    def run(self, call: Call, given: dict[str, Any], context: Context) -> object:
         keywords = {**self._shape.convert(given), **self._bound}
         for name in self._call_names:
             keywords[name] = call
+        for name in self._context_names:
+            keywords[name] = context
         return self._function(**keywords)
 
     def _parameters(self) -> list[inspect.Parameter]:
@@ -70,6 +74,14 @@ class Handler:
         try:
             hint = resolve(parameter.annotation, self._scope)
             return Call in (origin(hint), *(arguments(hint) if form(hint) == "Union" else ()))
+        except Exception:  # noqa: BLE001
+            return False
+
+    def _is_context(self, parameter: inspect.Parameter) -> bool:
+        try:
+            hint = resolve(parameter.annotation, self._scope)
+            options = arguments(hint) if form(hint) == "Union" else (hint,)
+            return any(is_context(origin(resolve(it, self._scope))) for it in options)
         except Exception:  # noqa: BLE001
             return False
 

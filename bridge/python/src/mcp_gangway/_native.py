@@ -16,7 +16,12 @@ from ._errors import GangwayError, describe, invalid
 from ._json import plain, to_json
 
 # The list that each notice of a request is about.
-REQUESTS = {b"call": _abi.TOOLS, b"read": _abi.RESOURCES, b"prompt": _abi.PROMPTS}
+REQUESTS = {
+    b"call": _abi.TOOLS,
+    b"read": _abi.RESOURCES,
+    b"prompt": _abi.PROMPTS,
+    b"complete": _abi.COMPLETIONS,
+}
 
 # With this, the library takes options as Python spells them.
 SPELLING = {"spelling": "snake_case"}

@@ -4,19 +4,27 @@ from __future__ import annotations
 
 import functools
 import inspect
+import os
+import sys
 import time
 from typing import Any, Callable, Generator
 
 from ._calls import Call
+from ._context import Context, asks_for_input
 from ._errors import describe, log
+from ._tasks import Tasks
 
 
 class Runner:
-    def __init__(self) -> None:
+    def __init__(self, tasks: Tasks, on_end: Callable[[int], None]) -> None:
+        """`on_end` hears of each request whose coroutine has ended."""
         self._generators: dict[int, _Steps] = {}
+        self._loops = tasks
+        self._on_end = on_end
         # The asyncio task of each `async def` that runs.
         self._tasks: dict[int, Any] = {}
         self._is_running = False
+        self._process = os.getpid()
 
     @property
     def is_running(self) -> bool:
@@ -24,17 +32,33 @@ class Runner:
         return self._is_running
 
     @property
-    def has_steps(self) -> bool:
-        return bool(self._generators)
+    def stepping(self) -> tuple[int, ...]:
+        """The requests whose generators wait for a step, in their order."""
+        return tuple(self._generators)
 
-    def start(self, request: int, call: Call, function: Callable[[], object]) -> None:
-        self._guard(call, lambda: self._take_result(request, call, function()))
+    def start(self, context: Context, function: Callable[[], object], deadline: float) -> None:
+        self._guard(context.call, lambda: self._take_result(context, function, function()))
+        # No other request comes between the check of this one's rights and its first line.
+        if context.call._request in self._tasks:
+            self.turn(deadline)
 
-    def step(self, deadline: float) -> int:
-        """Takes one step of each generator until the deadline, and returns how many it took. One
-        that has had its step goes to the back."""
+    def turn(self, deadline: float) -> int:
+        """Lets the coroutines of the bridge's own loop go on, and returns 1 if any could."""
+        if not self._loops.is_due:
+            return 0
+        was_running, self._is_running = self._is_running, True
+        try:
+            self._loops.turn(deadline)
+        finally:
+            self._is_running = was_running
+        return 1
+
+    def step(self, requests: tuple[int, ...], deadline: float) -> int:
+        """Takes one step of each of these generators until the deadline, and returns how many it
+        took. One that has had its step goes to the back."""
         done = 0
-        for request, steps in tuple(self._generators.items()):
+        for request in filter(self._generators.__contains__, requests):
+            steps = self._generators[request]
             self._guard(steps.call, functools.partial(self._step, request))
             done += 1
             if time.monotonic() > deadline:
@@ -46,32 +70,44 @@ class Runner:
         if request in self._tasks:
             self._tasks[request].cancel()
 
-    def close(self) -> None:
+    def close(self, ending: Any) -> None:
+        """Ends all that runs. `ending` is a task that has been told to end by itself, or None."""
         for request in tuple(self._tasks):
             self.cancel(request)
+        self._is_running = True
+        try:
+            self._loops.close(ending)
+        finally:
+            self._is_running = False
         while self._generators:
             steps = self._generators.popitem()[1]
             self._guard(steps.call, steps.close)
 
     def _guard(self, call: Call, work: Callable[[], None]) -> None:
-        """Whatever the app's code raises fails its own call. Only Ctrl-C goes further."""
         was_running, self._is_running = self._is_running, True
         try:
             work()
-        except BaseException as cause:
-            call.fail(describe(cause))
-            if isinstance(cause, KeyboardInterrupt):
-                raise
-            log("info", f"{call.name} failed", cause)
+        except BaseException as cause:  # noqa: BLE001
+            self._fail(call, cause)
         finally:
             self._is_running = was_running
 
-    def _take_result(self, request: int, call: Call, result: object) -> None:
+    def _fail(self, call: Call, cause: BaseException) -> None:
+        """Whatever the app's code raises fails its own call. Only Ctrl-C goes further."""
+        if os.getpid() != self._process:
+            _exit_worker(cause)
+        call.fail(describe(cause))
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause
+        log("info", f"{call.name} failed", cause)
+
+    def _take_result(self, context: Context, function: Callable[[], object], result: Any) -> None:
+        call = context.call
         if inspect.isgenerator(result):
-            self._generators[request] = _Steps(call, result)
-            self._step(request)
-        elif inspect.iscoroutine(result):
-            self._start_task(request, call, result)
+            self._generators[call._request] = _Steps(call, result)
+            self._step(call._request)
+        elif inspect.iscoroutine(result) or asks_for_input(result):
+            self._start_task(context, function, result)
         else:
             _finish(call, result)
 
@@ -80,22 +116,52 @@ class Runner:
         if steps and steps.take():
             self._generators[request] = steps
 
-    def _start_task(self, request: int, call: Call, coroutine: Any) -> None:
+    def _start_task(self, context: Context, function: Callable[[], object], first: Any) -> None:
         import asyncio
+
+        call, request, is_coroutine = (
+            context.call,
+            context.call._request,
+            inspect.iscoroutine(first),
+        )
 
         async def run() -> None:
             try:
-                _finish(call, await coroutine)
-            except (Exception, SystemExit) as cause:  # noqa: BLE001
-                call.fail(describe(cause))
+                # In the app's own loop, time has passed since the request was taken.
+                if not call.cancelled:
+                    result = await first if is_coroutine else first
+                    _finish(call, await context._follow(result, function))
+            except (asyncio.CancelledError, GeneratorExit):
+                raise
+            except BaseException as cause:  # noqa: BLE001
+                self._fail(call, cause)
 
-        try:
-            loop = asyncio.get_running_loop()
-        except RuntimeError:
-            coroutine.close()
-            raise RuntimeError("an async function needs a poll() from an asyncio loop") from None
-        self._tasks[request] = loop.create_task(run())
-        self._tasks[request].add_done_callback(lambda _: self._tasks.pop(request))
+        def on_done(task: Any) -> None:
+            del self._tasks[request]
+            self._on_end(request)
+            if is_coroutine:
+                # A task that is cancelled before its first step has never awaited it.
+                first.close()
+            if task.cancelled() or call.cancelled:
+                call.fail("The call was cancelled.")
+            else:
+                # Ctrl-C has left `poll` already, and asyncio need not log it.
+                task.exception()
+
+        self._tasks[request] = self._loops.start(run())
+        self._tasks[request].add_done_callback(on_done)
+
+
+def _exit_worker(cause: BaseException) -> None:
+    """Ends a process that a tool has forked, which would otherwise go on to run the app's loop."""
+    code = cause.code if isinstance(cause, SystemExit) else describe(cause)
+    try:
+        if not (code is None or isinstance(code, int)):
+            print(code, file=sys.stderr)
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        os._exit(code if isinstance(code, int) else int(code is not None))
 
 
 def _finish(call: Call, result: object) -> None:

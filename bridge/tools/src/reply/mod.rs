@@ -47,6 +47,7 @@ pub(crate) enum Answer {
     Tool(CallToolResult),
     Resource(ReadResourceResult),
     Prompt(GetPromptResult),
+    Completion(rmcp::model::CompleteResult),
     /// The request ran and failed, with these words.
     Failed(String),
     /// The request ran, and its reply cannot be used, for this reason.
@@ -61,14 +62,18 @@ impl Reply<'_> {
             ReplyKind::Result => self.whole_result()?,
             _ => match offer.list {
                 List::Tools => self.tool_result()?,
-                List::Resources => json!({"contents": [self.contents(offer)?]}),
+                List::Resources | List::Templates => json!({"contents": [self.contents(offer)?]}),
                 List::Prompts => json!({"messages": self.messages()?}),
+                List::Completions => crate::completion::result(parse(self.json()?)?),
             },
         };
         let answer = match offer.list {
             List::Tools => serde_json::from_value(result).map(Answer::Tool),
-            List::Resources => serde_json::from_value(result).map(Answer::Resource),
+            List::Resources | List::Templates => {
+                serde_json::from_value(result).map(Answer::Resource)
+            }
             List::Prompts => serde_json::from_value(result).map(Answer::Prompt),
+            List::Completions => serde_json::from_value(result).map(Answer::Completion),
         };
         answer.map_err(|error| format!("it is not the result of a {}: {error}", offer.list.noun()))
     }

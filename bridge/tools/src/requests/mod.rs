@@ -1,33 +1,35 @@
 //! The requests that wait for the app, and those that it has taken.
 //!
 //! One lock decides between the app taking a request and the request's end by a cancel or a
-//! time-out, so a request that was called `not_sent` never runs.
+//! time-out, so a request that was called `not_sent` never runs. Responses to a taken request's
+//! questions wait in the same queue, since they make the app go on with that request.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use gangway_bridge::internal::{CurrentTool, Refusal};
 use gangway_protocol::locked;
+use gangway_protocol::wire::text;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::error::Error;
 use crate::list::List;
 use crate::offer::Offer;
+use crate::question::{MAX_QUESTIONS, Question};
 use crate::reply::{Answer, Reply};
+use crate::report::Report;
 
 /// How many requests may wait for the app, and how many bytes they may hold before the next.
 const MAX_WAITING: usize = 4096;
 const MAX_WAITING_BYTES: usize = 256 * 1024 * 1024;
 
-/// How many reports of one request's progress may wait to be sent. Further ones are dropped.
-const MAX_REPORTS: usize = 256;
-
-/// How many characters of a report's message are kept.
-const MAX_MESSAGE: usize = 4096;
+/// How many reports of one request may wait to be sent. Further ones are dropped.
+const MAX_REPORTS: usize = 1024;
 
 const CLOSED: &str = "the app closed its bridge";
 
 type Wake = Box<dyn Fn() + Send + Sync>;
+type TakePass = Box<dyn Fn(CurrentTool) -> bool + Send>;
 
 /// A request that the app has taken, and has to reply to.
 #[derive(Debug)]
@@ -38,8 +40,11 @@ pub struct Request {
     pub list: List,
     /// The name of the tool or prompt, or the URI of the resource.
     pub name: String,
-    /// A JSON object with `name`, `arguments` and `connection`.
+    /// A JSON object with `name`, `arguments`, `connection` and more, or the responses.
     pub text: String,
+    /// Whether this is no new request, but responses to questions of the request with this id. Under
+    /// each question's key, the text has an object with the client's `result` or an `error` in words.
+    pub is_response: bool,
 }
 
 pub(crate) struct Requests {
@@ -56,6 +61,8 @@ struct Table {
     waiting_bytes: usize,
     /// The requests that the app has taken, and for whose reply a client still waits.
     taken: BTreeMap<u64, Entry>,
+    /// Responses that need no pass, each with the id of its taken request.
+    responses: VecDeque<(u64, String)>,
     /// Taken requests whose cancel the app has not been told of.
     cancelled: BTreeSet<u64>,
     /// The last request that the app took, until the app replies or has heard of its cancel. A
@@ -67,32 +74,24 @@ struct Table {
 struct Entry {
     offer: Arc<Offer>,
     /// Asks the request's pass. If it gives true, the gate counts the call as begun.
-    take_pass: Box<dyn Fn(CurrentTool) -> bool + Send>,
-    progress: mpsc::Sender<Progress>,
+    take_pass: TakePass,
+    reports: mpsc::Sender<Report>,
+    questions: mpsc::Sender<Vec<Question>>,
+    /// Responses that the app has taken get no outcome: this is dropped.
     outcome: oneshot::Sender<Result<Answer, Refusal>>,
-}
-
-/// One report of how far a request has come.
-pub(crate) struct Progress {
-    pub(crate) done: f64,
-    pub(crate) total: Option<f64>,
-    pub(crate) message: Option<String>,
-}
-
-impl Progress {
-    pub(crate) fn new(done: f64, total: Option<f64>, message: Option<&str>) -> Result<Self, Error> {
-        if !(done.is_finite() && total.is_none_or(f64::is_finite)) {
-            return Err(Error::Progress);
-        }
-        Ok(Self { done, total, message: message.map(|it| it.chars().take(MAX_MESSAGE).collect()) })
-    }
+    /// For responses, the taken request that they are for.
+    responds_to: Option<u64>,
+    /// How many of its questions the app has had no response to.
+    open_questions: usize,
 }
 
 /// The server's hold on a request. Dropping it cancels the request.
-pub(crate) struct Ticket<'a> {
-    requests: &'a Requests,
+pub(crate) struct Ticket {
+    requests: Arc<Requests>,
     id: u64,
-    pub(crate) progress: mpsc::Receiver<Progress>,
+    offer: Arc<Offer>,
+    pub(crate) reports: mpsc::Receiver<Report>,
+    pub(crate) questions: mpsc::Receiver<Vec<Question>>,
     pub(crate) outcome: oneshot::Receiver<Result<Answer, Refusal>>,
 }
 
@@ -110,6 +109,7 @@ impl Requests {
         let mut table = locked(&self.table);
         table.is_open = false;
         table.latest = None;
+        table.responses.clear();
         while let Some((_, request, _)) = table.pop_waiting() {
             request.refuse(Refusal::ended(CLOSED));
         }
@@ -118,41 +118,82 @@ impl Requests {
     /// Queues a request. `text` is what the app will get. `take_pass` is called at the moment that
     /// the app takes the request, under the table's lock, and tells whether it may still run.
     pub(crate) fn add(
-        &self,
+        self: &Arc<Self>,
         offer: Arc<Offer>,
         text: String,
         take_pass: impl Fn(CurrentTool) -> bool + Send + 'static,
-    ) -> Result<Ticket<'_>, Refusal> {
+    ) -> Result<Ticket, Refusal> {
+        self.push(offer, text, Box::new(take_pass), None)
+    }
+
+    /// Queues the responses that a further round has brought for the request of `ticket`. They are
+    /// checked and refused as a new request is.
+    pub(crate) fn add_round(
+        self: &Arc<Self>,
+        ticket: &Ticket,
+        text: String,
+        take_pass: impl Fn(CurrentTool) -> bool + Send + 'static,
+    ) -> Result<Ticket, Refusal> {
+        self.push(ticket.offer.clone(), text, Box::new(take_pass), Some(ticket.id))
+    }
+
+    fn push(
+        self: &Arc<Self>,
+        offer: Arc<Offer>,
+        text: String,
+        take_pass: TakePass,
+        responds_to: Option<u64>,
+    ) -> Result<Ticket, Refusal> {
         let mut table = locked(&self.table);
         if !table.is_open {
             return Err(Refusal::ended(CLOSED));
         } else if table.waiting.len() >= MAX_WAITING || table.waiting_bytes >= MAX_WAITING_BYTES {
             return Err(Refusal::busy("too many calls wait for it"));
         }
-        let ((report, progress), (end, outcome)) = (mpsc::channel(MAX_REPORTS), oneshot::channel());
+        let ((report, reports), (end, outcome)) = (mpsc::channel(MAX_REPORTS), oneshot::channel());
+        let (ask, questions) = mpsc::channel(MAX_QUESTIONS);
         table.last_id += 1;
         table.waiting_bytes += text.len();
         let id = table.last_id;
-        let entry = Entry { offer, take_pass: Box::new(take_pass), progress: report, outcome: end };
+        let entry = Entry {
+            offer: offer.clone(),
+            take_pass,
+            reports: report,
+            questions: ask,
+            outcome: end,
+            responds_to,
+            open_questions: 0,
+        };
         table.waiting.insert(id, (entry, text));
         drop(table);
         (self.wake)();
-        Ok(Ticket { requests: self, id, progress, outcome })
+        Ok(Ticket { requests: self.clone(), id, offer, reports, questions, outcome })
     }
 
     /// Hands the app the oldest request that may still run.
     pub(crate) fn take(&self) -> Option<Request> {
         let mut table = locked(&self.table);
+        while let Some((id, text)) = table.responses.pop_front() {
+            if let Some(responses) = table.responses_for(id, text) {
+                return Some(responses);
+            }
+        }
         loop {
             let (id, request, text) = table.pop_waiting()?;
             if let Err(refusal) = request.check() {
                 request.refuse(refusal);
                 continue;
             }
+            if let Some(id) = request.responds_to {
+                match table.responses_for(id, text) {
+                    Some(responses) => return Some(responses),
+                    None => continue,
+                }
+            }
             let (list, name) = (request.offer.list, request.offer.name.clone());
             table.latest = Some((id, request.offer.clone()));
             table.taken.insert(id, request);
-            return Some(Request { id, list, name, text });
+            return Some(Request { id, list, name, text, is_response: false });
         }
     }
 
@@ -167,10 +208,25 @@ impl Requests {
         !locked(&self.table).taken.contains_key(&id)
     }
 
-    pub(crate) fn report(&self, id: u64, progress: Progress) {
+    pub(crate) fn report(&self, id: u64, report: Report) {
         if let Some(request) = locked(&self.table).taken.get(&id) {
-            let _ = request.progress.try_send(progress);
+            let _ = request.reports.try_send(report);
         }
+    }
+
+    /// Passes on questions of a taken request. The error is a clause.
+    pub(crate) fn ask(&self, id: u64, questions: Vec<Question>) -> Result<(), String> {
+        let mut table = locked(&self.table);
+        let request = table.taken.get_mut(&id).ok_or("its request has ended")?;
+        if request.offer.list == List::Completions {
+            return Err("MCP has no questions in a completion".into());
+        } else if request.open_questions + questions.len() > MAX_QUESTIONS {
+            return Err(format!("a request may have {MAX_QUESTIONS} open questions"));
+        }
+        request.open_questions += questions.len();
+        // The channel has room for each open question.
+        let _ = request.questions.try_send(questions);
+        Ok(())
     }
 
     /// Ends a request. A reply that cannot be used fails it, and is an error here too.
@@ -195,6 +251,15 @@ impl Requests {
 }
 
 impl Table {
+    /// What the app gets of responses, if their request still runs.
+    fn responses_for(&mut self, id: u64, text: String) -> Option<Request> {
+        let request = self.taken.get_mut(&id)?;
+        let count = text::members(&text).map_or(0, |members| members.len());
+        request.open_questions = request.open_questions.saturating_sub(count);
+        let (list, name) = (request.offer.list, request.offer.name.clone());
+        Some(Request { id, list, name, text, is_response: true })
+    }
+
     fn pop_waiting(&mut self) -> Option<(u64, Entry, String)> {
         let id = *self.waiting.first_key_value()?.0;
         self.remove_waiting(id).map(|(request, text)| (id, request, text))
@@ -234,7 +299,13 @@ impl Entry {
     }
 }
 
-impl Ticket<'_> {
+impl Ticket {
+    /// Queues responses that have come while the client's request is open, and so need no new pass.
+    pub(crate) fn respond(&self, text: String) {
+        locked(&self.requests.table).responses.push_back((self.id, text));
+        (self.requests.wake)();
+    }
+
     /// Refuses the request, unless the app has taken it.
     pub(crate) fn expire(&self) {
         let mut table = locked(&self.requests.table);
@@ -244,10 +315,11 @@ impl Ticket<'_> {
     }
 }
 
-impl Drop for Ticket<'_> {
+impl Drop for Ticket {
     fn drop(&mut self) {
         let mut table = locked(&self.requests.table);
         table.remove_waiting(self.id);
+        table.responses.retain(|(id, _)| *id != self.id);
         if table.taken.remove(&self.id).is_some() && table.is_open {
             table.cancelled.insert(self.id);
             drop(table);

@@ -8,11 +8,12 @@ use tokio::sync::oneshot::error::TryRecvError;
 
 use super::*;
 use crate::reply::ReplyKind;
+use crate::report::{MAX_MESSAGE, Progress};
 
 const DONE: Reply<'_> = Reply { kind: ReplyKind::Text, data: b"Done.", mime_type: None };
 
-fn open() -> Requests {
-    let requests = Requests::new(Box::new(|| {}));
+fn open() -> Arc<Requests> {
+    let requests = Arc::new(Requests::new(Box::new(|| {})));
     requests.open();
     requests
 }
@@ -21,12 +22,12 @@ fn tool(name: &str) -> Arc<Offer> {
     Arc::new(Offer::read(List::Tools, &format!(r#"{{"name": "{name}"}}"#)).unwrap())
 }
 
-fn add<'a>(requests: &'a Requests, name: &str) -> Ticket<'a> {
+fn add(requests: &Arc<Requests>, name: &str) -> Ticket {
     requests.add(tool(name), "{}".into(), |_| true).unwrap()
 }
 
 /// The words with which the request was refused, or `None` if it has no outcome yet.
-fn refusal(ticket: &mut Ticket<'_>) -> Option<String> {
+fn refusal(ticket: &mut Ticket) -> Option<String> {
     match ticket.outcome.try_recv() {
         Ok(Err(refusal)) => Some(refusal.words("tool", "App")),
         Err(TryRecvError::Empty) => None,
@@ -49,7 +50,7 @@ fn the_app_takes_requests_in_order_and_answers_them_in_any() {
 
 #[test]
 fn a_request_that_is_taken_as_it_ends_is_one_or_the_other() {
-    let enders: [fn(&Ticket<'_>); 2] = [|it| it.expire(), |it| it.requests.close()];
+    let enders: [fn(&Ticket); 2] = [|it| it.expire(), |it| it.requests.close()];
     let offer = tool("tool");
     for end in enders.into_iter().cycle().take(2000) {
         let (requests, start) = (open(), Barrier::new(2));
@@ -97,7 +98,8 @@ fn only_a_waiting_request_expires_and_it_names_what_runs() {
 fn the_app_hears_of_a_cancel_once_and_only_if_it_has_taken_the_request() {
     let wakes = Arc::new(AtomicUsize::new(0));
     let counted = wakes.clone();
-    let requests = Requests::new(Box::new(move || _ = counted.fetch_add(1, Ordering::SeqCst)));
+    let requests =
+        Arc::new(Requests::new(Box::new(move || _ = counted.fetch_add(1, Ordering::SeqCst))));
     requests.open();
     let (taken, waiting) = (add(&requests, "taken"), add(&requests, "waiting"));
     let id = requests.take().unwrap().id;
@@ -180,8 +182,9 @@ fn progress_is_finite_and_bounded() {
     let mut ticket = add(&requests, "tool");
     let (id, long) = (requests.take().unwrap().id, "é".repeat(MAX_MESSAGE + 1));
     for _ in 0..=MAX_REPORTS {
-        requests.report(id, Progress::new(1.0, None, Some(&long)).unwrap());
+        requests.report(id, Report::Progress(Progress::new(1.0, None, Some(&long)).unwrap()));
     }
-    assert_eq!(ticket.progress.len(), MAX_REPORTS);
-    assert_eq!(ticket.progress.try_recv().unwrap().message.unwrap().chars().count(), MAX_MESSAGE);
+    assert_eq!(ticket.reports.len(), MAX_REPORTS);
+    let Ok(Report::Progress(progress)) = ticket.reports.try_recv() else { panic!("no progress") };
+    assert_eq!(progress.message.unwrap().chars().count(), MAX_MESSAGE);
 }

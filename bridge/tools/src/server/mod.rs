@@ -1,25 +1,31 @@
 //! The MCP server for one connection: one method for each request that it knows.
 
+#![expect(deprecated, reason = "MCP has deprecated logging, and clients of each revision have it")]
+
+mod asking;
 mod call;
 mod changes;
+mod rounds;
 mod transport;
 
-use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use gangway_bridge::Connection;
 use gangway_bridge::internal::{Caller, Refusal};
+use gangway_protocol::locked;
 use gangway_protocol::wire::code;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::json;
 
-use self::call::{Call, refused};
-use self::changes::Changes;
+use self::call::{Call, End, Round, refused};
+use self::changes::{Changes, Subscriptions};
+use self::rounds::Rounds;
 use self::transport::Transport;
 use crate::arguments::Arguments;
+use crate::completion;
 use crate::list::List;
-use crate::offer::Offer;
 use crate::offers::Offers;
 use crate::reply::Answer;
 use crate::requests::Requests;
@@ -37,7 +43,16 @@ pub(crate) async fn serve(
     let (caller, inbox, output) = Caller::of(connection);
     let (closed, changes) = (caller.closed(), Changes::of(&offers));
     let run = async {
-        let server = Server { settings, offers, requests, caller, changes };
+        let server = Server {
+            settings,
+            offers,
+            requests,
+            caller,
+            changes: Mutex::new(Some(changes)),
+            subscriptions: Subscriptions::default(),
+            log_level: Mutex::new(LoggingLevel::Debug),
+            rounds: Arc::default(),
+        };
         if let Ok(running) = server.serve(Transport::new(inbox, output)).await {
             let _ = running.waiting().await;
         }
@@ -55,16 +70,23 @@ struct Server {
     requests: Arc<Requests>,
     caller: Caller,
     /// The changes since the connection opened, for a client that opens with `initialize`.
-    changes: Changes,
+    changes: Mutex<Option<Changes>>,
+    /// What such a client has subscribed to, and the lowest level of logs that it wants.
+    subscriptions: Subscriptions,
+    log_level: Mutex<LoggingLevel>,
+    rounds: Arc<Rounds>,
 }
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder()
+            .enable_logging()
+            .enable_completions()
             .enable_tools()
             .enable_tool_list_changed()
             .enable_resources()
             .enable_resources_list_changed()
+            .enable_resources_subscribe()
             .enable_prompts()
             .enable_prompts_list_changed();
         let settings = &self.settings;
@@ -91,6 +113,14 @@ impl ServerHandler for Server {
         Ok(ListResourcesResult::with_all_items(self.offers.all(List::Resources)))
     }
 
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(ListResourceTemplatesResult::with_all_items(self.offers.all(List::Templates)))
+    }
+
     async fn list_prompts(
         &self,
         _: Option<PaginatedRequestParams>,
@@ -109,9 +139,12 @@ impl ServerHandler for Server {
             return Err(refused(code::INVALID_PARAMS, &refusal, &request.name, &self.settings));
         };
         let arguments = context.extensions.remove().unwrap_or_else(|| Arguments::of_tree(None));
-        let error = match self.call(offer, &context).run(arguments).await {
-            Ok(Answer::Tool(result)) => return Ok(for_era(result, &context).into()),
-            Ok(other) => other.into_error(),
+        let round = Round::new(request.request_state, request.input_responses);
+        let error = match Call::new(self, &context, offer).run(arguments, round).await {
+            Ok(End::Answered(Answer::Tool(result))) => return Ok(for_era(result, &context).into()),
+            Ok(End::Answered(other)) => other.into_error(),
+            Ok(End::Asks(result)) => return Ok(result.into()),
+            Ok(End::Broken(error)) => return Err(error),
             Err(error) => error,
         };
         // The model reads a tool's failure only if it is a result.
@@ -125,13 +158,19 @@ impl ServerHandler for Server {
         request: ReadResourceRequestParams,
         context: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let Some(offer) = self.offers.find(List::Resources, &request.uri) else {
-            let words = format!("{} has no resource {:?}.", self.settings.title(), request.uri);
-            return Err(ErrorData::resource_not_found(words, None));
-        };
-        match self.call(offer, &context).run(Arguments::of_tree(None)).await? {
-            Answer::Resource(result) => Ok(result.into()),
-            other => Err(other.into_error()),
+        let uri = &request.uri;
+        let (offer, arguments) = self.offers.find_resource(uri).map_err(|why| {
+            let words = format!("{} has no resource {uri:?}: {why}.", self.settings.title());
+            ErrorData::resource_not_found(words, Some(json!({"uri": uri})))
+        })?;
+        let round = Round::new(request.request_state, request.input_responses);
+        let call = Call::new(self, &context, offer.clone()).for_uri(uri);
+        match call.run(Arguments::of_tree(Some(arguments)), round).await? {
+            End::Answered(Answer::Resource(result)) => {
+                Ok(with_uri(result, &offer.name, uri).into())
+            }
+            End::Asks(result) => Ok(result.into()),
+            other => Err(into_error(other)),
         }
     }
 
@@ -144,24 +183,62 @@ impl ServerHandler for Server {
             let words = format!("{} has no prompt {:?}.", self.settings.title(), request.name);
             return Err(ErrorData::invalid_params(words, None));
         };
-        match self.call(offer, &context).run(Arguments::of_tree(request.arguments)).await? {
-            Answer::Prompt(result) => Ok(result.into()),
-            other => Err(other.into_error()),
+        let round = Round::new(request.request_state, request.input_responses);
+        let arguments = Arguments::of_tree(request.arguments);
+        match Call::new(self, &context, offer).run(arguments, round).await? {
+            End::Answered(Answer::Prompt(result)) => Ok(result.into()),
+            End::Asks(result) => Ok(result.into()),
+            other => Err(into_error(other)),
         }
     }
 
+    async fn complete(
+        &self,
+        request: CompleteRequestParams,
+        context: Context,
+    ) -> Result<CompleteResult, ErrorData> {
+        let target = json!(request.r#ref);
+        let name = target["name"].as_str().or(target["uri"].as_str()).unwrap_or_default();
+        let find = |name| self.offers.find(List::Completions, name);
+        let Some(offer) = find(name).or_else(|| find(completion::EVERY)) else {
+            return Ok(CompleteResult::default());
+        };
+        let given =
+            json!({"ref": target, "argument": request.argument, "context": request.context});
+        let arguments = Arguments::of_text(given.to_string().into());
+        match Call::new(self, &context, offer).run(arguments, Round::default()).await? {
+            End::Answered(Answer::Completion(result)) => Ok(result),
+            other => Err(into_error(other)),
+        }
+    }
+
+    async fn set_level(&self, request: SetLevelRequestParams, _: Context) -> Result<(), ErrorData> {
+        *locked(&self.log_level) = request.level;
+        Ok(())
+    }
+
+    async fn subscribe(
+        &self,
+        request: SubscribeRequestParams,
+        _: Context,
+    ) -> Result<(), ErrorData> {
+        self.subscriptions.add(request.uri)
+    }
+
+    async fn unsubscribe(
+        &self,
+        request: UnsubscribeRequestParams,
+        _: Context,
+    ) -> Result<(), ErrorData> {
+        self.subscriptions.remove(&request.uri);
+        Ok(())
+    }
+
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let (mut changes, peer) = (self.changes.clone(), context.peer);
-        let mut closed = pin!(self.caller.closed());
-        loop {
-            let _ = tokio::select! {
-                () = &mut closed => return,
-                list = changes.next() => match list {
-                    List::Tools => peer.notify_tool_list_changed().await,
-                    List::Resources => peer.notify_resource_list_changed().await,
-                    List::Prompts => peer.notify_prompt_list_changed().await,
-                },
-            };
+        let Some(changes) = locked(&self.changes).take() else { return };
+        tokio::select! {
+            () = self.caller.closed() => {}
+            () = changes.tell(&self.subscriptions, |it| context.peer.send_notification(it)) => {}
         }
     }
 
@@ -173,33 +250,51 @@ impl ServerHandler for Server {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let (mut changes, sink) = (Changes::of(&self.offers), context.sink());
-        loop {
-            // The sink refuses what the client has not asked for.
-            let _ = tokio::select! {
-                () = context.cancelled() => return Ok(()),
-                list = changes.next() => match list {
-                    List::Tools => sink.notify_tool_list_changed().await,
-                    List::Resources => sink.notify_resource_list_changed().await,
-                    List::Prompts => sink.notify_prompt_list_changed().await,
-                },
-            };
+        let (changes, subscriptions) = (Changes::of(&self.offers), Subscriptions::default());
+        for uri in context.accepted().resource_subscriptions.iter().flatten() {
+            subscriptions.add(uri.clone())?;
         }
+        tokio::select! {
+            () = context.cancelled() => {}
+            // The sink refuses what the client has not asked for.
+            () = changes.tell(&subscriptions, |it| context.sink().send(it)) => {}
+        }
+        Ok(())
     }
 }
 
-impl Server {
-    fn call<'a>(&'a self, offer: Arc<Offer>, context: &'a Context) -> Call<'a> {
-        let Self { settings, requests, caller, .. } = self;
-        Call { settings, requests, caller, context, offer }
+/// The error for an end that is not the result that its request needs.
+fn into_error(end: End) -> ErrorData {
+    match end {
+        End::Answered(answer) => answer.into_error(),
+        End::Broken(error) => error,
+        End::Asks(_) => ErrorData::internal_error("This request cannot ask questions.", None),
     }
+}
+
+/// Whether the request is of MCP from 2026-07-28.
+fn is_modern(context: &Context) -> bool {
+    let first = ProtocolVersion::V_2026_07_28;
+    context.protocol_version().is_some_and(|version| version.as_str() >= first.as_str())
+}
+
+/// Puts the URI that was read in place of its template, which is all that a reply knows.
+fn with_uri(mut result: ReadResourceResult, template: &str, read: &str) -> ReadResourceResult {
+    for contents in &mut result.contents {
+        if let ResourceContents::TextResourceContents { uri, .. }
+        | ResourceContents::BlobResourceContents { uri, .. } = contents
+            && uri == template
+        {
+            *uri = read.into();
+        }
+    }
+    result
 }
 
 /// Fits a result to the client's revision of MCP. Before 2026-07-28, structured content has to be an
 /// object, so any other value goes under the key `result`.
 fn for_era(mut result: CallToolResult, context: &Context) -> CallToolResult {
-    let first_modern = ProtocolVersion::V_2026_07_28;
-    if context.protocol_version().is_none_or(|version| version.as_str() < first_modern.as_str())
+    if !is_modern(context)
         && let Some(json) = structure::take(&mut result)
     {
         let object = if json.starts_with('{') { json } else { format!(r#"{{"result":{json}}}"#) };

@@ -2,7 +2,7 @@
 //!
 //! rmcp holds JSON as trees, and makes several as it reads a message. So the two large parts go past
 //! it as text: a call's arguments in the request's extensions, and a result's structured content as
-//! [`structure`] describes.
+//! [`structure`] describes. The app's questions go past it as text too.
 
 use std::io;
 
@@ -11,9 +11,12 @@ use gangway_bridge::internal::{Inbox, Pass};
 use gangway_protocol::failure::{self, Delivery, Form};
 use gangway_protocol::wire::envelope::{Envelope, Kind};
 use gangway_protocol::wire::{TreeSize, code};
-use rmcp::RoleServer;
-use rmcp::model::{GetExtensions, JsonRpcMessage, ServerResult};
+use rmcp::model::{
+    GetExtensions, InputRequiredResult, JsonRpcMessage, ServerRequest, ServerResult,
+};
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
+use rmcp::{ErrorData, RoleServer};
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use crate::arguments::Arguments;
@@ -23,6 +26,9 @@ use crate::tree::{Tree, Unread};
 /// How many JSON values a message may hold outside a tool's arguments. rmcp keeps them as a tree
 /// while the request waits.
 const MAX_OTHER_VALUES: usize = 2000;
+
+/// The key in `_meta` under which the text of `inputRequests` passes rmcp.
+const QUESTIONS: &str = "gangway/inputRequests";
 
 type Incoming = RxJsonRpcMessage<RoleServer>;
 type Outgoing = TxJsonRpcMessage<RoleServer>;
@@ -70,7 +76,10 @@ impl rmcp::transport::Transport<RoleServer> for Transport {
             if pass.read() {
                 match read(&line, pass) {
                     Ok(message) => return Some(message),
-                    Err(why) => self.refusal = why.answer(&line),
+                    Err(why) => match why.in_place_of_response(&line) {
+                        Some(error) => return Some(error),
+                        None => self.refusal = why.answer(&line),
+                    },
                 }
             }
         }
@@ -111,6 +120,15 @@ fn parse(line: &[u8]) -> Result<Incoming, Unusable> {
 }
 
 impl Unusable {
+    /// An error for rmcp, if the line responds to a question, which would otherwise wait on.
+    fn in_place_of_response(&self, line: &[u8]) -> Option<Incoming> {
+        let message = Envelope::read(line).ok()?;
+        let Kind::Response(Some(_)) = message.kind else { return None };
+        let id = serde_json::from_str(message.fields.id?).ok()?;
+        let words = format!("the client's answer cannot be used, since {self}.");
+        Some(JsonRpcMessage::error(ErrorData::invalid_params(words, None), Some(id)))
+    }
+
     /// The answer to the line, if the line is a request.
     fn answer(&self, line: &[u8]) -> Option<Bytes> {
         let message = Envelope::read(line).ok()?;
@@ -124,8 +142,43 @@ impl Unusable {
     }
 }
 
+/// A result that asks for a further round. `questions` is the text of its `inputRequests`.
+pub(super) fn input_required(state: &str, questions: String) -> InputRequiredResult {
+    let mut result = InputRequiredResult::from_request_state(state);
+    result.meta.get_or_insert_default().insert(QUESTIONS.into(), questions.into());
+    result
+}
+
+/// Writes a message that holds questions, with their text put in its place.
+fn question_line(message: &mut Outgoing) -> Option<String> {
+    match message {
+        JsonRpcMessage::Request(request) => {
+            let ServerRequest::CustomRequest(question) = &request.request else { return None };
+            let (id, method) = (json!(request.id), json!(question.method));
+            let params = question.params.as_ref()?.as_str()?;
+            Some(format!(r#"{{"jsonrpc":"2.0","id":{id},"method":{method},"params":{params}}}"#))
+        }
+        JsonRpcMessage::Response(response) => {
+            let ServerResult::InputRequiredResult(result) = &mut response.result else {
+                return None;
+            };
+            let Value::String(questions) = result.meta.as_mut()?.remove(QUESTIONS)? else {
+                return None;
+            };
+            result.meta.take_if(|meta| meta.is_empty());
+            let (id, members) = (json!(response.id), &json!(result).to_string()[1..]);
+            let result = format!(r#"{{"inputRequests":{questions},{members}"#);
+            Some(format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#))
+        }
+        _ => None,
+    }
+}
+
 /// Writes a message as one line, with a tool's structured content put back in its place.
 fn to_line(mut message: Outgoing) -> io::Result<Bytes> {
+    if let Some(line) = question_line(&mut message) {
+        return Ok((line + "\n").into());
+    }
     if let JsonRpcMessage::Response(response) = &mut message
         && let ServerResult::CallToolResult(result) = &mut response.result
         && let Some(structure) = structure::take(result)

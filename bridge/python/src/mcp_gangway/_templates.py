@@ -1,0 +1,50 @@
+"""Resource templates, and the completion of their arguments and those of prompts."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import re
+from typing import Any, Callable
+
+from ._errors import invalid
+from ._records import record, to_wire
+
+
+def is_template(uri: str) -> bool:
+    return "{" in uri
+
+
+def template_members(uri: str, schema: dict[str, Any]) -> dict[str, Any]:
+    """What declares a template whose function has this schema. The library reads the template."""
+    expressions = re.findall(r"\{(\??)(.*?)\}", uri)
+    variables = {name: bool(query) for query, it in expressions for name in re.findall(r"\w+", it)}
+    for name in variables:
+        if name not in schema["properties"] and not schema.get("additionalProperties"):
+            raise invalid(f"{uri} has the variable {name!r}; give the function that parameter")
+    for name in schema.get("required", ()):
+        if name not in variables:
+            raise invalid(f"{uri} has no variable {name!r}; add it, or remove that parameter")
+        if variables[name]:
+            raise invalid(f"a URI may leave out its query; give the parameter {name!r} a default")
+    return {"uriTemplate": uri, "inputSchema": schema}
+
+
+def completer(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Wraps a function of the SDK's `ref`, `argument` and `context`, so that it takes JSON."""
+
+    def complete(ref: Any, argument: Any, context: Any) -> object:
+        kind = "PromptReference" if "name" in ref else "ResourceTemplateReference"
+        earlier = record("CompletionContext", context) if context else None
+        result = function(record(kind, ref), record("CompletionArgument", argument), earlier)
+        return _later(result) if inspect.isawaitable(result) else _plain(result)
+
+    return complete
+
+
+async def _later(result: Any) -> object:
+    return _plain(await result)
+
+
+def _plain(result: object) -> object:
+    return json.loads(to_wire(result))

@@ -187,7 +187,7 @@ class Schemas(Case):
 
     def test_a_hint_that_cannot_be_mapped_names_its_parameter(self):
         bridge = self.bridge()
-        hints = [bytes, complex, Tree, "Missing", "not python", Dict[int, Any], typing.Callable, 3]
+        hints = [complex, Tree, "Missing", "not python", Dict[float, Any], typing.Callable, 3]
         hints += ["tuple[()]", dataclasses.make_dataclass("A", [("b", dataclasses.InitVar)])]
         for hint in hints:
             with self.subTest(hint=hint), self.assertRaisesRegex(GangwayError, "'value' of tool"):

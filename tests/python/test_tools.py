@@ -8,7 +8,7 @@ import select
 import sys
 from dataclasses import dataclass
 
-from mcp_gangway import Call, GangwayError, Image
+from mcp_gangway import Call, Image
 from support import DEADLINE, Case, eventually, text
 
 
@@ -28,7 +28,7 @@ class Results(Case):
     def test_each_kind_of_result(self):
         bridge = self.bridge()
         client = self.client(bridge)
-        block = {"type": "text", "text": '{"width": 2}'}
+        block = {"type": "text", "text": '{"width":2}'}
         image = {"type": "image", "data": "AAE=", "mimeType": "image/png"}
         for value, result in [
             ("a\0\né", {"content": [{"type": "text", "text": "a\0\né"}]}),
@@ -51,7 +51,7 @@ class Results(Case):
             (lambda: {"a": b"b"}, None, "bytes are not JSON"),
             (lambda: b"b", None, "bytes are not JSON"),
             (lambda: object(), None, "object is not JSON"),
-            (lambda: Image(b"", "text/html"), "unknown", "MIME type"),
+            (lambda: Image(b"", "text/html"), None, "MIME type"),
             (deep, "unknown", "levels deep"),
             (lambda: "x" * 50_000_000, "unknown", "too large"),
         ]:
@@ -85,8 +85,12 @@ class Results(Case):
         prompt = client.request("prompts/get", name="review", arguments={"name": "it"})
         self.assertEqual(prompt["messages"][0]["content"]["text"], "Review it; be kind.")
         self.assertIn('"name"', client.request("prompts/get", name="review")["message"])
-        with self.assertRaisesRegex(GangwayError, "'width'"):
-            bridge.prompt(Size)
+        bridge.prompt(Size)
+        sized, wrong = (
+            client.request("prompts/get", name="Size", arguments={"width": it}) for it in "2x"
+        )
+        self.assertEqual(sized["messages"][0]["content"]["text"], '{"width":2}')
+        self.assertIn('"width" is refused', wrong["message"])
 
     def test_clients_are_told_of_each_list_that_changes(self):
         bridge = self.bridge()

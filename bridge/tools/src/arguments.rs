@@ -96,7 +96,7 @@ mod tests {
         let value = r#"{"$serde_json::private::RawValue": "5"}"#;
         assert_eq!(check(json!({"type": "object"}), value), Ok(()));
         let refusal = check(json!({"type": "integer"}), value).unwrap_err();
-        assert_eq!(refusal, r#""a" is not of type "integer""#);
+        assert_eq!(refusal, r#""a" must be an integer"#);
     }
 
     #[test]

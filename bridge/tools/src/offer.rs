@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use gangway_bridge::internal::CurrentTool;
+use gangway_protocol::wire::{envelope, text};
 use rmcp::model::{Prompt, Resource, ResourceTemplate, Tool};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -21,12 +22,17 @@ pub(crate) struct Offer {
     pub(crate) list: List,
     /// The name of a tool or a prompt, or the URI of a resource.
     pub(crate) name: String,
-    /// The JSON that stands in the clients' list.
+    /// The JSON that stands in the clients' list, on one line. Its keys are in the app's order.
+    pub(crate) text: Box<str>,
+    /// The same as a tree. A tool's is empty, since the trees of many schemas are large.
     pub(crate) item: Value,
     /// The schema of the arguments. A resource has none.
     pub(crate) schema: Option<Schema>,
     /// The form of its URIs, if it is a resource template.
     pub(crate) template: Option<Template>,
+    /// The schema that a tool's structured content has to fit.
+    pub(crate) output_schema: Option<Schema>,
+    is_read_only: bool,
     /// When the offer joined its list.
     pub(crate) declared_at: Instant,
     is_withdrawn: AtomicBool,
@@ -40,8 +46,7 @@ impl Offer {
 
     /// What a pass needs to know in order to judge a call of this offer.
     pub(crate) fn as_tool(&self) -> CurrentTool {
-        let is_read_only = self.item["annotations"]["readOnlyHint"] == true;
-        CurrentTool { is_read_only, defined_at: self.declared_at }
+        CurrentTool { is_read_only: self.is_read_only, defined_at: self.declared_at }
     }
 
     pub(crate) fn withdraw(&self) {
@@ -53,11 +58,16 @@ impl Offer {
         let mut item: Map<String, Value> = serde_json::from_str(json)
             .map_err(|error| format!("it is not a JSON object: {error}"))?;
         let mut template = None;
+        let (mut output_schema, mut is_read_only) = (None, false);
+        let mut text = listed_text(json, &item)?;
         let (name, schema) = match list {
             List::Tools => {
-                item.entry("inputSchema").or_insert_with(|| json!({"type": "object"}));
-                let tool: Tool = read_whole(&item)?;
-                (tool.name.to_string(), Some(check_tool(&tool)?))
+                if !item.contains_key("inputSchema") {
+                    text = text::with_member(&text, "inputSchema", r#"{"type":"object"}"#);
+                }
+                let tool = read_tool(std::mem::take(&mut item))?;
+                (output_schema, is_read_only) = (tool.output_schema, tool.is_read_only);
+                (tool.name, Some(tool.input_schema))
             }
             List::Resources => (read_whole::<Resource>(&item)?.uri, None),
             List::Prompts => {
@@ -80,9 +90,12 @@ impl Offer {
         Ok(Self {
             list,
             name,
+            text: text.into(),
             item: item.into(),
             schema,
             template,
+            output_schema,
+            is_read_only,
             declared_at: Instant::now(),
             is_withdrawn: AtomicBool::new(false),
         })
@@ -108,14 +121,60 @@ fn lost_member<'a>(given: &'a Map<String, Value>, kept: &Value) -> Option<&'a st
     })
 }
 
-fn check_tool(tool: &Tool) -> Result<Schema, String> {
-    let name = &tool.name;
+/// The app's own text on one line, without the members that it has left empty. A client's SDK
+/// refuses a whole list for a `null` in place of a member that is absent.
+fn listed_text(json: &str, item: &Map<String, Value>) -> Result<String, String> {
+    if let Some(hazard) = text::hazard(json) {
+        return Err(hazard.to_string());
+    }
+    let has_null =
+        |value: &Value| value.as_object().is_some_and(|it| it.values().any(Value::is_null));
+    let is_open = |key: &str| ["inputSchema", "outputSchema", "_meta"].contains(&key);
+    let mut text = json.trim_ascii().to_owned();
+    if item.iter().any(|(key, value)| value.is_null() || !is_open(key) && has_null(value)) {
+        let member = |(key, value): (&String, &Value)| {
+            let kept = match value.as_object().filter(|_| !is_open(key)) {
+                Some(inner) => {
+                    let given = inner.clone().into_iter().filter(|(_, it)| !it.is_null());
+                    Value::Object(given.collect()).to_string()
+                }
+                None => envelope::member(json, key).map_or_else(|| value.to_string(), Into::into),
+            };
+            format!("{}:{kept}", json!(key))
+        };
+        let members: Vec<_> = item.iter().filter(|(_, it)| !it.is_null()).map(member).collect();
+        text = format!("{{{}}}", members.join(","));
+    }
+    // In valid JSON, a line break can only be white space.
+    Ok(text.replace(['\n', '\r'], " "))
+}
+
+/// What a tool's declaration says beside its words.
+struct ToolParts {
+    name: String,
+    input_schema: Schema,
+    output_schema: Option<Schema>,
+    is_read_only: bool,
+}
+
+fn read_tool(mut item: Map<String, Value>) -> Result<ToolParts, String> {
+    // The schemas are the large part, and rmcp has nothing to check in them.
+    let input = item.insert("inputSchema".into(), json!({}));
+    let output = item.remove("outputSchema").filter(|it| !it.is_null());
+    let Tool { name, annotations, .. } = read_whole(&item)?;
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte);
     if !(1..=MAX_NAME).contains(&name.len()) || !name.bytes().all(is_plain) {
         return Err(format!("its name {name:?} must be 1 to {MAX_NAME} of A-Z a-z 0-9 _ - ."));
     }
-    Schema::new(&json!(tool.input_schema))
-        .map_err(|why| format!("the input schema of {name:?} is not valid: {why}"))
+    let invalid = |which, why| format!("the {which} schema of {name:?} is not valid: {why}");
+    let input = Schema::new(&input.unwrap_or_else(|| json!({"type": "object"})));
+    let output = output.as_ref().map(Schema::for_output).transpose();
+    Ok(ToolParts {
+        input_schema: input.map_err(|why| invalid("input", why))?,
+        output_schema: output.map_err(|why| invalid("output", why))?,
+        is_read_only: annotations.is_some_and(|it| it.read_only_hint == Some(true)),
+        name: name.into_owned(),
+    })
 }
 
 /// The schema for a prompt's arguments, which MCP defines as strings.
@@ -153,6 +212,11 @@ mod tests {
                 r#"{"name": "a", "inputSchema": {"type": "object", "required": 1}}"#,
                 r#"the input schema of "a" is not valid"#,
             ),
+            (
+                List::Tools,
+                r#"{"name": "a", "outputSchema": {"type": "object", "items": {"type": "int"}}}"#,
+                r#"the output schema of "a" is not valid"#,
+            ),
             (List::Resources, r#"{"name": "a"}"#, "missing field `uri`"),
             (List::Prompts, r#"{"name": "a", "args": []}"#, r#"no member "args""#),
         ];
@@ -165,10 +229,22 @@ mod tests {
     #[test]
     fn a_tool_writes_and_takes_any_object_unless_it_says_otherwise() {
         let plain = Offer::read(List::Tools, r#"{"name": "a"}"#).unwrap();
-        assert_eq!(plain.item, json!({"name": "a", "inputSchema": {"type": "object"}}));
+        let listed: Value = serde_json::from_str(&plain.text).unwrap();
+        assert_eq!(listed, json!({"name": "a", "inputSchema": {"type": "object"}}));
         assert!(!plain.as_tool().is_read_only);
         let reading = r#"{"name": "a", "annotations": {"readOnlyHint": true}}"#;
         assert!(Offer::read(List::Tools, reading).unwrap().as_tool().is_read_only);
+    }
+
+    #[test]
+    fn a_tool_is_listed_in_its_own_order_on_one_line_and_without_empty_members() {
+        let schema = r#"{"type":"object","properties":{"z":{"default":null},"a":{}}}"#;
+        let text = |json: String| Offer::read(List::Tools, &json).unwrap().text.into_string();
+        let plain = format!(r#"{{"name":"a", "inputSchema":{schema}}}"#);
+        assert_eq!(text(plain.replace(' ', "\n")), plain);
+        let empty = r#""title":null,"annotations":{"title":null},"#;
+        let expected = format!(r#"{{"annotations":{{}},"inputSchema":{schema},"name":"a"}}"#);
+        assert_eq!(text(plain.replace(' ', empty)), expected);
     }
 
     #[test]

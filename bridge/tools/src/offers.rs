@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use rmcp::model::Tool;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use tokio::sync::{broadcast, watch};
@@ -10,6 +11,7 @@ use tokio::sync::{broadcast, watch};
 use crate::error::Error;
 use crate::list::List;
 use crate::offer::Offer;
+use crate::structure;
 
 /// How many items one list may have.
 const MAX_ITEMS: usize = 10_000;
@@ -43,7 +45,7 @@ impl Offers {
             offer.declared_at = Instant::now();
             let offer = Arc::new(offer);
             match offers.iter().position(|other| other.name == offer.name) {
-                Some(place) if offers[place].item == offer.item => return false,
+                Some(place) if offers[place].text == offer.text => return false,
                 Some(place) => std::mem::replace(&mut offers[place], offer).withdraw(),
                 None if offers.len() < MAX_ITEMS => offers.push(offer),
                 None => has_room = false,
@@ -87,10 +89,18 @@ impl Offers {
         self.updates.subscribe()
     }
 
-    /// The items of a list. `T` is rmcp's type for them, which each was checked against.
+    /// The items of a list other than the tools. `T` is rmcp's type for them, which each was
+    /// checked against.
     pub(crate) fn all<T: DeserializeOwned>(&self, list: List) -> Vec<T> {
         let offers = self.lists[list as usize].borrow().clone();
         offers.iter().filter_map(|offer| T::deserialize(&offer.item).ok()).collect()
+    }
+
+    /// The tools for rmcp, in the form of [`structure::wrap_tools`].
+    pub(crate) fn tools(&self) -> Vec<Tool> {
+        let offers = self.lists[List::Tools as usize].borrow().clone();
+        let texts: Vec<_> = offers.iter().map(|offer| &*offer.text).collect();
+        structure::wrap_tools(format!("[{}]", texts.join(",")))
     }
 
     pub(crate) fn watch(&self, list: List) -> watch::Receiver<Vec<Arc<Offer>>> {

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING
 
 # Every import within the package is relative, so that an add-on can hold a copy of this folder.
 from ._bridge import Bridge
-from ._calls import Call, Image
+from ._calls import Call
+from ._content import Audio, File, Image, Result, ToolError
 from ._context import Context
 from ._errors import GangwayError
 from ._files import child_binary
@@ -54,6 +55,7 @@ else:
 
 __all__ = [
     "ApprovalRequest",
+    "Audio",
     "Bridge",
     "Call",
     "CallInfo",
@@ -63,14 +65,17 @@ __all__ = [
     "ConnectionInfo",
     "Context",
     "Event",
+    "File",
     "GangwayError",
     "Grant",
     "GrantInfo",
     "Image",
     "ManagedGrant",
+    "Result",
     "SetupResult",
     "Spawn",
     "Status",
+    "ToolError",
     "Withdrawal",
     "child_binary",
     "client_states",

@@ -12,7 +12,7 @@ from typing import Any, Mapping
 Scope = Mapping[str, Any]
 
 
-class _Subscripted:
+class Subscripted:
     """`list[int]` or `int | None`, also where this Python or `typing` would refuse them."""
 
     def __init__(self, base: Any, parts: tuple[Any, ...]) -> None:
@@ -70,15 +70,15 @@ def arguments(hint: Any) -> tuple[Any, ...]:
 def _subscript(generic: Any, inside: Any) -> Any:
     parts = inside if isinstance(inside, tuple) else (inside,)
     if generic is typing.Optional:
-        return _Subscripted(typing.Union, (*parts, None))
+        return Subscripted(typing.Union, (*parts, None))
     is_class = isinstance(generic, type) and generic.__name__ != "Annotated"
-    return _Subscripted(generic, parts) if is_class or generic is typing.Union else generic[inside]
+    return Subscripted(generic, parts) if is_class or generic is typing.Union else generic[inside]
 
 
 def _evaluate(node: Any, scope: Scope) -> Any:
     """Evaluates an annotation, in which `int | None` and `list[int]` work on any Python."""
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
-        return _Subscripted(
+        return Subscripted(
             typing.Union, (_evaluate(node.left, scope), _evaluate(node.right, scope))
         )
     if isinstance(node, ast.Tuple):

@@ -17,6 +17,7 @@ from ._files import Path
 from ._files import child_binary as packaged_binary
 from ._lifespan import Lifespan
 from ._listeners import Listener, Listeners
+from ._moved import check_server_options, names_of
 from ._native import Native, c_string, encode_value
 from ._questions import Questions
 from ._runner import Runner
@@ -41,7 +42,10 @@ class Bridge(Declarations):
     """An MCP server in this app. It calls the app's code only from `poll`. Times are in seconds.
 
     Args:
-        app: The name that clients connect to: 1 to 64 of `a-z 0-9 . _ -`.
+        app: The name that clients connect to: 1 to 64 of `a-z 0-9 . _ -`. Any other name, such
+            as "My Studio", is the title, and clients connect to `my-studio`.
+        name: The same as `app`, as the SDK calls it.
+        tools: Functions to make tools of.
         approval_timeout: How long a call waits for approval before it is denied. The default is 55
             s, or ten minutes once the call has become a job.
         approve: Decides on writes in the `confirm` mode, and makes that mode the default.
@@ -73,11 +77,13 @@ class Bridge(Declarations):
 
     def __init__(
         self,
-        app: str,
+        app: str | None = None,
+        instructions: str | None = None,
         *,
+        name: str | None = None,
+        tools: Iterable[Callable[..., Any]] | None = None,
         title: str | None = None,
         version: str | None = None,
-        instructions: str | None = None,
         approve: Approver | None = None,
         approval_timeout: float | None = None,
         queue_timeout: float | None = None,
@@ -93,17 +99,23 @@ class Bridge(Declarations):
         child_binary: Path | None = None,
         on_error: Callable[[GangwayError], object] | None = None,
         lifespan: Callable[[Any], Any] | None = None,
+        **others: Any,
     ) -> None:
         options = dict(locals())
-        for name in ("self", "on_error", "lifespan", "__class__"):
-            options.pop(name, None)
-        for name, callback in (
+        check_server_options(options.pop("others"))
+        options.update(names_of(app, options.pop("name"), title))
+        self.name: str = app or name or ""
+        self.instructions = instructions
+        del options["tools"]
+        for own in ("self", "on_error", "lifespan", "__class__"):
+            options.pop(own, None)
+        for option, callback in (
             ("approve", approve),
             ("on_error", on_error),
             ("lifespan", lifespan),
         ):
             if callback is not None:
-                check_callable(callback, name)
+                check_callable(callback, option)
         if isinstance(external_grant, bool):
             raise invalid("external_grant must be a dict of options or a function")
         options.update(
@@ -135,6 +147,12 @@ class Bridge(Declarations):
         self._pending_close: bytes | None = None
         self._opens_again = False
         self._on_raw: Callable[[bytes, int, bytes], None] | None = None
+        for function in tools or ():
+            self.tool(function)
+
+    def __class_getitem__(cls, _: object) -> type[Bridge]:
+        """The SDK's `MCPServer[State]` says nothing that is needed here."""
+        return cls
 
     def open(self) -> None:
         """Opens a loopback port and publishes the record. If the instance is already running, it

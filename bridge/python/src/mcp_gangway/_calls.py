@@ -1,4 +1,4 @@
-"""One request as the app's function sees it, and what that function may return."""
+"""One request as the app's function sees it."""
 
 from __future__ import annotations
 
@@ -6,21 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from . import _abi
 from ._errors import GangwayError, describe, log
-from ._json import plain, to_json
 from ._native import Native, c_string, encode
+from ._results import Encode, for_resource, for_tool
 
 if TYPE_CHECKING:
     from ._data import ClientInfo, ConnectionInfo
-
-
-class Image:
-    """A picture as a result, as in `Image(png, "image/png")`."""
-
-    def __init__(self, data: bytes, mime_type: str) -> None:
-        if not isinstance(data, (bytes, bytearray, memoryview)) or not isinstance(mime_type, str):
-            raise TypeError("an Image takes bytes and a MIME type")
-        self.data = bytes(data)
-        self.mime_type = mime_type
 
 
 class Call:
@@ -33,7 +23,8 @@ class Call:
         self._native = native
         self._request = request
         self._is_deferred = False
-        self._takes_bytes = takes_bytes
+        uri = data.get("uri", data["name"])
+        self._encode: Encode = (lambda it: for_resource(it, uri)) if takes_bytes else for_tool
         self._connection = data["connection"]
         self.name: str = data["name"]
         self._is_answered = False
@@ -69,7 +60,7 @@ class Call:
     def reply(self, result: object = None) -> None:
         """Answers as a `return` would. Only the first answer counts."""
         try:
-            reply = _encode_result(result, self._takes_bytes)
+            reply = self._encode(result)
         except Exception as cause:  # noqa: BLE001
             self.fail(f"{self.name} ran, but its result cannot be sent: {describe(cause)}")
         else:
@@ -93,19 +84,3 @@ class Call:
     def __del__(self) -> None:
         if not self._is_answered:
             self.fail(f"{self.name} began, but the app dropped the call without an answer.")
-
-
-def _encode_result(result: object, takes_bytes: bool) -> tuple[int, bytes, str | None]:
-    if isinstance(result, str):
-        return _abi.REPLY_TEXT, encode(result), None
-    if isinstance(result, Image):
-        return _abi.REPLY_BYTES, result.data, result.mime_type
-    if takes_bytes and isinstance(result, (bytes, bytearray)):
-        return _abi.REPLY_BYTES, bytes(result), None
-    return _abi.REPLY_JSON, encode(to_json(result, _plain_result)), None
-
-
-def _plain_result(value: object) -> object:
-    if isinstance(value, (bytes, bytearray, Image)):
-        raise TypeError("bytes are not JSON; return one Image(data, mime_type) for a picture")
-    return plain(value)

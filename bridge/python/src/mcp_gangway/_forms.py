@@ -6,7 +6,8 @@ import sys
 from typing import Any, Callable, NamedTuple
 
 from ._errors import invalid
-from ._shapes import Shape, Unmappable, shape_of
+from ._schemas import Unmappable
+from ._shapes import Shape, shape_of
 
 
 class Elicited(NamedTuple):

@@ -4,13 +4,26 @@ from __future__ import annotations
 
 import functools
 import inspect
-from typing import Any, Callable
+from collections import ChainMap, abc
+from typing import Any, Callable, ContextManager
 
 from ._annotations import Scope, arguments, form, origin, resolve
 from ._calls import Call
 from ._context import Context, is_context
+from ._docstrings import described_parameters
 from ._errors import check_callable, describe, invalid
-from ._shapes import Member, Shape, Unmappable, object_of, shape_of
+from ._iterators import as_result
+from ._outputs import Output, output_of
+from ._results import Encode
+from ._schemas import Unmappable, with_definitions_on_top
+from ._shapes import Member, Shape, WrongMember, from_text, member_of, object_of
+
+# The modules of the defaults by which FastMCP injects a value, as `Depends` does.
+_INJECTORS = ("fastmcp", "docket", "uncalled_for")
+
+
+class WrongArguments(Exception):
+    """The arguments fit the schema, but not a rule that only Python can check."""
 
 
 def _unwrap(function: Any) -> tuple[Any, dict[str, Any]]:
@@ -27,22 +40,41 @@ def _globals_of(function: Any) -> Scope:
 
 
 class Handler:
-    def __init__(self, function: Callable[..., Any], scope: Scope, schema: Any = None) -> None:
-        """`scope` has the local names where it was registered. A `schema` replaces the hints."""
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        scope: Scope,
+        schema: Any = None,
+        *,
+        takes_text: bool = False,
+        structured_output: bool | None = False,
+    ) -> None:
+        """`scope` has the local names where it was registered. A `schema` replaces the hints. With
+        `takes_text`, each argument comes as a string."""
         check_callable(function, "what is registered")
         inner, bound = _unwrap(function)
         self.name: str | None = getattr(inner, "__name__", None)
         self.description = inspect.getdoc(inner)
+        # What makes its result a reply, unless that is as for any request of its kind.
+        self.encode: Encode | None = None
+        # Gives the context manager in which it runs, or None.
+        self.around: Callable[[Call], Callable[[], ContextManager[Any]] | None] | None = None
         self._function = function
         self._bound = bound
-        self._scope = {**_globals_of(inner), **scope}
+        self._takes_text = takes_text
+        self._scope: Scope = ChainMap(scope, _globals_of(inner))  # type: ignore[arg-type]
         if inspect.isasyncgenfunction(function):
-            raise invalid(f"{self.name} is an async generator; take a Call for its progress")
-        parameters = [it for it in self._parameters() if it.name not in bound]
-        self._call_names = [it.name for it in parameters if self._is_call(it)]
-        self._context_names = [it.name for it in parameters if self._is_context(it)]
+            raise invalid(f"{self.name} is an async generator; take a Context for its progress")
+        signature = self._signature()
+        parameters = [it for it in signature.parameters.values() if it.name not in bound]
+        classes = {it.name: self._classes(it) for it in parameters}
+        self._call_names = [name for name, its in classes.items() if Call in its]
+        self._context_names = [name for name, its in classes.items() if any(map(is_context, its))]
         others = [it for it in parameters if it.name not in self._call_names + self._context_names]
         self._shape = self._read(others) if schema is None else Shape(schema)
+        self._is_generator = inspect.isgeneratorfunction(inspect.unwrap(inner))
+        returns = signature.return_annotation
+        self.output: Output = output_of(self.name, returns, self._scope, structured_output)
         # It would keep a whole frame alive.
         self._scope = {}
 
@@ -51,58 +83,76 @@ class Handler:
         return self._shape.schema
 
     def run(self, call: Call, given: dict[str, Any], context: Context) -> object:
-        keywords = {**self._shape.convert(given), **self._bound}
+        try:
+            keywords = {**self._shape.convert(given), **self._bound}
+        except WrongMember as cause:
+            raise WrongArguments(f"{call.name} did not run: the argument {cause}") from None
         for name in self._call_names:
             keywords[name] = call
         for name in self._context_names:
             keywords[name] = context
-        return self._function(**keywords)
+        if self.encode:
+            call._encode = self.encode
+        manager = self.around and self.around(call)
+        if manager is None:
+            return self._call(keywords)
+        from ._writes import run_within
 
-    def _parameters(self) -> list[inspect.Parameter]:
+        is_async = inspect.iscoroutinefunction(_unwrap(self._function)[0])
+        return run_within(manager, lambda: self._call(keywords), is_async)
+
+    def _call(self, keywords: dict[str, Any]) -> object:
+        """A generator function works in steps. What another function returns may be a list."""
+        result = self._function(**keywords)
+        is_returned = isinstance(result, abc.Iterator) and not self._is_generator
+        return as_result(result) if is_returned else result
+
+    def _signature(self) -> inspect.Signature:
         try:
-            return list(inspect.signature(self._function).parameters.values())
+            return inspect.signature(self._function)
         except NameError:
             # From 3.14 on, annotations are evaluated only now.
             import annotationlib  # type: ignore[import-not-found,unused-ignore]
 
             lenient: Any = {"annotation_format": annotationlib.Format.FORWARDREF}
-            return list(inspect.signature(self._function, **lenient).parameters.values())
+            return inspect.signature(self._function, **lenient)
         except ValueError as cause:
             raise invalid(f"{self.name} does not show its parameters; wrap it in a def") from cause
 
-    def _is_call(self, parameter: inspect.Parameter) -> bool:
-        try:
-            hint = resolve(parameter.annotation, self._scope)
-            return Call in (origin(hint), *(arguments(hint) if form(hint) == "Union" else ()))
-        except Exception:  # noqa: BLE001
-            return False
-
-    def _is_context(self, parameter: inspect.Parameter) -> bool:
+    def _classes(self, parameter: inspect.Parameter) -> list[Any]:
+        """The class that its hint names, or those of a union."""
         try:
             hint = resolve(parameter.annotation, self._scope)
             options = arguments(hint) if form(hint) == "Union" else (hint,)
-            return any(is_context(origin(resolve(it, self._scope))) for it in options)
+            return [origin(resolve(it, self._scope)) for it in options]
         except Exception:  # noqa: BLE001
-            return False
+            return []
 
     def _read(self, parameters: list[inspect.Parameter]) -> Shape:
         named = [it for it in parameters if it.kind is not it.VAR_KEYWORD]
         rest = self._member(parameters[-1]).shape if len(named) < len(parameters) else None
-        return object_of([self._member(it) for it in named], rest=rest)
+        described = described_parameters(self.description)
+        shape = object_of([self._member(it, described.get(it.name)) for it in named], rest=rest)
+        try:
+            return Shape(with_definitions_on_top(shape.schema), shape.convert)
+        except Unmappable as cause:
+            raise invalid(f"there is no schema for {self.name}: {cause}; rename one") from None
 
-    def _member(self, parameter: inspect.Parameter) -> Member:
+    def _member(self, parameter: inspect.Parameter, description: str | None = None) -> Member:
         try:
             if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):
                 raise Unmappable("arguments come by name")
+            if type(parameter.default).__module__.split(".")[0] in _INJECTORS:
+                raise Unmappable("its default is a dependency, which only FastMCP can inject")
             hint = Any if parameter.annotation is parameter.empty else parameter.annotation
-            shape = shape_of(hint, self._scope)
+            member = member_of(parameter.name, hint, parameter.default, self._scope)
         except Exception as cause:
             why = cause if isinstance(cause, Unmappable) else describe(cause)
             raise invalid(
                 f"there is no schema for the parameter {parameter.name!r} of {self.name}: {why}; "
                 "change it, or give input_schema"
             ) from cause
-        is_required = parameter.default is parameter.empty
-        return Member(
-            parameter.name, shape, is_required, None if is_required else parameter.default
-        )
+        shape = from_text(member.shape) if self._takes_text else member.shape
+        if description and "description" not in shape.schema:
+            shape = Shape({**shape.schema, "description": description}, shape.convert)
+        return member if shape is member.shape else member._replace(shape=shape)

@@ -3,25 +3,112 @@
 from __future__ import annotations
 
 import enum
+import itertools
 import json
 import os
+import sys
+from collections import abc
 from typing import Any, Callable
+
+# How many items are taken from an iterator, which may have no end.
+_MAX_ITEMS = 5_000_000
+
+_KEYS = (str, int, float, type(None))
+
+# The classes whose text is their JSON, by their module, which is slow to import.
+_TEXTS = {"decimal": "Decimal", "uuid": "UUID", "fractions": "Fraction"}
+
+
+def is_a(value: object, module: str, name: str) -> bool:
+    """`isinstance`, without importing the module. An app that has such a value has done that."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def listed(items: abc.Iterable[Any]) -> list[Any]:
+    taken = list(itertools.islice(items, _MAX_ITEMS + 1))
+    if len(taken) > _MAX_ITEMS:
+        raise ValueError(f"an iterator gave more than {_MAX_ITEMS} items")
+    return taken
 
 
 def plain(value: Any) -> object:
     """What stands for a value that JSON does not have."""
+    kind = type(value)
     if isinstance(value, enum.Enum):
         return value.value
-    if hasattr(type(value), "__dataclass_fields__"):
+    if hasattr(kind, "model_dump"):
+        return value.model_dump(mode="json", by_alias=True, **_dump_options(kind))
+    if hasattr(kind, "__dataclass_fields__"):
         import dataclasses
 
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if isinstance(value, (set, frozenset)):
-        return list(value)
-    raise TypeError(f"a {type(value).__name__} is not JSON; turn it into a list, a dict or text")
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        raise TypeError("bytes are not JSON; return an Image, an Audio or a File")
+    if any(is_a(value, "datetime", name) for name in ("date", "time", "timedelta")):
+        from ._formats import time_text
+
+        return time_text(value)
+    if any(is_a(value, module, name) for module, name in _TEXTS.items()):
+        return str(value)
+    # These are NumPy's arrays and numbers, and the tables of pandas and Blender.
+    for method in ("to_dict", "tolist"):
+        if hasattr(kind, method):
+            return getattr(value, method)()
+    if isinstance(value, abc.Mapping):
+        return dict(value)
+    # The vectors and matrices of Blender and FreeCAD have only a length and an index.
+    is_sequence = hasattr(kind, "__len__") and hasattr(kind, "__getitem__")
+    if is_sequence or isinstance(value, (abc.Iterator, abc.Set, abc.MappingView)):
+        return listed(value)
+    raise TypeError(f"a {kind.__name__} is not JSON; turn it into a list, a dict or text")
+
+
+def _dump_options(model: Any) -> dict[str, Any]:
+    """From 2.11 on, pydantic can be told what to do with a field whose value it does not know."""
+    code = getattr(model.model_dump, "__code__", None)
+    return {"fallback": plain} if code and "fallback" in code.co_varnames else {}
 
 
 def to_json(value: object, default: Callable[[Any], object] = plain) -> str:
-    return json.dumps(value, default=default, allow_nan=False, ensure_ascii=False)
+    # A second attempt has to see the same items of an iterator. The iterator is kept for its id.
+    iterators: dict[int, tuple[object, object]] = {}
+
+    def replace(part: object) -> object:
+        if not isinstance(part, abc.Iterator):
+            return default(part)
+        if id(part) not in iterators:
+            iterators[id(part)] = (part, default(part))
+        return iterators[id(part)][1]
+
+    try:
+        return _dump(value, replace)
+    except TypeError as cause:
+        if not str(cause).startswith("keys must be"):
+            raise
+    return _dump(_with_plain_keys(value, replace), replace)
+
+
+def _dump(value: object, default: Callable[[Any], object]) -> str:
+    return json.dumps(
+        value, default=default, allow_nan=False, ensure_ascii=False, separators=(",", ":")
+    )
+
+
+def _with_plain_keys(value: Any, replace: Callable[[Any], object]) -> object:
+    """The `json` module has no hook for a key such as a date or a member of an enum."""
+    if isinstance(value, _KEYS):
+        return value
+    if isinstance(value, (list, tuple)):
+        return [_with_plain_keys(item, replace) for item in value]
+    if not isinstance(value, dict):
+        return _with_plain_keys(replace(value), replace)
+    members = {}
+    for key, member in value.items():
+        name = _with_plain_keys(key, replace)
+        name = ",".join(map(str, name)) if isinstance(name, list) else name
+        members[name] = _with_plain_keys(member, replace)
+    if len(members) < len(value):
+        raise TypeError("two keys of a dict are the same in JSON")
+    return members

@@ -2,26 +2,19 @@
 
 from __future__ import annotations
 
+import collections
 import enum
 import inspect
 import json
 import sys
 import typing
 from collections import abc
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, NamedTuple, Sequence
 
 from ._annotations import Scope, arguments, form, origin, resolve, scope_of
 from ._json import to_json
-
-_JSON_TYPES: dict[Any, str] = {
-    str: "string",
-    bool: "boolean",
-    int: "integer",
-    float: "number",
-    type(None): "null",
-    list: "array",
-    dict: "object",
-}
+from ._notes import Notes, is_field
+from ._schemas import JSON_TYPES, Schema, Unmappable, fits
 
 # What each kind of collection is built as.
 _COLLECTIONS: dict[Any, Any] = {
@@ -30,10 +23,14 @@ _COLLECTIONS: dict[Any, Any] = {
     abc.MutableSequence: list,
     abc.Iterable: list,
     abc.Collection: list,
+    collections.deque: collections.deque,
     set: set,
     abc.Set: set,
     frozenset: frozenset,
 }
+
+# Stands for the default of a member that has none.
+REQUIRED = inspect.Parameter.empty
 
 
 def _same(value: Any) -> Any:
@@ -42,18 +39,23 @@ def _same(value: Any) -> Any:
 
 def _whole(value: Any) -> int:
     if isinstance(value, float) and abs(value) > 2**53:
-        raise OverflowError(f"the argument {value:g} is too large to arrive exactly")
+        raise ValueError(f"{value:g} is too large to arrive exactly")
     return int(value)
 
 
-# JSON does not tell 2 from 2.0.
-_NUMBERS: dict[Any, Callable[[Any], Any]] = {int: _whole, float: float}
-
-
 class Shape(NamedTuple):
-    schema: dict[str, Any]
-    # It gets only values that the library has checked against the schema.
+    schema: Schema
+    # It gets only values that fit the schema, and raises ValueError for one that it still refuses.
     convert: Callable[[Any], Any] = _same
+
+
+# JSON does not tell 2 from 2.0.
+_PLAIN: dict[Any, Shape] = {
+    **{cls: Shape({"type": name}) for cls, name in JSON_TYPES.items() if cls not in (list, dict)},
+    int: Shape({"type": "integer"}, _whole),
+    float: Shape({"type": "number"}, float),
+    bytes: Shape({"type": "string"}, str.encode),
+}
 
 
 class Member(NamedTuple):
@@ -63,103 +65,233 @@ class Member(NamedTuple):
     shape: Shape
     is_required: bool
     default: Any = None
+    # Its name in JSON, if that is another.
+    alias: str | None = None
+    # Makes its default, if the function or the class does not have that itself.
+    fill: Callable[[], Any] | None = None
 
 
-class Unmappable(Exception):
-    """Its text is a clause."""
+class WrongMember(ValueError):
+    """A converter has refused the value of a member."""
+
+    def __init__(self, key: str, cause: Exception) -> None:
+        inner = cause if isinstance(cause, WrongMember) else None
+        self.place: str = f"{key}/{inner.place}" if inner else key
+        self.why: str = inner.why if inner else str(cause)
+        super().__init__(f'"{self.place}" is refused: {self.why}')
 
 
-def shape_of(hint: Any, scope: Scope, within: tuple[Any, ...] = ()) -> Shape:
-    """`within` has the hints that this one is a part of."""
-    hint = resolve(hint, scope)
-    if any(hint is outer for outer in within):
-        raise Unmappable(f"{_name(hint)} contains itself")
+def shape_of(hint: Any, scope: Scope, is_output: bool = False) -> Shape:
+    """With `is_output`, the schema describes what the app gives, and the converter is of no use."""
+    return _Reader(scope, is_output).shape(hint)
 
-    def part(inner: Any, inner_scope: Scope = scope) -> Shape:
-        return shape_of(inner, inner_scope, (*within, hint))
 
-    base, parts = origin(hint), arguments(hint)
-    if hint is Any or hint is object:
-        return Shape({})
-    if hasattr(hint, "__metadata__"):
-        return _described(part(hint.__origin__), hint.__metadata__)
-    if hasattr(hint, "__supertype__"):
-        return part(hint.__supertype__)
-    if type(hint).__name__ == "TypeAliasType":
-        return part(hint.__value__)
-    if form(hint) in ("Required", "NotRequired", "ReadOnly"):
-        return part(parts[0])
-    if form(hint) == "Union":
-        return _union([part(it) for it in parts])
-    if form(hint) == "Literal":
-        return _choice(parts)
-    if not isinstance(base, type) and hint is not None:
-        raise Unmappable(f"{_name(hint)} is not a type that JSON has")
-    if base in _COLLECTIONS:
-        return _collection(_COLLECTIONS[base], part(parts[0] if parts else Any))
-    if (
-        base is tuple
-        and getattr(hint, "__args__", None) in ((), ((),))
-        and hint is not typing.Tuple
-    ):
-        raise Unmappable("it is always empty")
-    if base is tuple and (not parts or parts[-1] is ...):
-        return _collection(tuple, part(parts[0] if parts else Any))
-    if base is tuple:
-        return _fixed_tuple([part(it) for it in parts])
-    if base in (dict, abc.Mapping, abc.MutableMapping):
-        return _mapping(*(part(it) for it in parts or (str, Any)))
-    return _class(type(None) if hint is None else base, scope, part)
+def member_of(name: str, hint: Any, default: Any, scope: Scope) -> Member:
+    """A parameter. Its default may be `REQUIRED` or a `Field`."""
+    return _Reader(scope, False).member(name, hint, default)
 
 
 def object_of(
     members: list[Member], build: Callable[..., Any] = dict, rest: Shape | None = None
 ) -> Shape:
     """An object whose members `build` takes as keywords. Without `rest`, it has only these."""
-    others = (rest.schema or True) if rest else False
-    schema: dict[str, Any] = {"type": "object", "additionalProperties": others}
-    schema["properties"] = {member.name: _with_default(member) for member in members}
+    by_key = {member.alias or member.name: member for member in members}
+    schema: Schema = {"type": "object"}
+    schema["properties"] = {key: _with_default(member) for key, member in by_key.items()}
     if any(member.is_required for member in members):
-        schema["required"] = [member.name for member in members if member.is_required]
-    converters = {member.name: member.shape.convert for member in members}
+        schema["required"] = [key for key, member in by_key.items() if member.is_required]
+    schema["additionalProperties"] = (rest.schema or True) if rest else False
+    converters = {key: (member.name, member.shape.convert) for key, member in by_key.items()}
+    fills = [(member.name, member.fill) for member in members if member.fill]
     convert_rest = rest.convert if rest else _same
 
     def convert(value: Any) -> Any:
-        return build(**{name: converters.get(name, convert_rest)(it) for name, it in value.items()})
+        keywords = {}
+        for key, given in value.items():
+            name, convert_one = converters.get(key) or (key, convert_rest)
+            try:
+                keywords[name] = convert_one(given)
+            except (ValueError, OverflowError) as cause:
+                raise WrongMember(key, cause) from cause
+        for name, fill in fills:
+            if name not in keywords:
+                keywords[name] = fill()
+        return build(**keywords)
 
     return Shape(schema, convert)
 
 
-def _class(cls: Any, scope: Scope, part: Callable[[Any, Scope], Shape]) -> Shape:
-    if cls in _JSON_TYPES:
-        return Shape({"type": _JSON_TYPES[cls]}, _NUMBERS.get(cls, _same))
-    if issubclass(cls, enum.Enum):
-        return _choice(tuple(cls))
-    # It is slow to import, and an app with such a hint has done that.
-    if "pathlib" in sys.modules and issubclass(cls, sys.modules["pathlib"].PurePath):
-        return Shape({"type": "string"}, cls)
-    members = []
-    if hasattr(cls, "__dataclass_fields__"):
+def from_text(shape: Shape) -> Shape:
+    """For an argument that MCP sends as a string whatever its type, as it does a prompt's."""
+
+    def convert(text: str) -> Any:
+        value: object = text
+        if not fits(shape.schema, text):
+            try:
+                value = json.loads(text.lower() if text in ("True", "False") else text)
+            except ValueError:
+                value = text
+            if not fits(shape.schema, value):
+                raise ValueError(f"it must fit the schema {to_json(shape.schema)}")
+        return shape.convert(value)
+
+    return Shape(shape.schema, convert)
+
+
+class _Reader(NamedTuple):
+    scope: Scope
+    is_output: bool
+    # The hints that the one being read is a part of.
+    within: tuple[Any, ...] = ()
+
+    def shape(self, hint: Any) -> Shape:
+        hint = resolve(hint, self.scope)
+        if type(hint) is type and hint in _PLAIN:
+            return _PLAIN[hint]
+        if any(hint is outer for outer in self.within):
+            raise _ContainsItself(hint)
+        try:
+            return self._replace(within=(*self.within, hint))._read(hint)
+        except _ContainsItself as cause:
+            if cause.args[0] is not hint:
+                raise
+            return self._by_pydantic(hint, f"{_name(hint)} contains itself")
+
+    def member(self, name: str, hint: Any, default: Any) -> Member:
+        hint = resolve(hint, self.scope)
+        notes: tuple[Any, ...] = getattr(hint, "__metadata__", ())
+        fields = [it for it in (*notes, default) if is_field(it)]
+        if not fields:
+            is_required = default is REQUIRED
+            return Member(name, self.shape(hint), is_required, None if is_required else default)
+        is_own = not is_field(default) and default is not REQUIRED
+        base = hint.__origin__ if notes else hint
+        shape = self._annotated(base, (*notes, default) if is_field(default) else notes)
+        aliases = [it.validation_alias or it.alias for it in fields]
+        alias = next(filter(None, reversed(aliases)), None)
+        if not isinstance(alias, (str, type(None))):
+            raise Unmappable("the alias of its Field is not a string")
+        alias = None if self.is_output else alias
+        giver = next((it for it in reversed(fields) if not it.is_required()), None)
+        if is_own or giver is None:
+            return Member(name, shape, not is_own, default if is_own else None, alias)
+        shown = None if giver.default_factory else giver.default
+        return Member(
+            name, shape, False, shown, alias, lambda: giver.get_default(call_default_factory=True)
+        )
+
+    def _read(self, hint: Any) -> Shape:
+        base, parts, special = origin(hint), arguments(hint), form(hint)
+        if hint is Any or hint is object:
+            return Shape({})
+        if hint is None:
+            return _PLAIN[type(None)]
+        if hasattr(hint, "__metadata__"):
+            return self._annotated(hint.__origin__, hint.__metadata__)
+        if hasattr(hint, "__supertype__"):
+            return self.shape(hint.__supertype__)
+        if type(hint).__name__ == "TypeAliasType":
+            return self.shape(hint.__value__)
+        if special in ("Required", "NotRequired", "ReadOnly"):
+            return self.shape(parts[0])
+        if special == "Union":
+            return _union([self.shape(it) for it in parts])
+        if special == "Literal":
+            return _choice(parts)
+        if not isinstance(base, type):
+            raise Unmappable(f"{_name(hint)} is not a type that JSON has")
+        if base in _COLLECTIONS:
+            return _collection(_COLLECTIONS[base], self.shape(parts[0] if parts else Any))
+        if base is tuple:
+            return self._tuple(hint, parts)
+        if base in (dict, abc.Mapping, abc.MutableMapping):
+            return _mapping(*(self.shape(it) for it in parts or (str, Any)))
+        return self._class(base) or self._by_pydantic(
+            hint, f"{_name(hint)} is not a type that JSON has"
+        )
+
+    def _annotated(self, hint: Any, given: Sequence[Any]) -> Shape:
+        notes = Notes(given)
+        why = f"its constraints {notes.constraints} need pydantic 2 and a type that they suit"
+        try:
+            shape = self.shape(hint)
+            schema = notes.limited(shape.schema)
+        except Unmappable:
+            # A validator can make a value of any class.
+            if not notes.constraints:
+                raise
+            schema = None
+        if schema is None:
+            shape = self._by_pydantic(hint, why, notes.constraints)
+            schema = shape.schema
+        return Shape({**schema, **notes.schema}, shape.convert)
+
+    def _tuple(self, hint: Any, parts: tuple[Any, ...]) -> Shape:
+        if getattr(hint, "__args__", None) in ((), ((),)) and hint is not typing.Tuple:
+            raise Unmappable("it is always empty")
+        if not parts or parts[-1] is ...:
+            return _collection(tuple, self.shape(parts[0] if parts else Any))
+        return _fixed_tuple([self.shape(it) for it in parts])
+
+    def _class(self, cls: Any) -> Shape | None:
+        if hasattr(cls, "__get_pydantic_core_schema__") or hasattr(cls, "__pydantic_validator__"):
+            return None
+        if issubclass(cls, enum.Enum):
+            return _choice(tuple(cls))
+        # It is slow to import, and an app with such a hint has done that.
+        if "pathlib" in sys.modules and issubclass(cls, sys.modules["pathlib"].PurePath):
+            return Shape({"type": "string"}, cls)
+        if hasattr(cls, "__dataclass_fields__"):
+            return self._dataclass(cls)
+        if issubclass(cls, dict) and hasattr(cls, "__total__"):
+            return self._typed_dict(cls)
+        if issubclass(cls, tuple) and hasattr(cls, "_fields"):
+            hints = getattr(cls, "__annotations__", {})
+            items = [self._of(cls, name).shape(hints.get(name, Any)) for name in cls._fields]
+            shape = _fixed_tuple(items)
+            return Shape(shape.schema, lambda value: cls(*shape.convert(value)))
+        from ._formats import format_of
+
+        found = format_of(cls)
+        return Shape(*found) if found else None
+
+    def _dataclass(self, cls: Any) -> Shape:
         import dataclasses
 
-        fields = [field for field in dataclasses.fields(cls) if field.init]
+        fields = [field for field in dataclasses.fields(cls) if field.init or self.is_output]
         for name in inspect.signature(cls.__init__).parameters.keys() - {"self"}:
-            if name not in (field.name for field in fields):
+            if name not in (field.name for field in fields) and not self.is_output:
                 raise Unmappable(f"{_name(cls)} takes {name!r}, which is not a field")
+        members = []
         for field in fields:
-            shape = part(field.type, scope_of(cls, field.name, scope))
-            default = None if field.default is dataclasses.MISSING else field.default
-            members.append(
-                Member(field.name, shape, field.default is field.default_factory, default)
-            )
+            default = field.default
+            if default is dataclasses.MISSING:
+                default = REQUIRED if field.default_factory is dataclasses.MISSING else None
+            member = self._of(cls, field.name).member(field.name, field.type, default)
+            if self.is_output and field.default is None and not fits(member.shape.schema, None):
+                member = member._replace(shape=_union([member.shape, _PLAIN[type(None)]]))
+            members.append(member)
         return object_of(members, cls)
-    if issubclass(cls, dict) and hasattr(cls, "__total__"):
+
+    def _typed_dict(self, cls: Any) -> Shape:
+        members = []
         for name, annotation in cls.__annotations__.items():
-            inner = scope_of(cls, name, scope)
-            hint = resolve(annotation, inner)
-            members.append(Member(name, part(hint, inner), _is_required(cls, name, hint)))
+            reader = self._of(cls, name)
+            hint = resolve(annotation, reader.scope)
+            members.append(Member(name, reader.shape(hint), _is_required(cls, name, hint)))
         return object_of(members)
-    raise Unmappable(f"{_name(cls)} is not a type that JSON has")
+
+    def _of(self, cls: type, field: str) -> _Reader:
+        return self._replace(scope=scope_of(cls, field, self.scope))
+
+    def _by_pydantic(self, hint: Any, why: str, notes: Sequence[Any] = ()) -> Shape:
+        from ._pydantic import adapt
+
+        return Shape(*adapt(hint, notes, self.scope, self.is_output, why))
+
+
+class _ContainsItself(Exception):
+    """Its argument is the hint that does."""
 
 
 def _is_required(typed_dict: Any, name: str, hint: Any) -> bool:
@@ -171,29 +303,20 @@ def _is_required(typed_dict: Any, name: str, hint: Any) -> bool:
     return bool(typed_dict.__total__) if keys is None else name in keys
 
 
-def _described(shape: Shape, notes: tuple[Any, ...]) -> Shape:
-    """A string in `Annotated` is the description, and a dict holds more of the schema."""
-    schema = dict(shape.schema)
-    for note in notes:
-        if isinstance(note, str):
-            schema["description"] = note
-        elif isinstance(note, dict):
-            schema.update(note)
-    return Shape(schema, shape.convert)
-
-
-def _with_default(member: Member) -> dict[str, Any]:
-    if member.default is None:
+def _with_default(member: Member) -> Schema:
+    default = member.default
+    if default is None or isinstance(default, abc.Iterator):
         return member.shape.schema
     try:
-        return {**member.shape.schema, "default": json.loads(to_json(member.default))}
+        shown = default if type(default) in (str, int, bool) else json.loads(to_json(default))
     except (TypeError, ValueError):
         return member.shape.schema
+    return {**member.shape.schema, "default": shown}
 
 
 def _choice(options: tuple[Any, ...]) -> Shape:
     values = [it.value if isinstance(it, enum.Enum) else it for it in options]
-    kinds = {_JSON_TYPES.get(type(value)) for value in values}
+    kinds = {JSON_TYPES.get(type(value)) for value in values}
     if not values or kinds & {None, "array", "object"}:
         raise Unmappable("its choices are not all strings, numbers, booleans or None")
     schema = {"type": kinds.pop(), "enum": values} if len(kinds) == 1 else {"enum": values}
@@ -203,13 +326,18 @@ def _choice(options: tuple[Any, ...]) -> Shape:
 
 
 def _collection(build: Any, item: Shape) -> Shape:
-    schema = {"type": "array", "items": item.schema}
-    return Shape(schema, lambda value: build(item.convert(it) for it in value))
+    schema, convert = {"type": "array", "items": item.schema}, item.convert
+    if convert is _same:
+        return Shape(schema, _same if build is list else build)
+    return Shape(schema, lambda value: build(map(convert, value)))
 
 
 def _fixed_tuple(items: list[Shape]) -> Shape:
+    schema: Schema = {"type": "array", "minItems": len(items), "maxItems": len(items)}
+    if all(item == items[0] for item in items):
+        alike = _collection(tuple, items[0])
+        return Shape({**alike.schema, **schema}, alike.convert)
     schemas = [item.schema for item in items]
-    schema: dict[str, Any] = {"type": "array", "minItems": len(items), "maxItems": len(items)}
     # Some clients refuse an array without `items`.
     if all(other == schemas[0] for other in schemas):
         schema["items"] = schemas[0]
@@ -219,44 +347,41 @@ def _fixed_tuple(items: list[Shape]) -> Shape:
 
 
 def _mapping(key: Shape, item: Shape) -> Shape:
+    if key.schema == {"type": "integer"}:
+        key = Shape({"type": "string", "pattern": "^(0|-?[1-9][0-9]*)$"}, int)
     if key.schema and key.schema.get("type") != "string":
         raise Unmappable("the keys of a JSON object are strings")
-    schema: dict[str, Any] = {"type": "object"}
+    schema: Schema = {"type": "object"}
     if item.schema:
         schema["additionalProperties"] = item.schema
-    if "enum" in key.schema:
+    if len(key.schema) > 1:
         schema["propertyNames"] = key.schema
+    if key.convert is item.convert is _same:
+        return Shape(schema)
     return Shape(schema, lambda value: {key.convert(a): item.convert(b) for a, b in value.items()})
 
 
 def _union(options: list[Shape]) -> Shape:
+    schema = {"anyOf": [option.schema for option in options]}
+    others = [option for option in options if option is not _PLAIN[type(None)]]
+    if len(others) == 1:
+        return Shape(schema, lambda value: None if value is None else others[0].convert(value))
+    # A value stays as it is if its own type is an option, as 2 does for `float | int`.
+    exact = {cls for cls in JSON_TYPES if any(it is _PLAIN.get(cls) for it in options)}
+
     def convert(value: Any) -> Any:
-        fitting = (option for option in options if _fits(option.schema, value))
-        return next(fitting, Shape({})).convert(value)
+        if type(value) in exact:
+            return value
+        refusal = None
+        for option in options:
+            try:
+                if fits(option.schema, value):
+                    return option.convert(value)
+            except ValueError as cause:
+                refusal = refusal or cause
+        raise refusal or ValueError("it fits none of its types")
 
-    return Shape({"anyOf": [option.schema for option in options]}, convert)
-
-
-def _fits(schema: dict[str, Any], value: Any) -> bool:
-    """Tells the options of a union apart. The value is known to fit one of them."""
-    kind = _JSON_TYPES[type(value)]
-    kinds = {kind, "number"} if kind == "integer" else {kind}
-    if kind == "number" and value.is_integer():
-        kinds.add("integer")
-    if schema.get("type", kind) not in kinds or value not in schema.get("enum", [value]):
-        return False
-    if "anyOf" in schema:
-        return any(_fits(option, value) for option in schema["anyOf"])
-    if kind == "array":
-        has_length = schema.get("minItems", 0) <= len(value) <= schema.get("maxItems", len(value))
-        items = schema.get("prefixItems") or [schema.get("items", {})] * len(value)
-        return has_length and all(map(_fits, items, value))
-    if kind == "object":
-        others = schema.get("additionalProperties", {})
-        members = [(schema.get("properties", {}).get(a, others), b) for a, b in value.items()]
-        has_all = all(name in value for name in schema.get("required", ()))
-        return has_all and all(it is not False and _fits(it, item) for it, item in members)
-    return True
+    return Shape(schema, convert)
 
 
 def _name(hint: Any) -> str:

@@ -1,10 +1,12 @@
 //! Turns what the app gives into the result of a tool, a resource or a prompt.
 
+mod tool;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use gangway_bridge::internal::bad_reply_words;
 use gangway_protocol::failure::{DELIVERY, Delivery};
-use gangway_protocol::wire::{envelope, text};
+use gangway_protocol::wire::text;
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, GetPromptResult, ReadResourceResult};
 use serde::de::IgnoredAny;
@@ -12,7 +14,6 @@ use serde_json::{Value, json};
 
 use crate::list::List;
 use crate::offer::Offer;
-use crate::structure;
 
 /// What the data of a reply is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +27,8 @@ pub enum ReplyKind {
     Bytes,
     /// The words of a failure.
     Error,
-    /// A whole MCP result, in JSON.
+    /// A whole MCP result, in JSON. For a tool, an array stands for its `content`, and a result
+    /// with only `structuredContent` gets that as its text too.
     Result,
 }
 
@@ -43,7 +45,7 @@ pub struct Reply<'a> {
 
 /// A reply as the client gets it.
 pub(crate) enum Answer {
-    /// The result's structured content is in the form of [`structure::wrap`].
+    /// The result's structured content is in the form of [`crate::structure::wrap`].
     Tool(CallToolResult),
     Resource(ReadResourceResult),
     Prompt(GetPromptResult),
@@ -59,9 +61,10 @@ impl Reply<'_> {
     pub(crate) fn answer(&self, offer: &Offer) -> Result<Answer, String> {
         let result = match self.kind {
             ReplyKind::Error => return Ok(Answer::Failed(self.text()?.into())),
-            ReplyKind::Result => self.whole_result()?,
+            ReplyKind::Result if offer.list == List::Tools => tool::whole(self.json()?, offer)?,
+            ReplyKind::Result => parse(self.json()?)?,
             _ => match offer.list {
-                List::Tools => self.tool_result()?,
+                List::Tools => self.tool_result(offer)?,
                 List::Resources | List::Templates => json!({"contents": [self.contents(offer)?]}),
                 List::Prompts => json!({"messages": self.messages()?}),
                 List::Completions => crate::completion::result(parse(self.json()?)?),
@@ -87,25 +90,14 @@ impl Reply<'_> {
         }
     }
 
-    /// Parses a whole result, except for its structured content, which stays text.
-    fn whole_result(&self) -> Result<Value, String> {
-        let (result, key) = (self.json()?, "structuredContent");
-        let Some(structure) = envelope::member(result, key).filter(|it| *it != "null") else {
-            return parse(result);
-        };
-        let mut result = parse(&text::replace(result, structure, "null"))?;
-        result[key] = structure::wrap(structure);
-        Ok(result)
-    }
-
-    fn tool_result(&self) -> Result<Value, String> {
-        Ok(match self.structure()? {
-            Some("null") => json!({"content": []}),
-            Some(it) => {
-                json!({"content": [self.block()?], "structuredContent": structure::wrap(it)})
-            }
-            None => json!({"content": [self.block()?]}),
-        })
+    fn tool_result(&self, offer: &Offer) -> Result<Value, String> {
+        match (self.structure()?, &offer.output_schema) {
+            (Some("null"), None) => Ok(json!({"content": []})),
+            (Some(json), _) => tool::of_json(json, offer),
+            (None, None) => Ok(json!({"content": [self.block()?]})),
+            (None, Some(_)) if self.kind == ReplyKind::Text => tool::of_text(self.text()?, offer),
+            (None, Some(_)) => Err(tool::NO_STRUCTURE.into()),
+        }
     }
 
     fn messages(&self) -> Result<Value, String> {

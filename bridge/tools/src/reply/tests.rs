@@ -1,6 +1,7 @@
 //! What each kind of reply becomes, for each kind of request.
 
 use super::*;
+use crate::structure;
 
 fn answer(
     list: List,
@@ -97,4 +98,54 @@ fn a_reply_that_no_client_could_use_is_refused_with_its_cause() {
         let why = answer(list, kind, data, None).err().unwrap();
         assert!(why.contains(cause), "{why}");
     }
+}
+
+/// The result of a tool whose output has a `result` of this schema, with its structured content.
+fn typed(schema: Value, kind: ReplyKind, data: &str) -> Result<(Value, Option<String>), String> {
+    let output =
+        json!({"type": "object", "properties": {"result": schema}, "required": ["result"]});
+    let offer =
+        Offer::read(List::Tools, &json!({"name": "a", "outputSchema": output}).to_string())?;
+    match (Reply { kind, data: data.as_bytes(), mime_type: Some("image/png") }).answer(&offer)? {
+        Answer::Tool(mut result) => Ok((json!(result.content), structure::take(&mut result))),
+        _ => panic!("{data} gave no result"),
+    }
+}
+
+#[test]
+fn a_result_has_to_fit_the_output_schema_unless_it_is_an_error() {
+    let string = |kind, data| typed(json!({"type": "string"}), kind, data);
+    let fitting = Some(r#"{"result":"a"}"#.to_owned());
+    assert_eq!(string(ReplyKind::Text, "a"), Ok((json!([text("a")]), fitting.clone())));
+    assert_eq!(string(ReplyKind::Json, r#""a""#).unwrap().1, fitting);
+    assert_eq!(string(ReplyKind::Result, r#"{"content": [], "isError": true}"#).unwrap().1, None);
+    let rows = [
+        (ReplyKind::Json, "1", r#""result" must be a string"#),
+        (ReplyKind::Json, "null", r#""result" must be a string"#),
+        (ReplyKind::Json, "{}", r#""result" is a required property"#),
+        (ReplyKind::Result, r#"{"structuredContent": {"result": 1}}"#, "must be a string"),
+        (ReplyKind::Result, r#"{"content": []}"#, "no structured content"),
+        (ReplyKind::Bytes, "abc", "no structured content"),
+    ];
+    for (kind, data, cause) in rows {
+        let why = string(kind, data).unwrap_err();
+        assert!(why.contains(cause), "{data}: {why}");
+    }
+}
+
+#[test]
+fn a_whole_result_may_be_only_its_content_or_only_its_structure() {
+    let blocks = json!([text("Front"), {"type": "image", "data": "YWJj", "mimeType": "image/png"}]);
+    assert_eq!(tool(ReplyKind::Result, &blocks.to_string(), None), (blocks, None));
+    let structured = tool(ReplyKind::Result, r#"{"structuredContent": {"a":1}}"#, None);
+    assert_eq!(structured, (json!([text(r#"{"a":1}"#)]), Some(r#"{"a":1}"#.into())));
+}
+
+#[test]
+fn a_large_value_is_sent_once() {
+    let large = json!(["x".repeat(5_300_000)]).to_string();
+    assert!(tool(ReplyKind::Json, &large, None) == (json!([text(&large)]), None));
+    let (content, structure) = typed(json!({}), ReplyKind::Json, &large).unwrap();
+    assert!(content.to_string().len() < 200);
+    assert!(structure == Some(format!(r#"{{"result":{large}}}"#)));
 }

@@ -102,7 +102,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.offers.all(List::Tools)))
+        Ok(ListToolsResult::with_all_items(self.offers.tools()))
     }
 
     async fn list_resources(
@@ -184,7 +184,8 @@ impl ServerHandler for Server {
             return Err(ErrorData::invalid_params(words, None));
         };
         let round = Round::new(request.request_state, request.input_responses);
-        let arguments = Arguments::of_tree(request.arguments);
+        let arguments = context.extensions.get().cloned();
+        let arguments = arguments.unwrap_or_else(|| Arguments::of_tree(request.arguments));
         match Call::new(self, &context, offer).run(arguments, round).await? {
             End::Answered(Answer::Prompt(result)) => Ok(result.into()),
             End::Asks(result) => Ok(result.into()),

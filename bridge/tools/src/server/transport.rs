@@ -9,10 +9,10 @@ use std::io;
 use bytes::Bytes;
 use gangway_bridge::internal::{Inbox, Pass};
 use gangway_protocol::failure::{self, Delivery, Form};
-use gangway_protocol::wire::envelope::{Envelope, Kind};
-use gangway_protocol::wire::{TreeSize, code};
+use gangway_protocol::wire::envelope::{self, Envelope, Kind};
+use gangway_protocol::wire::{TreeSize, code, text};
 use rmcp::model::{
-    GetExtensions, InputRequiredResult, JsonRpcMessage, ServerRequest, ServerResult,
+    ClientRequest, GetExtensions, InputRequiredResult, JsonRpcMessage, ServerRequest, ServerResult,
 };
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
 use rmcp::{ErrorData, RoleServer};
@@ -99,13 +99,24 @@ fn read(line: &Bytes, pass: Pass) -> Result<Incoming, Unusable> {
         None => parse(line)?,
     };
     if let JsonRpcMessage::Request(request) = &mut message {
+        let is_prompt = matches!(request.request, ClientRequest::GetPromptRequest(_));
         let extensions = request.request.extensions_mut();
+        if is_prompt && let Some(arguments) = prompt_arguments(line) {
+            extensions.insert(arguments);
+        }
         extensions.insert(pass);
         if let Some(place) = place {
             extensions.insert(Arguments::of_text(line.slice(place)));
         }
     }
     Ok(message)
+}
+
+/// The arguments of a request for a prompt as the client's own text, in which they have their order.
+fn prompt_arguments(line: &Bytes) -> Option<Arguments> {
+    let params = envelope::member(str::from_utf8(line).ok()?, "params")?;
+    let object = envelope::member(params, "arguments").filter(|it| it.starts_with('{'))?;
+    Some(Arguments::of_text(line.slice_ref(object.as_bytes())))
 }
 
 fn parse(line: &[u8]) -> Result<Incoming, Unusable> {
@@ -174,7 +185,7 @@ fn question_line(message: &mut Outgoing) -> Option<String> {
     }
 }
 
-/// Writes a message as one line, with a tool's structured content put back in its place.
+/// Writes a message as one line, with a tool's structured content or the tools put back in place.
 fn to_line(mut message: Outgoing) -> io::Result<Bytes> {
     if let Some(line) = question_line(&mut message) {
         return Ok((line + "\n").into());
@@ -189,6 +200,16 @@ fn to_line(mut message: Outgoing) -> io::Result<Bytes> {
         let members = &result[1..];
         let start = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{"structuredContent":"#);
         return Ok([&start, &structure, ",", members, "}\n"].concat().into());
+    }
+    if let JsonRpcMessage::Response(response) = &mut message
+        && let ServerResult::ListToolsResult(result) = &mut response.result
+        && let Some(tools) = structure::take_tools(result)
+    {
+        let (id, result) = (serde_json::to_string(&response.id)?, serde_json::to_string(result)?);
+        let result = text::with_member(&result, "tools", &tools);
+        return Ok([r#"{"jsonrpc":"2.0","id":"#, &id, r#","result":"#, &result, "}\n"]
+            .concat()
+            .into());
     }
     let mut line = serde_json::to_vec(&message)?;
     line.push(b'\n');

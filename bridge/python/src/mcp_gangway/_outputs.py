@@ -1,0 +1,65 @@
+"""A tool's output schema, from the hint of what it returns."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, NamedTuple
+
+from ._annotations import Scope, origin, resolve
+from ._content import Result
+from ._errors import describe, invalid
+from ._results import Encode, for_tool, sdk_names
+from ._schemas import Schema, Unmappable, rewritten, with_definitions_on_top
+from ._shapes import REQUIRED, shape_of
+
+
+class Output(NamedTuple):
+    schema: Schema | None = None
+    encode: Encode = for_tool
+
+
+def output_of(name: str | None, hint: Any, scope: Scope, is_structured: bool | None) -> Output:
+    """`is_structured` is the tool's option `structured_output`."""
+    if is_structured is False:
+        return Output(None, functools.partial(for_tool, is_structured=False))
+    try:
+        hint = _payload(resolve(hint, scope))
+        if not is_structured and not _is_record(hint):
+            return Output()
+        if hint is REQUIRED:
+            raise Unmappable("it has no hint of what it returns")
+        schema = rewritten(shape_of(hint, scope, is_output=True).schema, _lenient)
+        if schema.get("type") == "object":
+            return Output(with_definitions_on_top(schema))
+        wrapped = {"type": "object", "properties": {"result": schema}, "required": ["result"]}
+        return Output(with_definitions_on_top(wrapped), functools.partial(for_tool, wraps=True))
+    except Exception as cause:
+        # The app has not asked for a schema, and the tool works without one.
+        if not is_structured:
+            return Output()
+        why = cause if isinstance(cause, Unmappable) else describe(cause)
+        raise invalid(
+            f"there is no output schema for {name}: {why}; change the hint, or give output_schema"
+        ) from cause
+
+
+def _payload(hint: Any) -> Any:
+    """In the SDK, `Annotated[CallToolResult, Model]` is a whole result whose structure is that."""
+    base = getattr(hint, "__origin__", None)
+    is_whole = base is Result or isinstance(base, type) and "CallToolResult" in sdk_names(base)
+    return hint.__metadata__[0] if is_whole and hasattr(hint, "__metadata__") else hint
+
+
+def _is_record(hint: Any) -> bool:
+    """Whether it is a dataclass, a `TypedDict` or a model, and none of the SDK's own."""
+    cls = origin(origin(hint))
+    marks = ("__dataclass_fields__", "__total__", "__pydantic_validator__")
+    return isinstance(cls, type) and any(hasattr(cls, it) for it in marks) and not sdk_names(cls)
+
+
+def _lenient(schema: Schema) -> Schema:
+    """A subclass has more fields, and a time without a zone is not of the format `date-time`."""
+    schema.pop("format", None)
+    if schema.get("additionalProperties") is False:
+        del schema["additionalProperties"]
+    return schema

@@ -1,0 +1,95 @@
+"""Has the app's own pydantic describe and make what only it knows: models and validators."""
+
+from __future__ import annotations
+
+import sys
+import typing
+from typing import Any, Callable, Sequence
+
+from ._annotations import Scope, Subscripted, form, resolve
+from ._errors import describe
+from ._schemas import Schema, Unmappable, rewritten
+
+# How many of a model's faults one refusal names.
+_MAX_FAULTS = 8
+
+_DEFINITIONS = "#/$defs/"
+
+
+def adapt(
+    hint: Any, notes: Sequence[Any], scope: Scope, is_output: bool, why: str
+) -> tuple[Schema, Callable[[Any], Any]]:
+    """The schema of a hint and its converter. `why` says what the package cannot do by itself."""
+    try:
+        # The modules are named in strings, so that a tool that freezes an app does not add them.
+        pydantic, extensions = map(__import__, ("pydantic", "typing_extensions"))
+        make_adapter = pydantic.TypeAdapter
+    except (ImportError, AttributeError):
+        raise Unmappable(why) from None
+    try:
+        real = _real(hint, scope)
+        adapter = make_adapter(extensions.Annotated[(real, *notes)] if notes else real)
+        schema = adapter.json_schema(mode="serialization" if is_output else "validation")
+    except Exception as cause:
+        raise Unmappable(f"{why}, and pydantic says {describe(cause).splitlines()[0]}") from cause
+
+    def convert(value: Any) -> Any:
+        try:
+            return adapter.validate_python(value)
+        except pydantic.ValidationError as error:
+            raise ValueError("; ".join(map(_clause, error.errors()[:_MAX_FAULTS]))) from None
+
+    return _inlined(schema), convert
+
+
+def _clause(fault: Any) -> str:
+    place = "/".join(map(str, fault["loc"]))
+    return f'in "{place}", {fault["msg"]}' if place else str(fault["msg"])
+
+
+def _real(hint: Any, scope: Scope) -> Any:
+    """The hint as `typing` would have made it, had it not been postponed."""
+    hint = resolve(hint, scope)
+    if hasattr(hint, "__metadata__"):
+        return hint.copy_with((_real(hint.__origin__, scope),))
+    if form(hint) == "Literal" or isinstance(hint, type) and not hasattr(hint, "__args__"):
+        return hint
+    parts = tuple(_real(it, scope) for it in getattr(hint, "__args__", ()))
+    if not isinstance(hint, Subscripted):
+        return hint.copy_with(parts) if parts and hasattr(hint, "copy_with") else hint
+    base = hint.__origin__
+    if sys.version_info < (3, 9) and base in (list, dict, set, tuple):
+        base = getattr(typing, base.__name__.title())
+    return base[parts[0] if len(parts) == 1 else parts]
+
+
+def _inlined(schema: Schema) -> Schema:
+    """Many clients follow no `$ref`, so only a model that contains itself keeps one."""
+    definitions = schema.pop("$defs", {})
+    kept: Schema = {}
+
+    def inline(part: Schema, within: tuple[str, ...]) -> Any:
+        def change(inner: Schema) -> Schema:
+            # It is no keyword of JSON Schema, and names the definitions.
+            inner.pop("discriminator", None)
+            for name, member in inner.get("properties", {}).items():
+                if (
+                    isinstance(member, dict)
+                    and member.get("title") == name.replace("_", " ").title()
+                ):
+                    del member["title"]
+            name = inner.get("$ref", "")[len(_DEFINITIONS) :]
+            if name in within:
+                kept[name] = definitions[name]
+            elif name in definitions:
+                del inner["$ref"]
+                return {**inline(definitions[name], (*within, name)), **inner}
+            return inner
+
+        return rewritten(part, change)
+
+    result: Schema = inline(schema, ())
+    done: Schema = {}
+    while len(done) < len(kept):
+        done.update({name: inline(kept[name], (name,)) for name in list(kept) if name not in done})
+    return {**result, "$defs": done} if done else result

@@ -1,0 +1,67 @@
+"""Runs a tool within the app's context manager, for as long as the tool takes."""
+
+from __future__ import annotations
+
+import inspect
+from contextlib import ExitStack
+from typing import Any, Callable, ContextManager, Generator
+
+from ._calls import Call
+from ._errors import invalid
+
+Around = Callable[[Call], ContextManager[Any]]
+
+
+def around(manager: Any) -> Around:
+    """Takes a context manager, or a function that makes one with or without the `Call`."""
+    if hasattr(type(manager), "__enter__"):
+        if inspect.isgenerator(getattr(manager, "gen", None)):
+            raise invalid("this context manager works only once; give the function that makes it")
+        return lambda _: manager
+    if not callable(manager):
+        raise invalid("around_writes takes a context manager, or a function that makes one")
+    try:
+        inspect.signature(manager).bind()
+    except (TypeError, ValueError):
+        return lambda call: manager(call)
+    return lambda _: manager()
+
+
+def run_within(
+    make: Callable[[], ContextManager[Any]], function: Callable[[], Any], is_async: bool
+) -> object:
+    """The manager of a generator or a coroutine is left when that ends."""
+    if is_async:
+        # A task may be cancelled before it starts, so the task itself enters the manager.
+        return _awaited(make, function)
+    with _Span() as span:
+        span.enter_context(make())
+        result = function()
+        if inspect.isgenerator(result):
+            steps = _steps(span.pop_all(), result)
+            # From here on, closing the generator leaves the manager.
+            next(steps)
+            return steps
+        if inspect.iscoroutine(result):
+            rest = span.pop_all()
+            return _awaited(lambda: rest, lambda: result)
+    return result
+
+
+class _Span(ExitStack):
+    """A manager that swallows the tool's exception must not turn the failure into a success."""
+
+    def __exit__(self, *details: Any) -> None:  # noqa: PYI036
+        super().__exit__(*details)
+
+
+def _steps(span: _Span, steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+    with span:
+        yield
+        return (yield from steps)
+
+
+async def _awaited(make: Callable[[], ContextManager[Any]], function: Callable[[], Any]) -> object:
+    with _Span() as span:
+        span.enter_context(make())
+        return await function()

@@ -112,6 +112,11 @@ impl Waiting {
         }
     }
 
+    /// Ends every hold, since the app that the requests were held for has answered.
+    pub(super) fn release_holds(&mut self) {
+        self.queue.iter_mut().for_each(|waiter| waiter.terms.hold_until = None);
+    }
+
     /// Whether a tool call waits for which no launch was tried.
     pub(super) fn wants_launch(&self) -> bool {
         let is_call = |request: &Request| matches!(request.kind, Kind::Call | Kind::Connect);

@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex};
 use gangway_bridge::{Approval, Builder, GrantOptions, Permission};
 use gangway_tests::wire::{assert_fails, text};
 use gangway_tests::{Scratch, TestBridge};
+use serde_json::json;
 
-use crate::{client, run, window};
+use crate::{client, open_as, run, window};
 
 #[test]
 fn always_belongs_to_the_client_that_the_prompt_named() {
@@ -105,4 +106,20 @@ fn an_app_that_has_chosen_for_external_clients_keeps_its_choice() {
         bridge.grant(GrantOptions::new().permission(Permission::Observe)).unwrap();
         assert!(from_a_shell(&scratch, "write").contains("done\n"));
     }
+}
+
+#[test]
+fn a_revoked_client_is_refused_without_a_wait() {
+    let scratch = Scratch::new();
+    let mut bridge = with_own_grants(&scratch);
+    // A call that was held for a restart would outlast the test's deadline.
+    let mut child = scratch.connect(&["--wait", "600", "--detach-after", "0"]);
+    open_as(&mut child, "one", json!({}));
+    bridge.find_grant(bridge.status().external_clients[0].id).unwrap().revoke();
+    bridge.event("disconnected");
+    for _ in 0..3 {
+        assert_fails(&run(&mut child, "read"), "not_sent", "revoked");
+    }
+    bridge.forget_client("one");
+    assert_eq!(text(&run(&mut child, "read")), "ran");
 }

@@ -212,6 +212,10 @@ impl Attempts {
         waiting: &mut Waiting,
         now: Instant,
     ) -> VecDeque<Waiter> {
+        // An app that has refused this client is not restarting, though it has just dropped a link.
+        if self.was_refused() {
+            waiting.release_holds();
+        }
         waiting.take_after_attempt(self.count, now)
     }
 

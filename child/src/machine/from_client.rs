@@ -88,7 +88,7 @@ impl Machine {
     /// Takes each reading of the tool list one step further for which a reply has come.
     pub(super) fn advance_readings(&mut self, now: Instant) {
         while let Some(reply) = self.client.next_page_reply() {
-            match self.tool_lists.on_page(reply, &mut self.client, &self.link) {
+            match self.tool_lists.on_page(reply, &mut self.client, &self.link, now) {
                 Some(Next::Route(request)) => self.watch_and_route(request, now),
                 Some(Next::Send(call)) => self.send_on_link(call),
                 None => {}
@@ -111,7 +111,13 @@ impl Machine {
                 let plain = passed.line.clone();
                 self.on_call(passed, &Envelope::read(&plain).ok()?, now)
             }
-            (None, Some(jobs)) => jobs.on_call(call, envelope, client, now),
+            (None, Some(jobs)) => jobs.on_call(
+                call,
+                envelope,
+                standin.as_ref().map(|it| it.locator.chooser()),
+                client,
+                now,
+            ),
             (None, None) => Some(call),
         }
     }

@@ -340,7 +340,12 @@ impl Machine {
             }
             Timer::Jobs => {
                 if let Some(jobs) = &mut self.jobs {
-                    jobs.on_time((&mut self.client, &mut self.link, &mut self.waiting), now);
+                    let chooser = self.standin.as_ref().map(|it| it.locator.chooser());
+                    jobs.on_time(
+                        (&mut self.client, &mut self.link, &mut self.waiting),
+                        chooser,
+                        now,
+                    );
                 }
             }
             Timer::Link => match self.link.status() {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use gangway_tests::Scratch;
 use gangway_tests::wire::{
     Era, assert_fails, assert_still_running, call, cancel, content, job_of, reply, text,
 };
+use gangway_tests::{Process, Scratch, eventually};
 use serde_json::{Value, json};
 
 use crate::Rig;
@@ -58,6 +58,45 @@ fn a_repeat_is_refused_until_the_client_has_heard_of_the_crash() {
     assert_fails(&child.await_job(Era::Legacy, &job), "unknown", "may have run");
     assert_fails(&child.ask(hang()), "unknown", "still running");
     assert_eq!(scratch.calls("hang").len(), 2);
+}
+
+#[test]
+fn the_same_call_to_another_instance_or_workspace_is_no_repeat() {
+    let scratch = Scratch::new();
+    let open = |name: &str, workspace: &str| {
+        let workspace = scratch.path().join(workspace);
+        std::fs::create_dir_all(&workspace).unwrap();
+        scratch.lab(&["--instance", name, "--workspace", workspace.to_str().unwrap()])
+    };
+    let (mut first, _second) = (open("a", "one"), open("b", "two"));
+    let mut command = scratch.gangway(&["connect", "lab", "--detach-after", "1"]);
+    let mut child = Process::start(command.current_dir(scratch.path().join("one")));
+    child.open(Era::Legacy);
+    let hang = || call(1, "hang", json!({}));
+    let pick = |child: &mut Process, name: &str| {
+        // The child stays where it is until it has seen its last link end.
+        eventually("the child moves", || {
+            let answer = child.ask(call(2, "gangway_connect", json!({"instance": name})));
+            text(&answer).starts_with("Connected")
+        });
+    };
+    let job = job_of(&child.ask(hang())).unwrap().to_owned();
+    first.kill();
+    pick(&mut child, "b");
+    let in_second = child.ask(hang());
+    assert_fails(&in_second, "unknown", "still running");
+    assert_fails(&child.ask(hang()), "not_sent", job_of(&in_second).unwrap());
+    child.ask(call(3, "gangway_job", json!({"job": job_of(&in_second), "cancel": true})));
+
+    first = open("a", "one");
+    pick(&mut child, "a");
+    assert_fails(&child.ask(hang()), "not_sent", &job);
+    pick(&mut child, "b");
+    first.kill();
+    let _first = open("a", "three");
+    pick(&mut child, "a");
+    assert_fails(&child.ask(hang()), "unknown", "still running");
+    assert_eq!(scratch.calls("hang").len(), 3);
 }
 
 #[test]

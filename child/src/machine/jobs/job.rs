@@ -9,6 +9,7 @@ use gangway_protocol::wire::envelope::{self, Envelope};
 use gangway_protocol::wire::{Id, message, text};
 
 use crate::machine::request::Request;
+use crate::reach::instance::Instance;
 
 /// The members of `params` in which one round of a call differs from the last.
 const ROUND_KEYS: [&str; 3] = ["_meta", "inputResponses", "requestState"];
@@ -16,6 +17,8 @@ const ROUND_KEYS: [&str; 3] = ["_meta", "inputResponses", "requestState"];
 pub(super) struct Job {
     tool: Box<str>,
     fingerprint: Fingerprint,
+    /// The instance and the workspaces that an external child sent the call to.
+    place: Option<Instance>,
     since: Instant,
     /// How many waits the child has suggested.
     waits: u64,
@@ -50,9 +53,16 @@ pub(super) enum Stage {
 
 impl Job {
     /// A job for a `tools/call` that was read at `since`.
-    pub(super) fn new(call: &Request, since: Instant) -> Self {
+    pub(super) fn new(call: &Request, place: Option<Instance>, since: Instant) -> Self {
         let state = State::Running { call: call.line.clone(), question: None };
-        Self { tool: call.name.clone(), fingerprint: call.fingerprint(), since, waits: 0, state }
+        Self {
+            tool: call.name.clone(),
+            fingerprint: call.fingerprint(),
+            place,
+            since,
+            waits: 0,
+            state,
+        }
     }
 
     /// The number of the next wait to suggest, which is new each time.
@@ -72,6 +82,10 @@ impl Job {
 
     pub(super) fn fingerprint(&self) -> Fingerprint {
         self.fingerprint
+    }
+
+    pub(super) fn place(&self) -> Option<&Instance> {
+        self.place.as_ref()
     }
 
     pub(super) fn since(&self) -> Instant {

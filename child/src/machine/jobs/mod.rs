@@ -23,6 +23,7 @@ use super::client::Client;
 use super::failure::RequestFailure;
 use super::interface::Detach;
 use super::link::{Link, Status};
+use super::locator::Chooser;
 use super::own_tools::job::BadArguments;
 use super::request::{Message, Request};
 use super::waiting::Waiting;
@@ -53,21 +54,25 @@ impl Jobs {
         Self { after, table: Table::new(secret), waits: VecDeque::new(), check_at: None }
     }
 
-    /// Takes a call that is for the app, and returns it unless it has been refused.
+    /// Takes a call that is for the app, and returns it unless it is a repeat: the same call as an
+    /// open job's, to the same instance and workspace. Only an external child has a `chooser`.
     pub(super) fn on_call(
         &mut self,
         mut request: Request,
         envelope: &Envelope<'_>,
+        chooser: Option<&Chooser>,
         client: &mut Client,
         now: Instant,
     ) -> Option<Request> {
         let fields = &envelope.fields;
         // A further round belongs to a call that was never detached, and must not be lost.
         let is_new = || !fields.params.is_some_and(mcp::is_further_round);
-        if self.table.has_open()
-            && is_new()
-            && let Some(id) = self.table.find_open(request.fingerprint()).cloned()
-        {
+        let is_here = |id: &JobId| {
+            let place = self.table.get(id).and_then(Job::place);
+            chooser.zip(place).is_none_or(|(chooser, place)| chooser.may_lead_to(place))
+        };
+        let find = || self.table.find_open(request.fingerprint()).into_iter().find(is_here);
+        if let Some(id) = (self.table.has_open() && is_new()).then(find).flatten() {
             let wait = self.table.next_wait(&id);
             let repeat = Answer::Repeat(Next { id: &id, wait }, self.table.get(&id)?);
             self.answer(&request, &repeat, client, now);
@@ -127,6 +132,7 @@ impl Jobs {
     pub(super) fn on_time(
         &mut self,
         (client, link, waiting): (&mut Client, &mut Link, &mut Waiting),
+        chooser: Option<&Chooser>,
         now: Instant,
     ) {
         self.settle(client, now);
@@ -144,7 +150,7 @@ impl Jobs {
         }
         if self.check_at.is_some_and(|at| now >= at) {
             let due = link.requests().map(|all| all.due_to_detach(now)).unwrap_or_default();
-            due.iter().for_each(|wire_id| self.detach(wire_id, client, link, now));
+            due.iter().for_each(|wire_id| self.detach(wire_id, chooser, client, link, now));
             let in_flight = link.requests().and_then(|all| all.next_detach());
             self.check_at = in_flight.into_iter().chain(waiting.next_detach(now)).min();
         }
@@ -225,7 +231,14 @@ impl Jobs {
 
 /// The steps of a job.
 impl Jobs {
-    fn detach(&mut self, wire_id: &Id, client: &mut Client, link: &mut Link, now: Instant) {
+    fn detach(
+        &mut self,
+        wire_id: &Id,
+        chooser: Option<&Chooser>,
+        client: &mut Client,
+        link: &mut Link,
+        now: Instant,
+    ) {
         // A call that still waits for the tool list has not been sent either.
         let reading = link.requests().and_then(|all| all.get(wire_id)?.reading.as_ref());
         let unsent = match reading.is_some() {
@@ -237,7 +250,8 @@ impl Jobs {
         }
         let Some(call) = link.requests().and_then(|all| all.get(wire_id)).cloned() else { return };
         let since = call.detach_at.map_or(now, |at| at - self.after);
-        let job = self.table.add(Job::new(&call, since));
+        let place = chooser.zip(link.server()).map(|(it, server)| it.place_in(server.instance()));
+        let job = self.table.add(Job::new(&call, place, since));
         link.make_job(wire_id, self.table.call_id(&job));
         client.note_request(NoteKind::Detached, &call.name, "unknown", format!("it is job {job}"));
         self.say_still_running(&job, (&call.id, call.form, Asker::Call), client, link, now);

@@ -81,10 +81,10 @@ impl Table {
         !self.open.is_empty()
     }
 
-    /// A job for the same call whose outcome the client has not had.
-    pub(super) fn find_open(&self, call: Fingerprint) -> Option<&JobId> {
-        let (found, id) = self.open.range((call, JobId::new())..).next()?;
-        (*found == call).then_some(id)
+    /// The jobs with this tool and these arguments whose outcome the client has not had.
+    pub(super) fn find_open(&self, call: Fingerprint) -> Vec<JobId> {
+        let from_first = self.open.range((call, JobId::new())..);
+        from_first.take_while(|(found, _)| *found == call).map(|(_, id)| id.clone()).collect()
     }
 
     pub(super) fn deadline(&self) -> Option<Instant> {
@@ -203,7 +203,7 @@ mod tests {
         let line = message::request(&Id::Int(1), CALL_TOOL, r#"{"name":"render"}"#);
         let message = Message { envelope: &Envelope::read(&line).unwrap(), line: &line };
         let call = Request::new(&Id::Int(1), CALL_TOOL, message, false, None, since);
-        let id = table.add(Job::new(&call, since));
+        let id = table.add(Job::new(&call, None, since));
         table.update(&id, |job| job.on_reply(reply.clone()));
         id
     }
@@ -214,9 +214,9 @@ mod tests {
         let id = add_ended(&mut table, start, &Bytes::from_static(b"done"));
         let (call, later) = (table.get(&id).unwrap().fingerprint(), start + 100 * KEEP_TIME);
         table.forget_expired(later);
-        assert_eq!((table.deadline(), table.find_open(call)), (None, Some(&id)));
+        assert_eq!((table.deadline(), table.find_open(call)), (None, vec![id.clone()]));
         table.on_fetched(&id, later);
-        assert_eq!((table.deadline(), table.find_open(call)), (Some(later + KEEP_TIME), None));
+        assert_eq!((table.deadline(), table.find_open(call)), (Some(later + KEEP_TIME), vec![]));
         table.forget_expired(later + KEEP_TIME);
         assert!(table.get(&id).is_none());
     }

@@ -45,6 +45,28 @@ impl Chooser {
         self.choice.claim(&self.client_workspace)
     }
 
+    /// Where the calls on a link to `instance` run: its name, and the workspaces that this child is
+    /// pinned to there. With no workspaces, a call may concern any of the instance's.
+    pub(in crate::machine) fn place_in(&self, instance: &Instance) -> Instance {
+        match &self.choice {
+            Choice::Pinned(pinned) if !self.is_leaving => pinned.clone(),
+            _ => Instance { name: instance.name.clone(), workspaces: Vec::new() },
+        }
+    }
+
+    /// Whether a new call may run in a place that [`Self::place_in`] gave.
+    pub(in crate::machine) fn may_lead_to(&self, place: &Instance) -> bool {
+        let may_share_workspace = match &self.choice {
+            _ if place.workspaces.is_empty() => true,
+            Choice::Pinned(Instance { workspaces, .. }) if !workspaces.is_empty() => {
+                workspaces.iter().any(|it| place.workspaces.contains(it))
+            }
+            Choice::Any => self.client_workspace.is_vague || place.contains(&self.client_workspace),
+            _ => true,
+        };
+        may_share_workspace && self.choice.name().is_none_or(|name| *name == place.name)
+    }
+
     /// The choice of a child that has not connected or picked yet.
     pub(super) fn first_choice(&self) -> Choice {
         self.fixed.clone().map_or(Choice::Any, Choice::Named)

@@ -59,7 +59,7 @@ impl Ask {
 pub(super) fn take_call(
     call: Request,
     envelope: &Envelope<'_>,
-    Parts { client, link, waiting, jobs, .. }: Parts<'_>,
+    Parts { client, link, waiting, jobs, locator, .. }: Parts<'_>,
     now: Instant,
 ) -> Option<Request> {
     let Some(jobs) = jobs else { return Some(call) };
@@ -67,7 +67,7 @@ pub(super) fn take_call(
     match Ask::read(envelope.fields.arguments) {
         // The app's server is itself a child, and may have named this job.
         Ok(Ask::Wait(job) | Ask::Cancel(job)) if app_has_jobs && !jobs.knows(&job) => {
-            return jobs.on_call(call, envelope, client, now);
+            return jobs.on_call(call, envelope, locator.map(|it| it.chooser()), client, now);
         }
         Ok(Ask::Wait(job)) => return jobs.wait(call, job, client, now),
         Ok(Ask::Cancel(job)) => jobs.cancel(&call, &job, (client, link, waiting), now),

@@ -10,6 +10,7 @@ mod reading;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::time::Instant;
 
 use bytes::Bytes;
 use gangway_protocol::failure;
@@ -159,10 +160,11 @@ impl ToolLists {
         reply: PageReply,
         client: &mut Client,
         link: &Link,
+        now: Instant,
     ) -> Option<Next> {
         let mut reading = reply.reading.borrow_mut();
         if reading.first.as_ref().is_some_and(|(link, _)| *link != self.links) {
-            return self.restart(&reading, &reply, client).map(Next::Route);
+            return self.restart(&reading, &reply, client, now).map(Next::Route);
         }
         match reading.on_reply(&reply.line, reply.is_result, self.links) {
             Step::Next(cursor) => {
@@ -179,8 +181,16 @@ impl ToolLists {
 
     /// Begins a reading anew whose link has ended. A call that has failed meanwhile stays failed,
     /// since the next link may lead to another instance than the call was meant for.
-    fn restart(&self, old: &Reading, reply: &PageReply, client: &mut Client) -> Option<Request> {
-        if old.restarts == MAX_RESTARTS || (old.asker.is_look && !reply.is_result) {
+    fn restart(
+        &self,
+        old: &Reading,
+        reply: &PageReply,
+        client: &mut Client,
+        now: Instant,
+    ) -> Option<Request> {
+        let Request { timeout_at, detach_at, expires_at, .. } = old.asker;
+        let is_late = [timeout_at, detach_at, expires_at].into_iter().flatten().any(|at| now >= at);
+        if is_late || old.restarts == MAX_RESTARTS || (old.asker.is_look && !reply.is_result) {
             give_up(old, Some(reply), "the connection ended", client);
             return None;
         }

@@ -6,8 +6,10 @@ mod docs;
 mod field;
 mod measure;
 mod report;
+mod search;
 mod targets;
 
+use std::cell::LazyCell;
 use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
@@ -44,6 +46,7 @@ enum Part {
     Call,
     Large,
     Idle,
+    Search,
 }
 
 fn holds(name: &str, word: &str) -> bool {
@@ -61,7 +64,8 @@ fn main() {
     let Options { binaries, tools, rounds, only, contenders: words, write_docs } = Options::parse();
     let wants = |part| only.is_empty() || only.contains(&part);
     let is_chosen = |name: &&str| words.is_empty() || words.iter().any(|word| holds(name, word));
-    let field = Field::start(&binaries, &tools, CONTENDERS.into_iter().filter(is_chosen).collect());
+    let chosen = CONTENDERS.into_iter().filter(is_chosen).collect();
+    let field = LazyCell::new(|| Field::start(&binaries, &tools, chosen));
     let mut report = Report::default();
     let mut clients = if wants(Part::Call) { measure::warm_up(&field) } else { Vec::new() };
     // Each round takes every contender in turn, so that a slow moment does not fall on one alone.
@@ -79,6 +83,9 @@ fn main() {
         }
         if wants(Part::Large) {
             measure::large(&field, &mut report);
+        }
+        if wants(Part::Search) {
+            search::measure(&binaries, &mut report);
         }
     }
     drop(clients);

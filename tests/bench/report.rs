@@ -6,6 +6,7 @@ pub const START: &str = "Start, ms";
 pub const MEMORY: &str = "Memory, MiB";
 pub const CALL: &str = "Small call, ms";
 pub const LARGE: &str = "8 MiB, ms";
+pub const SEARCH: &str = "A search of 10,000 tools, ms";
 pub const WAKE_UPS: &str = "Wake-ups in 10 s";
 
 const MEASURES: [&str; 5] = [START, MEMORY, CALL, LARGE, WAKE_UPS];

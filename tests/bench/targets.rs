@@ -1,8 +1,8 @@
 //! Holds the figures against the project's targets.
 
 use self::Bound::{AtLeast, AtMost};
-use crate::field::{CLOSED, PAIRS, PROXIES};
-use crate::report::{CALL, LARGE, MEMORY, Report, START, WAKE_UPS, short};
+use crate::field::{CLOSED, PAIRS, PROXIES, RUST};
+use crate::report::{CALL, LARGE, MEMORY, Report, SEARCH, START, WAKE_UPS, short};
 
 #[derive(Clone, Copy)]
 enum Bound {
@@ -35,6 +35,7 @@ pub fn table(report: &Report) -> String {
         });
         table += &row(label, AtLeast(factor), ratios);
     }
+    table += &row(SEARCH, AtMost(20.0), [report.median(SEARCH, RUST), None, None]);
     let connected = PAIRS.map(|(_, gangway, _)| report.median(WAKE_UPS, gangway));
     table += &row("Wake-ups while idle", AtMost(0.0), connected);
     let closed = [None, None, report.median(WAKE_UPS, CLOSED)];

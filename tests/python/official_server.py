@@ -11,6 +11,7 @@ import anyio
 from mcp import Client, StdioServerParameters
 from mcp.server.mcpserver import Context, MCPServer
 from mcp_gangway import Bridge, GangwayError, child_binary
+from support import Case, text
 
 
 def build_server(label="shared"):
@@ -134,3 +135,33 @@ class OfficialServer(unittest.IsolatedAsyncioTestCase):
         await self.serve("server.py")
         with self.assertRaisesRegex(GangwayError, "official SDK"):
             await self.serving
+
+
+class WithoutALoop(Case):
+    def test_a_timer_that_polls_serves_plain_and_async_tools(self):
+        bridge, server = self.bridge(), build_server()
+        server.tool("thread")(lambda: threading.current_thread().name)
+
+        @server.tool()
+        async def nap() -> str:
+            await anyio.sleep(0.01)
+            return "awake"
+
+        for _ in range(2):
+            bridge.serve(server)
+            client = self.client(bridge)
+            self.assertEqual(text(client.call("thread")), "MainThread")
+            self.assertEqual(text(client.call("nap")), "awake")
+            self.assertEqual(len(text(client.call("repeat", text="a", times=10**6))), 10**6 + 8)
+            bridge.close()
+        self.assertEqual(self.errors, [])
+
+    def test_asyncio_can_still_run_it(self):
+        bridge, server = self.bridge(), build_server()
+        server.tool("quit")(lambda: bridge.close())
+        serving = bridge.serve(server)
+        caller = threading.Thread(target=lambda: self.client().call("quit"))
+        caller.start()
+        asyncio.run(asyncio.wait_for(serving, 60))
+        caller.join()
+        self.assertFalse(bridge.is_open)

@@ -5,10 +5,11 @@ import os
 import subprocess
 import sys
 
-from support import DEADLINE, Case, text
+from support import DEADLINE, Case, eventually, text
 
 APP = """
 import resource
+from typing import List, Union
 from mcp_gangway import Bridge, Call
 
 resource.setrlimit(resource.RLIMIT_DATA, (192 << 20, 192 << 20))
@@ -21,6 +22,21 @@ def count(items: list):
 @bridge.tool
 def make(count: int):
     return [{"a": 1}] * count
+
+@bridge.tool
+def pick(items: Union[List[str], List[bool], List[dict], List[list]]):
+    pass
+
+made = []
+
+@bridge.tool
+def large():
+    made.append(1)
+    return "x" * 2_000_000
+
+@bridge.tool
+def count_large():
+    return len(made)
 
 @bridge.tool
 def flood(call: Call):
@@ -61,6 +77,22 @@ class Bounds(Case):
         made = client.call("make", count=300_000)
         self.assertTrue(made["structuredContent"]["result"] == json.loads(text(made)))
         self.assertTrue(made["structuredContent"]["result"] == [item] * 300_000)
+
+    def test_many_wrong_items_for_a_union_stay_under_the_cap(self):
+        self.start_script(APP)
+        refusal = self.client().call("pick", items=[1] * 900_000)
+        self.assert_fails(refusal, "not_sent", '"items" must be an array (each item a string) or')
+
+    def test_the_results_of_queued_calls_do_not_pile_up_behind_a_client(self):
+        self.start_script(APP)
+        deaf, other = self.client(), self.client(name="other")
+        numbers = [deaf.begin("large") for _ in range(150)]
+        eventually(lambda: int(text(other.call("count_large"))) > 4)
+        # The queue is first in, first out, so each of these has overtaken the waiting calls.
+        self.assertLess(max(int(text(other.call("count_large"))) for _ in range(50)), 50)
+        for number in numbers:
+            self.assertEqual(len(text(deaf.result(number))), 2_000_000)
+            deaf.received = [it for it in deaf.received if it.get("id") != number]
 
     def test_progress_for_a_client_that_does_not_read_is_dropped(self):
         app, _ = self.start_script(APP)

@@ -6,6 +6,7 @@
 //! calls the app's code, except for the `wake` function.
 
 mod arguments;
+mod backlog;
 mod completion;
 mod error;
 mod list;

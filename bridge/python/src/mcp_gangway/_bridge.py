@@ -6,12 +6,13 @@ import functools
 import json
 import math
 import time
-from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Callable, Coroutine, Iterable, Mapping
 
 from . import _abi, _native, _open
 from ._calls import Call
 from ._context import Context
 from ._declarations import Declarations
+from ._deferred import Deferred
 from ._errors import GangwayError, Reporter, check_callable, invalid
 from ._files import Path
 from ._files import child_binary as packaged_binary
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from ._approvals import Approvals, Approver
     from ._data import GrantInfo, Status
     from ._grants import ChooseGrant, Grant, ManagedGrant
+    from ._sdk import Sessions
 
 # After this many seconds a poll takes no further notice, so that a flood leaves the window alive.
 _TURN = 0.02
@@ -134,19 +136,19 @@ class Bridge(Declarations):
         self._listeners = Listeners(self._native, self._reporter)
         self._questions = Questions(self._native)
         self._tasks = Tasks(self._native)
+        self._deferred = Deferred(self._tasks)
         self._runner = Runner(self._tasks, self._questions.end)
         self._make_lifespan = lifespan
         self._lifespan: Lifespan | None = None
         # When the current poll's time is up, and when a poll last came to the generators.
         self._deadline = self._stepped_at = 0.0
-        # How often it has been opened.
-        self._openings = 0
         self._is_polling = False
         self._declared_at_take = 0
         # The options of a close that waits for a tool to return.
         self._pending_close: bytes | None = None
         self._opens_again = False
-        self._on_raw: Callable[[bytes, int, bytes], None] | None = None
+        # Present while `serve` serves.
+        self._sessions: Sessions | None = None
         for function in tools or ():
             self.tool(function)
 
@@ -181,25 +183,36 @@ class Bridge(Declarations):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    async def serve(self, server: Any) -> None:
-        """Opens the bridge for a server of the official SDK, or a function that makes one for each
-        connection. It polls by itself, and closes the bridge when it is cancelled."""
+    def serve(self, server: Any) -> Coroutine[Any, Any, None]:
+        """Opens the bridge for a server of the official SDK or FastMCP, or a function that makes
+        one for each connection. The server's plain functions run on this thread too.
+
+        In an event loop, await this. It then polls by itself, and closes the bridge when it is
+        cancelled. An app that has no loop calls this, and then `poll` as usual."""
+        import asyncio
+
         from ._sdk import Sessions
 
-        sessions = Sessions(self._native, server, self._reporter)
-        self._start("open_raw")
-        opening = self._openings
+        def begin() -> Sessions:
+            sessions = Sessions(self._native, server, self._reporter)
+            self._start("open_raw")
+            self._sessions = sessions
+            return sessions
 
-        def is_open() -> bool:
-            return self.is_open and self._openings == opening
+        async def run(begun: Sessions | None) -> None:
+            sessions = begun or begin()
+            try:
+                await sessions.run(self.poll)
+            finally:
+                if self._sessions is sessions:
+                    self.close()
 
-        self._on_raw = sessions.on_notice
-        try:
-            await sessions.run(self.poll, is_open)
-        finally:
-            self._on_raw = None
-            if is_open():
-                self.close()
+        if asyncio._get_running_loop():
+            return run(None)
+        # This may still be the argument of `asyncio.run`. If a poll comes first, it was not.
+        sessions = begin()
+        sessions.unawaited = run(sessions)
+        return sessions.unawaited
 
     def poll(self, timeout: float | None = 0) -> int:
         """Runs waiting calls, approvals and events on this thread, and returns how many. If there
@@ -319,7 +332,7 @@ class Bridge(Declarations):
     def _start(self, function: str) -> None:
         self._finish_close()
         self._native.call(function)
-        self._openings += 1
+        self._sessions = None
         _open.add(self._native, self._decide)
         if self._make_lifespan:
             make = functools.partial(self._make_lifespan, self)
@@ -335,6 +348,9 @@ class Bridge(Declarations):
                 self._approvals.close()
             if self._lifespan:
                 self._lifespan.end()
+            self._deferred.close()
+            if self._sessions:
+                self._sessions.end()
             self._runner.close(self._lifespan and self._lifespan.task)
             self._questions.end()
             # Whoever waits on the socket has to see the end.
@@ -371,6 +387,8 @@ class Bridge(Declarations):
             return self._take_notices(True, self._deadline)
         if self._lifespan:
             self._lifespan.begin(self._tasks)
+        if self._sessions:
+            self._sessions.before_poll(self._tasks)
         stepping = self._runner.stepping
         done = self._take_notices(True, self._deadline)
         now = time.monotonic()
@@ -380,6 +398,7 @@ class Bridge(Declarations):
         elif now <= self._deadline or now - self._stepped_at > _PRECEDENCE:
             done += self._runner.step(stepping, self._deadline)
             self._stepped_at = time.monotonic()
+        self._deferred.watch()
         return done
 
     def _take_notices(self, takes_requests: bool, deadline: float) -> int:
@@ -424,8 +443,8 @@ class Bridge(Declarations):
             from ._grants import admit
 
             admit(self._native, number, json.loads(text), self._choose, self._reporter)
-        elif self._on_raw:
-            self._on_raw(name, number, text)
+        elif self._sessions:
+            self._sessions.on_notice(name, number, text)
         return 1
 
     def _prompts(self) -> Approvals:
@@ -437,6 +456,7 @@ class Bridge(Declarations):
 
     def _on_request(self, kind: int, request: int, data: Any) -> None:
         call = Call(self._native, request, data, takes_bytes=kind == _abi.RESOURCES)
+        call._on_defer = self._deferred.add
         is_template = data.get("uri", call.name) != call.name
         kind = _abi.TEMPLATES if is_template else kind
         handler = self._handler(kind, call.name, self._declared_at_take)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Callable
 
 from . import _abi
 from ._errors import GangwayError, describe, log
@@ -18,6 +18,7 @@ class Call:
 
     # Until it is whole, there is nothing to answer.
     _is_answered = True
+    _on_defer: Callable[[Call], None] | None = None
 
     def __init__(self, native: Native, request: int, data: Any, takes_bytes: bool) -> None:
         self._native = native
@@ -55,6 +56,8 @@ class Call:
 
     def defer(self) -> None:
         """Makes the function's own result count for nothing. Call `reply` or `fail` later."""
+        if self._on_defer and not self._is_deferred:
+            self._on_defer(self)
         self._is_deferred = True
 
     def reply(self, result: object = None) -> None:

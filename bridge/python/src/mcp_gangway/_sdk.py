@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import math
 from contextvars import ContextVar
-from typing import Any, AsyncIterator, Awaitable, Callable, cast
+from typing import Any, AsyncIterator, Awaitable, Callable, Coroutine, cast
 
 import anyio
 from anyio.abc import TaskGroup
@@ -15,6 +16,7 @@ from ._data import ConnectionInfo
 from ._errors import Reporter, describe, invalid
 from ._inline import keep_functions_here
 from ._native import Native, c_string
+from ._tasks import Tasks
 
 # How many senders may wait for a client that is behind. Each keeps its task and its message alive,
 # so with more the oldest goes on. The library bounds what they write.
@@ -33,17 +35,57 @@ class Sessions:
         self._reporter = reporter
         self._links: dict[int, _Link] = {}
         self._tasks: TaskGroup
+        self._has_ended = False
+        # What `serve` has returned outside a loop, until somebody awaits it.
+        self.unawaited: Coroutine[Any, Any, None] | None = None
+        # Where the app itself polls, the notices that the server's task has yet to take.
+        self._notices: list[tuple[bytes, int, bytes]] | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._has_notices: asyncio.Event | None = None
 
-    async def run(self, poll: Callable[[], int], is_open: Callable[[], bool]) -> None:
+    async def run(self, poll: Callable[[], int]) -> None:
+        """Serves and polls in the caller's event loop."""
+        self.unawaited = None
         async with anyio.create_task_group() as self._tasks:
-            while is_open():
+            while not self._has_ended:
                 await anyio.wait_readable(self._native.fileno())
-                for link in self._links.values():
-                    link.check_tools()
                 poll()
             self._tasks.cancel_scope.cancel()
 
+    def before_poll(self, tasks: Tasks) -> None:
+        if self.unawaited:
+            self.unawaited.close()
+            self.unawaited, self._notices = None, []
+            self._task = tasks.start(self._run_in_polls(self._notices))
+        for link in self._links.values():
+            link.check_tools()
+
+    def end(self) -> None:
+        self._has_ended = True
+        if self.unawaited:
+            self.unawaited.close()
+        if self._task:
+            self._task.cancel()
+
     def on_notice(self, name: bytes, connection: int, text: bytes) -> None:
+        if self._notices is None:
+            self._take(name, connection, text)
+            return
+        self._notices.append((name, connection, text))
+        if self._has_notices:
+            self._has_notices.set()
+
+    async def _run_in_polls(self, notices: list[tuple[bytes, int, bytes]]) -> None:
+        """anyio works only inside its loop, and a poll takes notices outside it."""
+        self._has_notices = asyncio.Event()
+        async with anyio.create_task_group() as self._tasks:
+            while True:
+                while notices:
+                    self._take(*notices.pop(0))
+                self._has_notices.clear()
+                await self._has_notices.wait()
+
+    def _take(self, name: bytes, connection: int, text: bytes) -> None:
         if name == b"opened":
             self._links[connection] = _Link(self._native, connection)
             self._tasks.start_soon(self._serve, connection, json.loads(text))

@@ -11,7 +11,7 @@ fn answer(
 ) -> Result<Answer, String> {
     let item = match list {
         List::Resources => r#"{"name": "a", "uri": "a:a"}"#,
-        List::Tools | List::Prompts => r#"{"name": "a"}"#,
+        _ => r#"{"name": "a"}"#,
     };
     Reply { kind, data, mime_type }.answer(&Offer::read(list, item).unwrap())
 }
@@ -77,7 +77,7 @@ fn a_prompt_is_one_message_of_the_user_unless_it_is_an_array() {
 
 #[test]
 fn a_failure_keeps_its_words_for_every_kind_of_request() {
-    for list in List::ALL {
+    for list in [List::Tools, List::Resources, List::Prompts] {
         let error = answer(list, ReplyKind::Error, b"No scene.", None).unwrap().into_error();
         assert_eq!((&*error.message, error.data), ("No scene.", None));
     }

@@ -5,13 +5,14 @@
 //! questions wait in the same queue, since they make the app go on with that request.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use gangway_bridge::internal::{CurrentTool, Refusal};
 use gangway_protocol::locked;
 use gangway_protocol::wire::text;
 use tokio::sync::{mpsc, oneshot};
 
+use crate::backlog::{Backlog, Held};
 use crate::error::Error;
 use crate::list::List;
 use crate::offer::Offer;
@@ -83,6 +84,9 @@ struct Entry {
     responds_to: Option<u64>,
     /// How many of its questions the app has had no response to.
     open_questions: usize,
+    backlog: Arc<Backlog>,
+    /// Counts the reply in that backlog for as long as the ticket lives.
+    held: Arc<OnceLock<Held>>,
 }
 
 /// The server's hold on a request. Dropping it cancels the request.
@@ -90,6 +94,8 @@ pub(crate) struct Ticket {
     requests: Arc<Requests>,
     id: u64,
     offer: Arc<Offer>,
+    backlog: Arc<Backlog>,
+    _held: Arc<OnceLock<Held>>,
     pub(crate) reports: mpsc::Receiver<Report>,
     pub(crate) questions: mpsc::Receiver<Vec<Question>>,
     pub(crate) outcome: oneshot::Receiver<Result<Answer, Refusal>>,
@@ -115,15 +121,26 @@ impl Requests {
         }
     }
 
+    /// Makes the backlog of a new link.
+    pub(crate) fn new_backlog(self: &Arc<Self>) -> Arc<Backlog> {
+        let requests = Arc::downgrade(self);
+        Backlog::new(move || {
+            if let Some(requests) = requests.upgrade() {
+                (requests.wake)();
+            }
+        })
+    }
+
     /// Queues a request. `text` is what the app will get. `take_pass` is called at the moment that
     /// the app takes the request, under the table's lock, and tells whether it may still run.
     pub(crate) fn add(
         self: &Arc<Self>,
         offer: Arc<Offer>,
+        backlog: &Arc<Backlog>,
         text: String,
         take_pass: impl Fn(CurrentTool) -> bool + Send + 'static,
     ) -> Result<Ticket, Refusal> {
-        self.push(offer, text, Box::new(take_pass), None)
+        self.push(offer, backlog.clone(), text, Box::new(take_pass), None)
     }
 
     /// Queues the responses that a further round has brought for the request of `ticket`. They are
@@ -134,12 +151,19 @@ impl Requests {
         text: String,
         take_pass: impl Fn(CurrentTool) -> bool + Send + 'static,
     ) -> Result<Ticket, Refusal> {
-        self.push(ticket.offer.clone(), text, Box::new(take_pass), Some(ticket.id))
+        self.push(
+            ticket.offer.clone(),
+            ticket.backlog.clone(),
+            text,
+            Box::new(take_pass),
+            Some(ticket.id),
+        )
     }
 
     fn push(
         self: &Arc<Self>,
         offer: Arc<Offer>,
+        backlog: Arc<Backlog>,
         text: String,
         take_pass: TakePass,
         responds_to: Option<u64>,
@@ -155,6 +179,7 @@ impl Requests {
         table.last_id += 1;
         table.waiting_bytes += text.len();
         let id = table.last_id;
+        let held = Arc::new(OnceLock::new());
         let entry = Entry {
             offer: offer.clone(),
             take_pass,
@@ -163,14 +188,25 @@ impl Requests {
             outcome: end,
             responds_to,
             open_questions: 0,
+            backlog: backlog.clone(),
+            held: held.clone(),
         };
         table.waiting.insert(id, (entry, text));
         drop(table);
         (self.wake)();
-        Ok(Ticket { requests: self.clone(), id, offer, reports, questions, outcome })
+        Ok(Ticket {
+            requests: self.clone(),
+            id,
+            offer,
+            backlog,
+            _held: held,
+            reports,
+            questions,
+            outcome,
+        })
     }
 
-    /// Hands the app the oldest request that may still run.
+    /// Hands the app the oldest request that may still run, and whose link has room for a reply.
     pub(crate) fn take(&self) -> Option<Request> {
         let mut table = locked(&self.table);
         while let Some((id, text)) = table.responses.pop_front() {
@@ -179,7 +215,8 @@ impl Requests {
             }
         }
         loop {
-            let (id, request, text) = table.pop_waiting()?;
+            let id = *table.waiting.iter().find(|(_, it)| !it.0.backlog.is_full())?.0;
+            let (request, text) = table.remove_waiting(id)?;
             if let Err(refusal) = request.check() {
                 request.refuse(refusal);
                 continue;
@@ -238,7 +275,8 @@ impl Requests {
             table.taken.remove(&id)
         };
         let answer = match request {
-            Some(Entry { offer, outcome, .. }) => {
+            Some(Entry { offer, outcome, backlog, held, .. }) => {
+                let _ = held.set(backlog.hold(reply.as_ref().map_or(0, |it| it.data.len())));
                 let answer = reply.and_then(|reply| reply.answer(&offer));
                 let fault = answer.as_ref().err().cloned();
                 let _ = outcome.send(Ok(answer.unwrap_or_else(Answer::Unusable)));
@@ -310,7 +348,11 @@ impl Ticket {
     pub(crate) fn expire(&self) {
         let mut table = locked(&self.requests.table);
         if let Some((request, _)) = table.remove_waiting(self.id) {
-            request.refuse(Refusal::busy(table.busy_reason()));
+            let reason = match request.backlog.is_full() {
+                true => "this client has not read its earlier results yet".into(),
+                false => table.busy_reason(),
+            };
+            request.refuse(Refusal::busy(reason));
         }
     }
 }

@@ -7,6 +7,7 @@ use std::thread;
 use tokio::sync::oneshot::error::TryRecvError;
 
 use super::*;
+use crate::backlog::MAX_BACKLOG;
 use crate::reply::ReplyKind;
 use crate::report::{MAX_MESSAGE, Progress};
 
@@ -23,7 +24,7 @@ fn tool(name: &str) -> Arc<Offer> {
 }
 
 fn add(requests: &Arc<Requests>, name: &str) -> Ticket {
-    requests.add(tool(name), "{}".into(), |_| true).unwrap()
+    requests.add(tool(name), &requests.new_backlog(), "{}".into(), |_| true).unwrap()
 }
 
 /// The words with which the request was refused, or `None` if it has no outcome yet.
@@ -62,7 +63,8 @@ fn a_request_that_is_taken_as_it_ends_is_one_or_the_other() {
             thread::yield_now();
             true
         };
-        let mut ticket = requests.add(offer.clone(), String::new(), take_pass).unwrap();
+        let mut ticket =
+            requests.add(offer.clone(), &requests.new_backlog(), String::new(), take_pass).unwrap();
         let was_taken = thread::scope(|scope| {
             let app = scope.spawn(|| {
                 start.wait();
@@ -118,7 +120,8 @@ fn the_pass_is_asked_as_the_app_takes_a_request_and_not_before() {
     let (requests, has_right) = (open(), Arc::new(AtomicBool::new(true)));
     let right = has_right.clone();
     let take_pass = move |_| right.load(Ordering::SeqCst);
-    let mut revoked = requests.add(tool("revoked"), String::new(), take_pass).unwrap();
+    let mut revoked =
+        requests.add(tool("revoked"), &requests.new_backlog(), String::new(), take_pass).unwrap();
     let _next = add(&requests, "next");
     has_right.store(false, Ordering::SeqCst);
     assert_eq!(requests.take().unwrap().name, "next");
@@ -128,7 +131,9 @@ fn the_pass_is_asked_as_the_app_takes_a_request_and_not_before() {
 #[test]
 fn a_request_for_a_withdrawn_offer_is_refused_without_taking_its_pass() {
     let (requests, offer) = (open(), tool("tool"));
-    let mut ticket = requests.add(offer.clone(), String::new(), |_| panic!("it began")).unwrap();
+    let mut ticket = requests
+        .add(offer.clone(), &requests.new_backlog(), String::new(), |_| panic!("it began"))
+        .unwrap();
     offer.withdraw();
     assert!(requests.take().is_none());
     assert!(refusal(&mut ticket).unwrap().contains("removed or changed"));
@@ -141,7 +146,7 @@ fn closing_refuses_what_waits_and_lets_what_runs_finish() {
     requests.take().unwrap();
     requests.close();
     assert!(refusal(&mut waiting).unwrap().contains(CLOSED));
-    assert!(requests.add(tool("late"), String::new(), |_| true).is_err());
+    assert!(requests.add(tool("late"), &requests.new_backlog(), String::new(), |_| true).is_err());
     requests.reply(running.id, Ok(DONE)).unwrap();
     assert!(matches!(running.outcome.try_recv(), Ok(Ok(Answer::Tool(_)))));
     requests.open();
@@ -151,7 +156,7 @@ fn closing_refuses_what_waits_and_lets_what_runs_finish() {
 #[test]
 fn a_full_queue_refuses_and_has_room_again_once_a_request_leaves() {
     let (requests, offer) = (open(), tool("tool"));
-    let add = |text: String| requests.add(offer.clone(), text, |_| true);
+    let add = |text: String| requests.add(offer.clone(), &requests.new_backlog(), text, |_| true);
     let mut tickets: Vec<_> = (0..MAX_WAITING).map(|_| add("{}".into()).unwrap()).collect();
     assert!(add(String::new()).is_err());
     tickets.clear();
@@ -187,4 +192,27 @@ fn progress_is_finite_and_bounded() {
     assert_eq!(ticket.reports.len(), MAX_REPORTS);
     let Ok(Report::Progress(progress)) = ticket.reports.try_recv() else { panic!("no progress") };
     assert_eq!(progress.message.unwrap().chars().count(), MAX_MESSAGE);
+}
+
+#[test]
+fn a_link_whose_replies_wait_gets_no_turn_and_holds_up_no_other() {
+    let wakes = Arc::new(AtomicUsize::new(0));
+    let counted = wakes.clone();
+    let requests =
+        Arc::new(Requests::new(Box::new(move || _ = counted.fetch_add(1, Ordering::SeqCst))));
+    requests.open();
+    let backlog = requests.new_backlog();
+    let [large, next, mut late] = ["large", "next", "late"]
+        .map(|name| requests.add(tool(name), &backlog, String::new(), |_| true).unwrap());
+    let other = add(&requests, "other");
+    let data = vec![b'x'; MAX_BACKLOG + 1];
+    requests.reply(requests.take().unwrap().id, Ok(Reply { data: &data, ..DONE })).unwrap();
+    assert_eq!(requests.take().unwrap().id, other.id);
+    assert!(requests.take().is_none());
+    late.expire();
+    assert!(refusal(&mut late).unwrap().contains("has not read its earlier results"));
+    let before = wakes.load(Ordering::SeqCst);
+    drop(large);
+    assert_eq!(wakes.load(Ordering::SeqCst), before + 1);
+    assert_eq!(requests.take().unwrap().id, next.id);
 }

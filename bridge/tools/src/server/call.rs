@@ -117,7 +117,9 @@ impl<'a> Call<'a> {
         let text = [r#"{"arguments":"#, arguments, ",", &rest.to_string()[1..]].concat();
         let pass = self.pass();
         let added =
-            self.server.requests.add(self.offer.clone(), text, move |tool| pass.take_for(tool));
+            self.server.requests.add(self.offer.clone(), &self.server.backlog, text, move |tool| {
+                pass.take_for(tool)
+            });
         added.map_err(|refusal| self.refuse(code::REFUSED, &refusal))
     }
 

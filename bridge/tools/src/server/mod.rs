@@ -24,6 +24,7 @@ use self::changes::{Changes, Subscriptions};
 use self::rounds::Rounds;
 use self::transport::Transport;
 use crate::arguments::Arguments;
+use crate::backlog::Backlog;
 use crate::completion;
 use crate::list::List;
 use crate::offers::Offers;
@@ -43,17 +44,20 @@ pub(crate) async fn serve(
     let (caller, inbox, output) = Caller::of(connection);
     let (closed, changes) = (caller.closed(), Changes::of(&offers));
     let run = async {
+        let backlog = requests.new_backlog();
+        let transport = Transport::new(inbox, output, backlog.clone());
         let server = Server {
             settings,
             offers,
             requests,
+            backlog,
             caller,
             changes: Mutex::new(Some(changes)),
             subscriptions: Subscriptions::default(),
             log_level: Mutex::new(LoggingLevel::Debug),
             rounds: Arc::default(),
         };
-        if let Ok(running) = server.serve(Transport::new(inbox, output)).await {
+        if let Ok(running) = server.serve(transport).await {
             let _ = running.waiting().await;
         }
     };
@@ -68,6 +72,7 @@ struct Server {
     settings: Arc<Settings>,
     offers: Arc<Offers>,
     requests: Arc<Requests>,
+    backlog: Arc<Backlog>,
     caller: Caller,
     /// The changes since the connection opened, for a client that opens with `initialize`.
     changes: Mutex<Option<Changes>>,

@@ -5,6 +5,7 @@
 //! [`structure`] describes. The app's questions go past it as text too.
 
 use std::io;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use gangway_bridge::internal::{Inbox, Pass};
@@ -20,6 +21,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use crate::arguments::Arguments;
+use crate::backlog::Backlog;
 use crate::structure;
 use crate::tree::{Tree, Unread};
 
@@ -39,6 +41,7 @@ pub(super) struct Transport {
     /// The answer to a request that rmcp will not see. It stays here if `receive` is cancelled.
     refusal: Option<Bytes>,
     output: mpsc::Sender<Bytes>,
+    backlog: Arc<Backlog>,
 }
 
 /// Why rmcp does not get a message. `Display` gives a clause.
@@ -53,8 +56,8 @@ enum Unusable {
 }
 
 impl Transport {
-    pub(super) fn new(inbox: Inbox, output: mpsc::Sender<Bytes>) -> Self {
-        Self { inbox, refusal: None, output }
+    pub(super) fn new(inbox: Inbox, output: mpsc::Sender<Bytes>, backlog: Arc<Backlog>) -> Self {
+        Self { inbox, refusal: None, output, backlog }
     }
 }
 
@@ -63,7 +66,12 @@ impl rmcp::transport::Transport<RoleServer> for Transport {
 
     fn send(&mut self, message: Outgoing) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let (line, output) = (to_line(message), self.output.clone());
-        async move { output.send(line?).await.map_err(|_| io::ErrorKind::BrokenPipe.into()) }
+        let held = self.backlog.hold(line.as_ref().map_or(0, Bytes::len));
+        async move {
+            let sent = output.send(line?).await;
+            drop(held);
+            sent.map_err(|_| io::ErrorKind::BrokenPipe.into())
+        }
     }
 
     async fn receive(&mut self) -> Option<Incoming> {

@@ -8,6 +8,10 @@ use std::time::Duration;
 /// leaves room for the start of the next message in the same read.
 pub const DEFAULT_MAX_MESSAGE: usize = 10 * 1024 * 1024 - 128 * 1024;
 
+/// The default size limit of one message from the app, as far as the child. The child fits a larger
+/// result of a call into its own limit, and fails anything else that is over that.
+pub const DEFAULT_MAX_REPLY: usize = 64 * 1024 * 1024;
+
 /// The lowest limit that can be configured.
 pub const MIN_MAX_MESSAGE: usize = 1024;
 

@@ -41,7 +41,7 @@ pub struct BridgeOptions {
     workspaces: Option<Vec<Path>>,
     /// The command by which `gangway connect --launch` starts this instance.
     launch: Option<Launch>,
-    /// The size limit of one message, in bytes. The default is 10 MiB less 128 KiB.
+    /// The limit of a message in bytes. The default is about 10 MiB in, 64 MiB out.
     max_message: Option<Count>,
     /// The Gangway home, in place of `$GANGWAY_HOME` or `~/.gangway`.
     home: Option<Path>,

@@ -68,7 +68,7 @@ export interface Settings<Context = unknown> {
   instructions?: string | undefined;
   /** The command by which `gangway connect --launch` starts this instance. */
   launch?: Launch | undefined;
-  /** The size limit of one message, in bytes. The default is 10 MiB less 128 KiB. */
+  /** The limit of a message in bytes. The default is about 10 MiB in, 64 MiB out. */
   maxMessage?: number | undefined;
   /**
    * How long a declared tool's question waits for the client's answer. The default is ten minutes.

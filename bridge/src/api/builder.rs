@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use gangway_protocol::Name;
 use gangway_protocol::discovery::{Home, Launch};
-use gangway_protocol::limits::{DEFAULT_MAX_MESSAGE, MIN_MAX_MESSAGE};
+use gangway_protocol::limits::{DEFAULT_MAX_MESSAGE, DEFAULT_MAX_REPLY, MIN_MAX_MESSAGE};
 
 use super::bridge::{Bridge, absolute};
 use super::spawn::{self, SpawnTemplate};
@@ -36,7 +36,7 @@ pub struct Builder {
     home: Option<PathBuf>,
     child_binary: Option<PathBuf>,
     launch: Option<(PathBuf, Vec<String>)>,
-    max_message: usize,
+    max_message: Option<usize>,
     strict_json: bool,
     approver: Option<Approver>,
     approval_timeout: ApprovalTimeout,
@@ -64,7 +64,7 @@ impl Builder {
             home: None,
             child_binary: None,
             launch: None,
-            max_message: DEFAULT_MAX_MESSAGE,
+            max_message: None,
             strict_json: true,
             approver: None,
             approval_timeout: ApprovalTimeout::DEFAULT,
@@ -119,9 +119,10 @@ impl Builder {
         self
     }
 
-    /// The size limit of one message, in bytes. The default is 10 MiB less 128 KiB.
+    /// The size limit of one message in either direction, in bytes. By default the app gets up to 10 MiB
+    /// less 128 KiB, and may send up to 64 MiB, which the child fits to its client.
     pub fn max_message(mut self, bytes: usize) -> Self {
-        self.max_message = bytes;
+        self.max_message = Some(bytes);
         self
     }
 
@@ -194,7 +195,8 @@ impl Builder {
         let app: Name = self.app.parse()?;
         let title = self.shown_title().to_owned();
         let instance = self.instance.map_or(Ok(Name::default_instance()), |name| name.parse())?;
-        if self.max_message < MIN_MAX_MESSAGE {
+        let max_message = self.max_message.unwrap_or(DEFAULT_MAX_MESSAGE);
+        if max_message < MIN_MAX_MESSAGE {
             return Err(Error::MaxMessage);
         }
         let home = self.home.map_or_else(Home::from_env, |path| Ok(Home::at(path)))?;
@@ -213,7 +215,7 @@ impl Builder {
         let socket = Port::open().map_err(Error::Listen)?;
         let port = socket.number();
         let child_binary = self.child_binary.unwrap_or_else(|| spawn::find_child_binary(&home));
-        let spawn = SpawnTemplate::new(&child_binary, port, &title, self.max_message);
+        let spawn = SpawnTemplate::new(&child_binary, port, &title, max_message);
         let is_chosen = self.approver.is_some()
             || self.external_access.is_some()
             || self.external_grant.is_some()
@@ -242,7 +244,8 @@ impl Builder {
         }
         let relay = RelaySettings {
             title,
-            max_message: self.max_message,
+            max_message,
+            max_from_app: self.max_message.unwrap_or(DEFAULT_MAX_REPLY),
             strict_json: self.strict_json,
             approver: self.approver,
             approval_timeout: self.approval_timeout,

@@ -8,7 +8,9 @@ use crate::registry::client_workspace::ClientWorkspace;
 
 pub(crate) struct Config {
     pub(crate) title: String,
+    /// The size limit of a message from the child.
     pub(crate) max_message: usize,
+    pub(crate) max_from_app: usize,
     pub(crate) strict_json: bool,
     pub(crate) approval_timeout: ApprovalTimeout,
     /// The secret from which the ids of the gate's own requests are made.
@@ -47,6 +49,7 @@ impl Config {
         Self {
             title: "App".into(),
             max_message,
+            max_from_app: max_message,
             strict_json: false,
             approval_timeout: ApprovalTimeout::fixed(approval_timeout),
             id_prefix: "gate:".into(),

@@ -101,7 +101,7 @@ impl Gate {
     pub(crate) fn new(config: Config, grant: Arc<GrantState>) -> Self {
         let passes = Arc::new(Passes::new(grant.clone(), config.workspace.clone()));
         Self {
-            queues: Queues::new(config.max_message),
+            queues: Queues::new(config.max_message, config.max_from_app),
             actions: VecDeque::new(),
             client: Client::new(&grant, &config.id_prefix),
             in_flight: InFlight::default(),

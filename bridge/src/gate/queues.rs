@@ -19,14 +19,21 @@ pub(super) struct Queues {
     child: Outbox,
     /// Relayed traffic alone never fills a queue this far, so one direction does not block the
     /// other. Only the gate's own answers to a peer that does not read them can.
-    overflow: usize,
+    app_overflow: usize,
+    child_overflow: usize,
     check_child_at: Option<Instant>,
 }
 
 impl Queues {
-    pub(super) fn new(max_message: usize) -> Self {
-        let overflow = max_message.saturating_mul(2).saturating_add(8 * HIGH_WATER);
-        Self { app: Outbox::default(), child: Outbox::default(), overflow, check_child_at: None }
+    pub(super) fn new(max_message: usize, max_from_app: usize) -> Self {
+        let overflow = |max: usize| max.saturating_add(max_message).saturating_add(8 * HIGH_WATER);
+        Self {
+            app: Outbox::default(),
+            child: Outbox::default(),
+            app_overflow: overflow(max_message),
+            child_overflow: overflow(max_from_app),
+            check_child_at: None,
+        }
     }
 
     pub(super) fn app(&mut self) -> &mut Outbox<Pass> {
@@ -48,11 +55,11 @@ impl Queues {
     /// Whether to read more from a child that has this many requests in flight.
     pub(super) fn has_room_for_child(&self, in_flight: usize) -> bool {
         let is_flooding = self.child_is_behind() && in_flight >= MAX_UNREAD;
-        self.app.bytes() < HIGH_WATER && self.child.bytes() <= self.overflow && !is_flooding
+        self.app.bytes() < HIGH_WATER && self.child.bytes() <= self.child_overflow && !is_flooding
     }
 
     pub(super) fn has_room_for_app(&self) -> bool {
-        !self.child_is_behind() && self.app.bytes() <= self.overflow
+        !self.child_is_behind() && self.app.bytes() <= self.app_overflow
     }
 
     /// Notes that the child is not being read, for want of room.

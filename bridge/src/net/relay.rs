@@ -43,6 +43,7 @@ const PIPE: usize = 64 * 1024;
 pub(crate) struct RelaySettings {
     pub(crate) title: String,
     pub(crate) max_message: usize,
+    pub(crate) max_from_app: usize,
     pub(crate) strict_json: bool,
     pub(crate) approver: Option<Approver>,
     pub(crate) approval_timeout: ApprovalTimeout,
@@ -75,6 +76,7 @@ pub(super) async fn run(
         workspace: workspace.clone(),
         title: settings.title.clone(),
         max_message: settings.max_message,
+        max_from_app: settings.max_from_app,
         strict_json: settings.strict_json,
         approval_timeout: settings.approval_timeout,
         id_prefix: format!("gangway-gate:{}:", &Nonce::generate().as_str()[..16]),

@@ -25,6 +25,7 @@ use crate::stray::{Sifted, Sifter};
 
 pub(crate) struct Pipeline {
     max_message: usize,
+    max_from_app: usize,
     sifter: Sifter,
     /// Whether the server sends whole messages, so that the sifter has nothing to do.
     skips_sifter: bool,
@@ -33,10 +34,10 @@ pub(crate) struct Pipeline {
 
 impl Pipeline {
     pub(crate) fn new(config: Config, grant: Arc<GrantState>, shown: Shown) -> Self {
-        let max_message = config.max_message;
         Self {
-            max_message,
-            sifter: Sifter::new(max_message, shown),
+            max_message: config.max_message,
+            max_from_app: config.max_from_app,
+            sifter: Sifter::new(config.max_from_app, shown),
             skips_sifter: false,
             gate: Gate::new(config, grant),
         }
@@ -92,8 +93,8 @@ impl Pipeline {
 
     /// Takes one line, with its LF, from a server that writes nothing but whole messages.
     pub(crate) fn on_app_message(&mut self, line: &Bytes, now: Instant) {
-        let message = match line.len() > self.max_message + 1 {
-            true => Err(Fault::TooLarge(self.max_message)),
+        let message = match line.len() > self.max_from_app + 1 {
+            true => Err(Fault::TooLarge(self.max_from_app)),
             false => Envelope::read(line).map_err(Fault::from),
         };
         match message {

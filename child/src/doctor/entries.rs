@@ -9,6 +9,7 @@ use gangway_protocol::Name;
 use gangway_protocol::discovery::{Home, files};
 use serde_json::Value;
 
+use super::fitting;
 use super::report::{Report, Status};
 use crate::connect_args::ConnectArgs;
 use crate::probe::{Reach, Refusal, Session};
@@ -105,6 +106,9 @@ impl Configs {
             }
             for (name, entry) in &entries {
                 check_entry(report, subject, found, name, entry);
+                if let Some(words) = fitting::describe(config.client().name, entry) {
+                    report.ok("fitting", words);
+                }
             }
         }
         if !has_entry {

@@ -1,6 +1,7 @@
 //! Walks the chain from a client's config to an app's tools, and says where it breaks.
 
 mod entries;
+mod fitting;
 mod habits;
 mod home;
 mod instances;

@@ -2,6 +2,7 @@
 
 mod clock;
 mod connector;
+mod fitter;
 mod http;
 mod link;
 mod recorder;
@@ -31,6 +32,7 @@ use tokio::task::JoinHandle;
 
 use self::clock::Clock;
 use self::connector::{Connector, Report, Route};
+use self::fitter::Fitter;
 use self::link::AppLink;
 use self::recorder::Recorder;
 use self::signals::Signals;
@@ -95,7 +97,7 @@ async fn serve(
 ) -> anyhow::Result<()> {
     let mut signals = Signals::new().context("cannot handle signals")?;
     let (input, output) = stdio::open(output).context("cannot use stdin and stdout")?;
-    let max_message = config.max_message;
+    let (max_message, max_from_app) = (config.max_message, config.max_from_app());
     let (machine, app_folder, log, route) = match mode {
         Mode::Managed { address, token } => {
             (Machine::managed(config), None, None, Route::Managed { address, token })
@@ -107,7 +109,7 @@ async fn serve(
         }
         Mode::Http { endpoint, folder, settings, log } => {
             let machine = Machine::external(config, settings, store::load(&folder));
-            let transport = Arc::new(Transport::new(*endpoint, max_message));
+            let transport = Arc::new(Transport::new(*endpoint, max_from_app));
             (machine, Some(folder), Some(log), Route::Http(transport))
         }
     };
@@ -116,9 +118,10 @@ async fn serve(
         output,
         from_client: Framer::new(max_message),
         machine,
-        connector: Connector::new(route, max_message),
+        connector: Connector::new(route, max_from_app),
         link: None,
         farewell: None,
+        fitter: Fitter::default(),
         clock: Clock::default(),
         recorder: Recorder::new(log, trace),
         app_folder,
@@ -167,6 +170,7 @@ struct Driver {
     link: Option<AppLink>,
     /// The task that ends the last HTTP session.
     farewell: Option<JoinHandle<()>>,
+    fitter: Fitter,
     clock: Clock,
     recorder: Recorder,
     app_folder: Option<AppDir>,
@@ -181,6 +185,10 @@ impl Driver {
             progressed |= self.read_client(cx);
             if let Some(link) = &mut self.link {
                 progressed |= link.poll(cx, &mut self.machine, &mut self.recorder);
+            }
+            if let Poll::Ready(fitted) = self.fitter.poll(cx) {
+                self.machine.handle(fitted, Instant::now());
+                progressed = true;
             }
             // The catalog is saved before replies are written, since a client that only probes
             // ends the child as soon as it has its answer.
@@ -282,6 +290,7 @@ impl Driver {
             Action::Launch(choice) => self.connector.launch(&choice),
             Action::ForgetCatalog(entry) => self.in_catalog(|it| store::remove(it, *entry)),
             Action::SaveCatalog(entry) => self.in_catalog(|it| store::save(it, *entry)),
+            Action::Fit(task) => self.fitter.start(task),
             Action::NoteBlocked => self.in_catalog(store::note_blocked),
         }
     }

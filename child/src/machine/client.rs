@@ -2,21 +2,25 @@
 //! become words.
 
 use std::collections::VecDeque;
+use std::time::Instant;
 
 use bytes::Bytes;
-use gangway_protocol::failure::{self, DELIVERY, RelayFailure};
+use gangway_protocol::failure::{self, DELIVERY, Fault, RelayFailure};
 use gangway_protocol::link::handshake::Role;
-use gangway_protocol::mcp::{CAUSE, List};
+use gangway_protocol::mcp::{self, CAUSE, List};
 use gangway_protocol::wire::envelope::{self, Envelope};
 use gangway_protocol::wire::outbox::Outbox;
 use gangway_protocol::wire::{Id, code, message};
 
 use super::failure::RequestFailure;
 use super::fit::lists::{self, PageReply};
+use super::fit::parts::Room;
+use super::fit::result::{self, Fitted, Rules, StructuredUse};
 use super::fit::{Fit, Settings, Tools};
 use super::notes::Notes;
 use super::own_tools::{AppTools, OwnTools};
 use super::request::{Kind, Request};
+use super::results::{Outcome, Results};
 use super::session::{Hello, Session};
 use crate::logs::{Note, NoteKind};
 
@@ -33,6 +37,9 @@ pub(super) struct Client {
     /// What is done for this client. It changes once, when the client gives its name.
     fit: Fit,
     tools: Tools,
+    results: Results,
+    /// The size limit of a message to the client.
+    max_message: usize,
     /// The answers to jobs' calls, with their ids. The settle step empties this.
     job_replies: VecDeque<(Id, Bytes)>,
     /// The replies that belong to readings of the tool list. The settle step empties this.
@@ -45,7 +52,13 @@ pub(super) struct Client {
 }
 
 impl Client {
-    pub(super) fn new(title: String, role: Role, has_jobs: bool, fit_settings: Settings) -> Self {
+    pub(super) fn new(
+        title: String,
+        role: Role,
+        has_jobs: bool,
+        fit_settings: Settings,
+        max_message: usize,
+    ) -> Self {
         let (queue, session, job_replies, name, version, notes) = Default::default();
         Self {
             queue,
@@ -56,6 +69,8 @@ impl Client {
             fit: fit_settings.for_client(None),
             fit_settings,
             tools: Tools::default(),
+            results: Results::default(),
+            max_message,
             job_replies,
             page_replies: VecDeque::new(),
             name,
@@ -85,15 +100,32 @@ impl Client {
         &self.own_tools
     }
 
-    #[allow(dead_code)]
     pub(super) fn fit(&self) -> &Fit {
         &self.fit
     }
 
     /// The app's tools.
-    #[allow(dead_code)]
     pub(super) fn tools(&self) -> &Tools {
         &self.tools
+    }
+
+    pub(super) fn results(&self) -> &Results {
+        &self.results
+    }
+
+    pub(super) fn results_mut(&mut self) -> &mut Results {
+        &mut self.results
+    }
+
+    /// The room for one part of a long text.
+    pub(super) fn part_room(&self) -> Room {
+        Rules::new(&self.fit, self.max_message, StructuredUse::None).part_room()
+    }
+
+    /// Forgets the long texts that are due. Returns whether `gangway_read` has just become needed.
+    pub(super) fn settle_texts(&mut self, now: Instant) -> bool {
+        self.results.kept_mut().settle(now);
+        !self.results.kept().is_empty() && self.own_tools.list_read()
     }
 
     pub(super) fn learn_title(&mut self, title: Option<&str>) {
@@ -110,6 +142,9 @@ impl Client {
             let said = |key| hello.client_says(key).chars().take(MAX_TITLE).collect();
             (self.name, self.version) = (Some(said("name")), said("version"));
             self.fit = self.fit_settings.for_client(self.name.as_deref());
+        }
+        if self.fit.may_cut_text() {
+            self.own_tools.list_read();
         }
         self.session.on_request(request, envelope);
     }
@@ -214,9 +249,61 @@ impl Client {
                 let app_tools = saved.unwrap_or(AppTools::Known);
                 self.own_tools.amend_list(request.kind, page, app_tools, &self.title).or(chosen)
             }
+            Kind::Call if result.is_some() => return self.fit_result(request, line),
             _ => None,
         };
-        let line = changed.unwrap_or(line);
+        let mut line = changed.unwrap_or(line);
+        if matches!(request.kind, Kind::List(List::Tools) | Kind::Page)
+            && self.fit.may_move_structured()
+        {
+            line = result::without_output_schemas(&line).unwrap_or(line);
+        }
+        self.hand_over(request, line);
+    }
+
+    fn fit_result(&mut self, call: &Request, line: Bytes) {
+        let rules = |used| Rules::new(&self.fit, self.max_message, used);
+        if !self.fit.is_on || !rules(StructuredUse::None).may_change(line.len()) {
+            return self.hand_over(call, line);
+        }
+        let rules = rules(self.structured_use(&call.name));
+        if let Some(outcome) = self.results.take(call, line, rules) {
+            self.pass_fitted(call, outcome);
+        }
+    }
+
+    /// What this client does with the structured content of a tool. It may have the schema of a tool
+    /// that this child has not listed.
+    fn structured_use(&self, tool: &str) -> StructuredUse {
+        let tool = self.tools.get(tool);
+        let has_apps = self.session.hello().is_some_and(|it| mcp::has_apps(&it.capabilities));
+        if has_apps && tool.is_some_and(|tool| mcp::has_page(tool.definition())) {
+            StructuredUse::Page
+        } else if !self.fit.may_move_structured() && tool.is_none_or(|it| it.has_output_schema()) {
+            StructuredUse::Checked
+        } else {
+            StructuredUse::None
+        }
+    }
+
+    /// Passes on the result that the driver has fitted.
+    pub(super) fn on_fitted(&mut self, fitted: Fitted) {
+        if let Some((call, outcome)) = self.results.on_fitted(fitted) {
+            self.pass_fitted(&call, outcome);
+        }
+    }
+
+    fn pass_fitted(&mut self, call: &Request, outcome: Outcome) {
+        match outcome {
+            Some(line) => self.hand_over(call, line),
+            None => {
+                let (title, fault) = (self.title.clone(), Fault::TooLarge(self.max_message));
+                self.fail_in_relay(call, &RelayFailure::BadReply(&title, &fault));
+            }
+        }
+    }
+
+    fn hand_over(&mut self, request: &Request, line: Bytes) {
         if request.is_job {
             self.job_replies.push_back((request.id.clone(), line));
         } else {

@@ -2,10 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use gangway_protocol::failure::{AppError, BadLine, FromApp, RelayFailure, UnownedReply};
+use gangway_protocol::failure::{
+    AppError, BadLine, Fault as LineFault, FromApp, RelayFailure, UnownedReply,
+};
 use gangway_protocol::lenient::{Anonymous, Repair};
 use gangway_protocol::link::goodbye::{self, Goodbye, Reason};
-use gangway_protocol::mcp::{self, method};
+use gangway_protocol::mcp::{self, List, method};
+use gangway_protocol::wire::envelope::Envelope;
 use gangway_protocol::wire::frame::Frame;
 use gangway_protocol::wire::{Id, code, envelope, message};
 use serde_json::json;
@@ -13,17 +16,21 @@ use serde_json::json;
 use super::Machine;
 use super::failure::{Ending, RequestFailure};
 use super::peer::Peer;
-use super::request::{Message, Reply};
+use super::request::{Kind, Message, Reply};
 use super::requests::Progress;
 use crate::logs::NoteKind;
 use crate::reach::http::fault::Fault;
 
 impl Machine {
     pub(super) fn on_app(&mut self, frame: &Frame, now: Instant) {
-        let (envelope, line) = match BadLine::check(frame, self.max_message) {
+        let (envelope, line) = match BadLine::check(frame, self.max_from_app) {
             Ok(read) => read,
             Err(bad) => return self.on_odd_app_line(frame, bad, now),
         };
+        if line.len() - 1 > self.max_message && !self.can_be_fitted(&envelope) {
+            let bad = BadLine::new(line, LineFault::TooLarge(self.max_message));
+            return self.on_bad_app_line(bad, now);
+        }
         tracing::trace!("from the app: {:?}", envelope.kind);
         let message = Message { envelope: &envelope, line };
         match &envelope.kind {
@@ -48,6 +55,16 @@ impl Machine {
         }
     }
 
+    /// Whether a message is the result of a call.
+    fn can_be_fitted(&self, message: &Envelope<'_>) -> bool {
+        let (envelope::Kind::Response(Some(id)), Some(all)) = (&message.kind, self.link.requests())
+        else {
+            return false;
+        };
+        let request = all.get(&all.meant_by(id));
+        message.fields.result.is_some() && request.is_some_and(|it| it.kind == Kind::Call)
+    }
+
     fn on_goodbye(&mut self, goodbye: Goodbye, now: Instant) {
         let text = match goodbye.reason {
             Reason::Refused => return self.close(Ending::Refused(goodbye.message), now),
@@ -64,8 +81,9 @@ impl Machine {
     }
 
     pub(super) fn begin_closing(&mut self, why: String, now: Instant) {
+        let held = self.take_held_calls();
         let unsent = self.link.on_goodbye(why, now);
-        self.wait_again(unsent, now);
+        self.wait_again([unsent, held].concat(), now);
     }
 
     pub(super) fn on_request_failed(&mut self, wire_id: &Id, fault: Fault, now: Instant) {
@@ -83,7 +101,7 @@ impl Machine {
             && let Some(reply) = Anonymous::of_line(line)
         {
             self.on_anonymous_reply(reply, now);
-        } else if let Some(repair) = Repair::of(frame, self.max_message) {
+        } else if let Some(repair) = Repair::of(frame, self.max_from_app) {
             repair.frames.iter().for_each(|frame| self.on_app(frame, now));
         } else {
             self.on_bad_app_line(bad, now);
@@ -108,6 +126,13 @@ impl Machine {
         let fields = &message.envelope.fields;
         let reply = fields.result.ok_or(fields.error.unwrap_or_default());
         let answered = peer.requests_mut().on_reply(wire_id, message);
+        if let Some(tools) = fields.tools.filter(|_| self.client.fit().is_on)
+            && answered
+                .as_ref()
+                .is_none_or(|(it, _)| matches!(it.kind, Kind::List(List::Tools) | Kind::Page))
+        {
+            peer.schemas_mut().on_page(tools);
+        }
         let Some((request, line)) = answered else { return self.on_own_reply(wire_id, reply, now) };
         self.link.expect_more(now);
         self.client.note_if_failure(&request, message.envelope);
@@ -121,6 +146,9 @@ impl Machine {
 
     /// A reply that the client does not wait for may be the stand-in's.
     fn on_own_reply(&mut self, id: &Id, reply: Reply<'_>, now: Instant) {
+        if self.link.take_schemas(id, reply) {
+            return;
+        }
         let own = self.link.server_mut().and_then(|server| server.take_own(id));
         let Some((standin, own)) = self.standin.as_mut().zip(own) else {
             return tracing::debug!("dropped a reply that nobody waits for");

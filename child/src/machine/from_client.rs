@@ -100,26 +100,23 @@ impl Machine {
     /// here once, before jobs or the link see it. Returns the request that goes on toward the link.
     fn on_call(&mut self, call: Request, envelope: &Envelope<'_>, now: Instant) -> Option<Request> {
         let Self { client, link, waiting, jobs, standin, tool_lists, .. } = self;
-        match (client.own_tools().called_by(envelope, client.fit()), jobs.as_deref_mut()) {
-            (Some(tool), jobs) => {
-                let locator = standin.as_mut().map(|standin| &mut standin.locator);
-                let parts = Parts { client, link, waiting, jobs, locator, tool_lists };
-                let passed = tool.take_call(call, envelope, parts, now)?;
-                if !tool.is_wrapper() {
-                    return Some(passed);
-                }
-                let plain = passed.line.clone();
-                self.on_call(passed, &Envelope::read(&plain).ok()?, now)
-            }
-            (None, Some(jobs)) => jobs.on_call(
-                call,
-                envelope,
-                standin.as_ref().map(|it| it.locator.chooser()),
-                client,
-                now,
-            ),
-            (None, None) => Some(call),
+        let Some(tool) = client.own_tools().called_by(envelope, client.fit()) else {
+            return self.on_app_call(call, envelope, now);
+        };
+        if let Some(line) = tool.repair(envelope, client.fit())
+            && let Ok(repaired) = Envelope::read(&line)
+        {
+            return self.on_call(Request { line: line.clone(), ..call }, &repaired, now);
         }
+        let jobs = jobs.as_deref_mut();
+        let locator = standin.as_mut().map(|standin| &mut standin.locator);
+        let parts = Parts { client, link, waiting, jobs, locator, tool_lists };
+        let passed = tool.take_call(call, envelope, parts, now)?;
+        if !tool.is_wrapper() {
+            return Some(passed);
+        }
+        let plain = passed.line.clone();
+        self.on_call(passed, &Envelope::read(&plain).ok()?, now)
     }
 
     /// Leaves the present instance for the one that `gangway_connect` named, if that is running.
@@ -138,7 +135,9 @@ impl Machine {
 
     /// Sends a request if the link is up, and otherwise lets it wait if a link may yet come.
     fn route(&mut self, request: Request, now: Instant) {
+        let must_wait = self.must_wait(&request);
         match (self.link.status(), &mut self.standin) {
+            (Status::Up, _) if must_wait => self.waiting.push_back(request, Terms::default()),
             (Status::Up, _) => self.dispatch(request),
             (_, Some(standin)) => {
                 standin.wait(request, (&mut self.client, &self.link, &mut self.waiting), now);
@@ -176,6 +175,7 @@ impl Machine {
                     return;
                 };
                 self.waiting.remove(&id);
+                self.client.results_mut().withdraw(|call| *call == id);
                 if let Some(jobs) = &mut self.jobs {
                     jobs.cancel_wait(&id);
                 }
@@ -220,10 +220,12 @@ impl Machine {
         }
     }
 
-    /// A request is in one of four places: in flight, waiting, a kept stream, or a wait for a job.
+    /// A request is in one of five places: in flight, waiting, a kept stream, a wait for a job, or
+    /// with a result that is being fitted.
     fn is_open(&self, id: &Id) -> bool {
         self.link.wire_id(id).is_some()
             || self.waiting.contains(id)
+            || self.client.results().contains(id)
             || self.standin.as_ref().is_some_and(|it| it.reconnect.streams.contains(id))
             || self.jobs.as_ref().is_some_and(|jobs| jobs.has_wait(id))
     }

@@ -180,6 +180,7 @@ impl Script {
             }
             Action::Find(_) => return Some(Event::Found(Ok(()))),
             Action::Locate(..) => return Some(Event::Located(client_workspace(), Some(instance))),
+            Action::Fit(task) => return Some(Event::Fitted(task.run())),
             Action::Close => self.is_linked = false,
             Action::SaveCatalog(entry) => {
                 let file = serde_json::to_string(&entry).expect("an entry cannot be written");

@@ -4,11 +4,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use gangway_protocol::Name;
+use gangway_protocol::limits::DEFAULT_MAX_REPLY;
 use gangway_protocol::wire::Id;
 use gangway_protocol::wire::frame::Frame;
 
 use super::fit::Settings;
+use super::fit::result::Fitted;
 use super::link::Unsent;
+use super::results::Task;
 use crate::catalog::Entry;
 use crate::reach::client_workspace::ClientWorkspace;
 use crate::reach::http::fault::{Fault, Lapse};
@@ -24,6 +27,14 @@ pub(crate) struct Config {
     pub(crate) detach: Option<Detach>,
     pub(crate) max_message: usize,
     pub(crate) fit: Settings,
+}
+
+impl Config {
+    /// The size limit of a message from the app. Only a call's result may be over `max_message`.
+    pub(crate) fn max_from_app(&self) -> usize {
+        let can_fit = self.fit.for_client(None).is_on;
+        if can_fit { self.max_message.max(DEFAULT_MAX_REPLY) } else { self.max_message }
+    }
 }
 
 /// `--detach-after`.
@@ -87,6 +98,8 @@ pub(crate) enum Event {
     Found(Result<(), Unreachable>),
     /// The client's workspace after [`Action::Locate`], and the instance that it points to.
     Located(ClientWorkspace, Option<Instance>),
+    /// The outcome of [`Action::Fit`].
+    Fitted(Fitted),
     /// The machine's deadline has come.
     Time,
 }
@@ -106,6 +119,8 @@ pub(crate) enum Action {
     Locate(Option<Vec<PathBuf>>, Choice),
     /// Start the app, and report [`Event::LaunchFailed`] if that fails.
     Launch(Choice),
+    /// Run this on another thread, and report [`Event::Fitted`].
+    Fit(Task),
     SaveCatalog(Box<Entry>),
     ForgetCatalog(Box<Entry>),
     /// Leave word for the client's next child that the app does not answer.

@@ -11,10 +11,11 @@ use gangway_protocol::lenient::IdTypes;
 use gangway_protocol::link::state;
 use gangway_protocol::wire::outbox::Outbox;
 use gangway_protocol::wire::{Id, message};
+use serde_json::Value;
 
 use super::failure::{Ending, Outage};
 use super::peer::Peer;
-use super::request::{Kind, Message, Request};
+use super::request::{Kind, Message, Reply, Request};
 use super::requests::Requests;
 use super::server::{Own, Server};
 
@@ -316,6 +317,31 @@ impl Link {
         {
             queue.push_tagged(message::request(&id, method, params), None);
         }
+    }
+
+    /// Asks for the app's tools, for their schemas, unless that is under way. `meta` is the protocol's
+    /// part of `_meta`, from 2026-07-28 on.
+    pub(super) fn read_schemas(&mut self, meta: Option<Value>, until: Instant) {
+        if let Some((peer, queue)) = self.writable().filter(|(it, _)| !it.schemas().is_reading()) {
+            let id = peer.requests_mut().own_id();
+            peer.notices_mut().on_request(&id);
+            queue.push_tagged(peer.schemas_mut().begin(id, meta, until), None);
+        }
+    }
+
+    /// Takes a reply if [`Self::read_schemas`] has asked for it, and returns whether that is so.
+    pub(super) fn take_schemas(&mut self, id: &Id, reply: Reply<'_>) -> bool {
+        let Some(peer) = self.peer_mut().filter(|it| it.schemas().has_asked(id)) else {
+            return false;
+        };
+        let next_id = peer.requests_mut().own_id();
+        if let Some(line) = peer.schemas_mut().on_reply(reply, next_id.clone())
+            && let Some((peer, queue)) = self.writable()
+        {
+            peer.notices_mut().on_request(&next_id);
+            queue.push_tagged(line, None);
+        }
+        true
     }
 
     /// Takes a request out of flight. Returns it, and whether the app may have seen it.

@@ -26,8 +26,11 @@ mod own_tools;
 mod peer;
 mod questions;
 mod reconnect;
+mod repairs;
 mod request;
 mod requests;
+mod results;
+mod schemas;
 mod server;
 mod session;
 #[cfg(test)]
@@ -40,9 +43,10 @@ use std::time::{Duration, Instant};
 
 use gangway_protocol::limits::HIGH_WATER;
 use gangway_protocol::link::handshake::Role;
+use gangway_protocol::mcp::List;
 use gangway_protocol::wire::frame::Frame;
 use gangway_protocol::wire::outbox::Outbox;
-use gangway_protocol::wire::{Id, code};
+use gangway_protocol::wire::{Id, code, message};
 
 use self::client::Client;
 pub(crate) use self::exchanges::{Exchanges, Order};
@@ -56,6 +60,7 @@ pub(crate) use self::own_tools::OwnTool;
 use self::peer::Peer;
 use self::request::Request;
 use self::requests::Requests;
+pub(crate) use self::results::Task;
 use self::standin::StandIn;
 use self::waiting::{Waiter, Waiting};
 use crate::catalog::Catalog;
@@ -77,6 +82,7 @@ pub(crate) struct Machine {
     actions: VecDeque<Action>,
     call_timeout: Option<Duration>,
     max_message: usize,
+    max_from_app: usize,
 }
 
 /// What a deadline is for. The state that a deadline belongs to keeps it, so both end together.
@@ -89,6 +95,10 @@ enum Timer {
     Waiting,
     /// `--detach-after` of a call or a wait, or the end of a result's time.
     Jobs,
+    /// Calls have waited long enough for their schemas.
+    Schemas,
+    /// The end of the time for which a long text is kept.
+    Texts,
     /// The deadline of the link's present state.
     Link,
     /// The stand-in has held something back long enough.
@@ -98,8 +108,16 @@ enum Timer {
 }
 
 impl Timer {
-    const ALL: [Self; 6] =
-        [Self::CallTimeout, Self::Waiting, Self::Jobs, Self::Link, Self::StandIn, Self::Exit];
+    const ALL: [Self; 8] = [
+        Self::CallTimeout,
+        Self::Waiting,
+        Self::Jobs,
+        Self::Schemas,
+        Self::Texts,
+        Self::Link,
+        Self::StandIn,
+        Self::Exit,
+    ];
 }
 
 /// What the driver calls.
@@ -118,7 +136,14 @@ impl Machine {
     fn new(config: Config, role: Role, mut standin: Option<Box<StandIn>>) -> Self {
         let dial = standin.as_mut().map_or(Action::Dial(None), |standin| standin.begin_attempt());
         Self {
-            client: Client::new(config.title, role, config.detach.is_some(), config.fit),
+            max_from_app: config.max_from_app(),
+            client: Client::new(
+                config.title,
+                role,
+                config.detach.is_some(),
+                config.fit,
+                config.max_message,
+            ),
             link: Link::dialing(),
             waiting: Waiting::default(),
             standin,
@@ -169,6 +194,7 @@ impl Machine {
                     standin.locator.on_located(client_workspace, instance, &mut self.link);
                 }
             }
+            Event::Fitted(fitted) => self.client.on_fitted(fitted),
             Event::Time => {
                 for timer in Timer::ALL {
                     if self.due_at(timer).is_some_and(|at| now >= at) {
@@ -181,7 +207,10 @@ impl Machine {
     }
 
     pub(crate) fn next_action(&mut self) -> Option<Action> {
-        self.actions.pop_front().or_else(|| self.standin.as_mut()?.next_action())
+        self.actions
+            .pop_front()
+            .or_else(|| self.client.results_mut().next_task().map(Action::Fit))
+            .or_else(|| self.standin.as_mut()?.next_action())
     }
 
     /// What has happened that belongs in the app's log.
@@ -203,7 +232,10 @@ impl Machine {
             Status::Up => self.link.peer().is_some_and(Peer::awaits_reply),
             _ => self.link.requests().is_some_and(Requests::has_work),
         };
-        let has_work = is_busy || !self.waiting.is_empty() || self.has_app_output();
+        let has_work = is_busy
+            || self.client.results().has_work()
+            || !self.waiting.is_empty()
+            || self.has_app_output();
         exit.is_done(has_work, !self.client.queue().is_empty()).then(|| match self.link.status() {
             Status::Ended(Ending::DialFailed(_)) => {
                 Err(self.client.words(&self.link.outage().into()))
@@ -250,6 +282,7 @@ impl Machine {
     /// Whether there is room for more from the app.
     pub(crate) fn wants_app(&self) -> bool {
         self.client.queue().bytes() < HIGH_WATER
+            && !self.client.results().is_full()
             && self.link.queue().is_none_or(|queue| queue.bytes() < self.overflow())
     }
 
@@ -257,6 +290,7 @@ impl Machine {
     /// replies as a receive buffer holds.
     pub(crate) fn can_read_ahead(&self) -> bool {
         self.client.queue().bytes() < self.max_message.saturating_add(32 * HIGH_WATER)
+            && !self.client.results().is_full()
     }
 
     /// Whether the driver should watch discovery and report [`Event::DiscoveryChanged`].
@@ -295,14 +329,12 @@ impl Machine {
         if let Some(standin) = &mut self.standin {
             standin.advance_restore(&mut self.client, &mut self.link, &self.waiting, now);
         }
-        if self.link.is_up() && !self.waiting.is_empty() {
-            for Waiter { request, followers, .. } in self.waiting.take_all() {
-                self.dispatch(request);
-                followers.into_iter().for_each(|line| self.link.send(line));
-            }
-        }
+        self.send_waiting(now);
         if let Some(jobs) = &mut self.jobs {
             jobs.settle(&mut self.client, now);
+        }
+        if self.client.settle_texts(now) {
+            self.report_new_tool();
         }
         if let Some(standin) = &mut self.standin {
             standin.settle(&mut self.client, &mut self.link, &mut self.waiting, now);
@@ -315,11 +347,26 @@ impl Machine {
         }
     }
 
+    /// Tells a client that can hear of it that the child lists one more tool of its own.
+    fn report_new_tool(&mut self) {
+        let session = self.client.session();
+        let may_tell = session.declared().is_some_and(|all| all["tools"]["listChanged"] == true);
+        match &self.standin {
+            Some(standin) => _ = standin.reconnect.report_change(List::Tools, &mut self.client),
+            None if may_tell && session.is_legacy() => {
+                self.client.send(message::notification(List::Tools.changed_method(), "{}"));
+            }
+            None => {}
+        }
+    }
+
     fn due_at(&self, timer: Timer) -> Option<Instant> {
         match timer {
             Timer::CallTimeout => self.link.requests()?.next_timeout().map(|(at, _)| *at),
             Timer::Waiting => self.waiting.deadline(self.link.is_down()),
             Timer::Jobs => self.jobs.as_ref()?.deadline(),
+            Timer::Schemas => self.link.peer()?.schemas().deadline(),
+            Timer::Texts => self.client.results().kept().deadline(),
             Timer::Link => self.link.deadline(),
             Timer::StandIn => self.standin.as_ref()?.deadline(&self.link),
             Timer::Exit => self.exit.as_ref()?.deadline(),
@@ -348,6 +395,13 @@ impl Machine {
                     );
                 }
             }
+            Timer::Schemas => {
+                if let Some(peer) = self.link.peer_mut() {
+                    peer.schemas_mut().on_time();
+                }
+            }
+            // The settle step forgets them.
+            Timer::Texts => {}
             Timer::Link => match self.link.status() {
                 // A bridge that the child does not read is not silent.
                 Status::Closing { .. } if !self.wants_app() => self.link.expect_more(now),
@@ -370,6 +424,8 @@ impl Machine {
                 }
                 let waiters = self.waiting.take_all();
                 self.give_up(waiters);
+                let unfitted = self.client.results_mut().withdraw(|_| true);
+                self.client.fail_all(&unfitted, &RequestFailure::Interrupted(Ending::ClientLeft));
                 if !matches!(self.link.status(), Status::Ended(_)) {
                     self.close(Ending::ClientLeft, now);
                 }
@@ -420,7 +476,9 @@ impl Machine {
         self.actions.push_back(Action::Close);
         self.tool_lists.on_link_end();
         let is_last = self.standin.is_none() || matches!(ending, Ending::ClientLeft);
-        let remains = self.link.close(is_last.then(|| ending.clone()));
+        let held = self.take_held_calls();
+        let mut remains = self.link.close(is_last.then(|| ending.clone()));
+        remains.unsent.extend(held);
         remains.questions.iter().for_each(|id| self.client.cancel_question(id));
         if let Some(standin) = &mut self.standin {
             let parts = (&mut self.client, &mut self.link, &mut self.waiting);

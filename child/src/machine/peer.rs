@@ -9,6 +9,7 @@ use gangway_protocol::wire::Id;
 use super::questions::Questions;
 use super::request::{Kind, Message, Request};
 use super::requests::Requests;
+use super::schemas::Schemas;
 use super::server::{Own, Server};
 
 #[derive(Default)]
@@ -16,6 +17,7 @@ pub(super) struct Peer {
     requests: Requests,
     questions: Questions,
     notices: Notices,
+    schemas: Schemas,
     /// Why the app takes no new calls, while the bridge says that it does not.
     busy: Option<String>,
     /// Whether the bridge says that this client's workspace is closed.
@@ -47,6 +49,14 @@ impl Peer {
 
     pub(super) fn requests_mut(&mut self) -> &mut Requests {
         &mut self.requests
+    }
+
+    pub(super) fn schemas(&self) -> &Schemas {
+        &self.schemas
+    }
+
+    pub(super) fn schemas_mut(&mut self) -> &mut Schemas {
+        &mut self.schemas
     }
 
     pub(super) fn questions_mut(&mut self) -> &mut Questions {
@@ -131,6 +141,9 @@ impl Peer {
         method: &'a str,
         message: Message<'a>,
     ) -> Option<Notification<'a>> {
+        if method == method::TOOLS_CHANGED {
+            self.schemas.on_changed();
+        }
         let fields = &message.envelope.fields;
         let (stream, line) = match method {
             // The app withdraws a question, or else ends a subscription stream.
@@ -152,6 +165,8 @@ impl Peer {
 
     /// Whether the app owes a reply, to the client or to the child itself.
     pub(super) fn awaits_reply(&self) -> bool {
-        self.requests.has_work() || self.server.as_ref().is_some_and(|server| server.is_asked())
+        self.requests.has_work()
+            || self.schemas.is_reading()
+            || self.server.as_ref().is_some_and(|server| server.is_asked())
     }
 }

@@ -86,6 +86,8 @@ pub(super) struct Request {
     pub(super) is_job: bool,
     /// Whether the client gave its roots in a round of this call.
     pub(super) has_roots: bool,
+    /// Whether it is a call whose arguments have still to be held against its tool's schema.
+    pub(super) needs_schema: bool,
     /// Whether it is a call that came through `gangway_look`, and so may only reach a read-only tool.
     pub(super) is_look: bool,
     /// The reading of the whole tool list that gets its answer, in place of the client.
@@ -131,6 +133,7 @@ impl Request {
             detach_at: None,
             is_job: false,
             has_roots: false,
+            needs_schema: false,
             is_look: false,
             reading: None,
         }

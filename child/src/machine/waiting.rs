@@ -1,4 +1,5 @@
-//! What the client sent while the link was not up. The app has seen none of it.
+//! What the client sent while the link was not up, or while a call waits for its tool's schema.
+//! The app has seen none of it.
 
 use std::collections::{HashSet, VecDeque};
 use std::time::Instant;
@@ -73,6 +74,17 @@ impl Waiting {
 
     pub(super) fn get(&self, id: &Id) -> Option<&Request> {
         self.queue.iter().map(|waiter| &waiter.request).find(|request| request.id == *id)
+    }
+
+    pub(super) fn first(&self) -> Option<&Request> {
+        self.queue.front().map(|waiter| &waiter.request)
+    }
+
+    pub(super) fn pop_first(&mut self) -> Option<Waiter> {
+        let waiter = self.queue.pop_front()?;
+        self.ids.remove(&waiter.request.id);
+        self.bytes -= waiter.bytes();
+        Some(waiter)
     }
 
     pub(super) fn push_back(&mut self, request: Request, terms: Terms) {

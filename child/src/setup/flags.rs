@@ -68,7 +68,7 @@ impl Flags {
 }
 
 /// Reads an entry's arguments, from `connect` on.
-pub(super) fn parse(words: &[String]) -> Result<ConnectArgs, clap::Error> {
+pub(crate) fn parse(words: &[String]) -> Result<ConnectArgs, clap::Error> {
     ConnectArgs::from_arg_matches(&definition().try_get_matches_from(words)?)
 }
 

@@ -87,7 +87,10 @@ pub fn tool_result(form: Form, text: &str) -> Value {
 
 /// Says that a message is over the limit, as a clause for a longer sentence.
 pub fn too_large(max_message: usize) -> String {
-    format!("it is too large, over the limit of {max_message} bytes (--max-message raises it)")
+    format!(
+        "it is too large, over the limit of {max_message} bytes (to raise that, set both \
+         --max-message in the client's entry and the app's own message limit)"
+    )
 }
 
 /// Whether this reply is a failure marked `not_sent`, in either form.

@@ -20,6 +20,13 @@ pub fn has_apps(capabilities: &Value) -> bool {
     capabilities["extensions"][APPS_EXTENSION].is_object()
 }
 
+/// Whether the JSON of a tool names a page of MCP Apps.
+pub fn has_page(tool: &str) -> bool {
+    let at = |path: &[&str]| path.iter().try_fold(tool, |object, key| json::member(object, key));
+    let uri = at(&["_meta", "ui", "resourceUri"]).or_else(|| at(&["_meta", "ui/resourceUri"]));
+    uri.is_some_and(|uri| uri.starts_with('"'))
+}
+
 /// Whether the JSON of a tool says that only its page may call it, and no model.
 pub fn is_app_only(tool: &str) -> bool {
     let visibility = ["_meta", "ui", "visibility"].into_iter().try_fold(tool, json::member);

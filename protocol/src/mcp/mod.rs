@@ -11,7 +11,7 @@ pub(crate) mod revision;
 mod tool_patterns;
 mod wrappers;
 
-pub use extension::{TASKS_EXTENSION, app_capabilities, has_apps, is_app_only};
+pub use extension::{TASKS_EXTENSION, app_capabilities, has_apps, has_page, is_app_only};
 pub use fingerprint::{Fingerprint, is_further_round};
 pub use list::List;
 pub use meta::{

@@ -63,7 +63,7 @@ class Bridge(Declarations):
             `default`.
         instructions: What the server of declared tools tells a model about its use.
         launch: The command by which `gangway connect --launch` starts this instance.
-        max_message: The size limit of one message, in bytes. The default is 10 MiB less 128 KiB.
+        max_message: The limit of a message in bytes. The default is about 10 MiB in, 64 MiB out.
         question_timeout: How long a declared tool's question waits for the client's answer. The
             default is ten minutes.
         queue_timeout: How long a call of a declared tool waits for the app before it is refused.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use gangway_bridge::{Bridge, Builder, GrantOptions, Permission};
 use gangway_protocol::Name;
-use gangway_protocol::limits::{DEFAULT_MAX_MESSAGE, parse_max_message, parse_seconds};
+use gangway_protocol::limits::{parse_max_message, parse_seconds};
 
 /// Gives any stdio MCP server a Gangway bridge.
 #[derive(Parser)]
@@ -46,10 +46,9 @@ pub struct Serve {
     /// A pattern that starts with ! excludes, so '!delete_*' alone allows every other tool
     #[arg(long, value_name = "GLOB")]
     allow_tool: Vec<String>,
-    /// The size limit of one message
-    #[arg(long, value_name = "BYTES", default_value_t = DEFAULT_MAX_MESSAGE)]
-    #[arg(value_parser = parse_max_message)]
-    max_message: usize,
+    /// The size limit of one message [default: about 10 MiB to the server, and 64 MiB from it]
+    #[arg(long, value_name = "BYTES", value_parser = parse_max_message)]
+    max_message: Option<usize>,
     /// Give the managed child this --detach-after; 0 turns jobs off [default: 45]
     #[arg(long, value_name = "SECS", value_parser = parse_seconds)]
     detach_after: Option<Duration>,
@@ -83,9 +82,11 @@ impl Serve {
         let mut builder = Bridge::builder(self.app.as_str())
             .title(self.title.clone().unwrap_or_default())
             .instance(self.instance.as_str())
-            .max_message(self.max_message)
             .strict_json(false)
             .external_grant(self.grant());
+        if let Some(bytes) = self.max_message {
+            builder = builder.max_message(bytes);
+        }
         if let Some(program) = &self.launch_command {
             builder = builder.launch_command(program, &self.launch_arg);
         }

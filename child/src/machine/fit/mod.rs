@@ -2,12 +2,18 @@
 //!
 //! `profile` says what each known client loses, `settings` joins that with the flags, and `tools`
 //! holds the app's definitions. The other files decide, as functions without I/O.
-#![allow(dead_code)]
 
+pub(super) mod arguments;
+mod content;
+mod image;
 pub(super) mod lists;
+pub(super) mod parts;
 pub(crate) mod profile;
+pub(super) mod result;
+mod schema;
 mod settings;
 mod tools;
+mod words;
 
-pub(crate) use self::settings::{Choice, Fit, Settings};
+pub(crate) use self::settings::{Choice, Fit, Settings, TextLimit};
 pub(super) use self::tools::Tools;

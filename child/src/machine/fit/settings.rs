@@ -50,6 +50,18 @@ pub(crate) enum TextLimit {
     Bytes(usize),
 }
 
+impl Fit {
+    /// Whether a limit may make the client get a text in parts.
+    pub(crate) fn may_cut_text(&self) -> bool {
+        self.max_text.is_some() || self.max_result.is_some()
+    }
+
+    /// Whether structured content may have to become text. The client is then given no `outputSchema`.
+    pub(crate) fn may_move_structured(&self) -> bool {
+        self.may_cut_text() || matches!(self.shows, Shows::Structured | Shows::StructuredAndImages)
+    }
+}
+
 impl Settings {
     /// What is done for the client that gives this `clientInfo.name`, or none.
     pub(crate) fn for_client(&self, client: Option<&str>) -> Fit {

@@ -1,8 +1,10 @@
 //! The app's tools, as far as the child has seen them.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use gangway_protocol::wire::{envelope, text};
+use serde_json::Value;
 
 /// How much text of definitions is kept. A tool beyond that is unknown, so its calls pass as they are.
 const MAX_BYTES: usize = 32 * 1024 * 1024;
@@ -18,6 +20,7 @@ pub(in crate::machine) struct Tools {
 pub(in crate::machine) struct Tool {
     name: Box<str>,
     definition: Box<str>,
+    input_schema: OnceCell<Option<Value>>,
 }
 
 impl Tools {
@@ -34,7 +37,11 @@ impl Tools {
             let Some(name) = name.filter(|_| self.bytes + definition.len() <= MAX_BYTES) else {
                 continue;
             };
-            let tool = Tool { name: name.as_ref().into(), definition: definition.into() };
+            let tool = Tool {
+                name: name.as_ref().into(),
+                definition: definition.into(),
+                input_schema: OnceCell::new(),
+            };
             self.bytes += definition.len();
             match self.by_name.get(&*name) {
                 Some(&at) => {
@@ -65,5 +72,18 @@ impl Tool {
     /// The whole definition, as JSON text.
     pub(in crate::machine) fn definition(&self) -> &str {
         &self.definition
+    }
+
+    /// Its `inputSchema`, unless that is too large for a tree.
+    pub(in crate::machine) fn input_schema(&self) -> Option<&Value> {
+        let read = || {
+            let schema = envelope::member(&self.definition, "inputSchema");
+            schema.filter(|schema| text::fits_tree(schema)).map(text::to_value)
+        };
+        self.input_schema.get_or_init(read).as_ref()
+    }
+
+    pub(in crate::machine) fn has_output_schema(&self) -> bool {
+        envelope::member(&self.definition, "outputSchema").is_some()
     }
 }

@@ -17,6 +17,7 @@ use gangway_protocol::wire::Id;
 use gangway_protocol::wire::envelope::Envelope;
 
 use self::job::{Job, Stage};
+pub(super) use self::table::{HARD_MAX_BYTES, KEEP_TIME, MAX_BYTES, MAX_FETCHED};
 use self::table::{JobId, Table};
 use self::words::{Answer, Asker, Next, Setting, Waits};
 use super::client::Client;
@@ -221,6 +222,7 @@ impl Jobs {
         let call_id = self.table.call_id(id);
         waiting.remove(&call_id);
         link.cancel_job(&call_id);
+        client.results_mut().withdraw(|id| *id == call_id);
         self.answer(request, &Answer::Cancelled(id, job), client, now);
         let result =
             self.line(&Answer::WasCancelled(id, job), (&call_id, request.form), client, now);
@@ -296,6 +298,7 @@ impl Jobs {
         self.waits = others;
         for wait in answered {
             client.send(reply.with_ids(&[(field, &wait.id)]));
+            client.results_mut().kept_mut().on_job_fetched(&self.table.call_id(id));
             self.table.on_fetched(id, now);
         }
     }

@@ -13,14 +13,14 @@ use sha2::{Digest, Sha256};
 use super::job::{Job, Stage};
 
 /// How long a job is kept after the client has had its result or its question.
-pub(super) const KEEP_TIME: Duration = Duration::from_secs(3600);
+pub(in crate::machine) const KEEP_TIME: Duration = Duration::from_secs(3600);
 
 /// Past this many fetched results, or this much in all results, the oldest fetched one is forgotten.
-const MAX_FETCHED: usize = 256;
-const MAX_BYTES: usize = 128 * 1024 * 1024;
+pub(in crate::machine) const MAX_FETCHED: usize = 256;
+pub(in crate::machine) const MAX_BYTES: usize = 128 * 1024 * 1024;
 
 /// Past this much in results that nobody has fetched, the oldest gives way to a note.
-pub(super) const HARD_MAX_BYTES: usize = 8 * MAX_BYTES;
+pub(in crate::machine) const HARD_MAX_BYTES: usize = 8 * MAX_BYTES;
 
 /// Past this many jobs, the oldest that is not running is forgotten. A link has fewer in flight.
 const HARD_MAX_JOBS: usize = 100_000;

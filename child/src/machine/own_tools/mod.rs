@@ -9,6 +9,7 @@ pub(super) mod connect;
 pub(super) mod find;
 pub(super) mod job;
 pub(super) mod look;
+pub(super) mod read;
 
 use std::time::Instant;
 
@@ -21,8 +22,8 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::client::Client;
-use super::fit::Fit;
 use super::fit::lists::ToolLists;
+use super::fit::{Fit, arguments};
 use super::jobs::Jobs;
 use super::link::Link;
 use super::locator::Locator;
@@ -35,6 +36,7 @@ pub(crate) enum OwnTool {
     Find,
     Look,
     Call,
+    Read,
     Job,
 }
 
@@ -48,6 +50,8 @@ pub(super) struct OwnTools {
     first_page: Option<[u8; 32]>,
     /// What the app's tools cover, while a search is listed in their place.
     overview: Option<String>,
+    /// Whether the client may get a text in parts, or has got one.
+    lists_read: bool,
 }
 
 /// How far a list can be taken for the tools of the instance that the client will get.
@@ -69,7 +73,8 @@ pub(super) struct Parts<'a> {
 }
 
 impl OwnTool {
-    const ALL: [Self; 5] = [Self::Connect, Self::Find, Self::Look, Self::Call, Self::Job];
+    const ALL: [Self; 6] =
+        [Self::Connect, Self::Find, Self::Look, Self::Call, Self::Read, Self::Job];
 
     pub(crate) fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|tool| tool.name() == name)
@@ -81,6 +86,7 @@ impl OwnTool {
             Self::Find => find::NAME,
             Self::Look => look::NAME,
             Self::Call => call::NAME,
+            Self::Read => read::NAME,
             Self::Job => job::NAME,
         }
     }
@@ -97,8 +103,18 @@ impl OwnTool {
             Self::Find => find::describe(title, overview),
             Self::Look => look::describe(title),
             Self::Call => call::describe(title),
+            Self::Read => read::describe(title),
             Self::Job => job::describe(title),
         }
+    }
+
+    /// The line of a call of this tool with its arguments repaired, if they need that.
+    pub(super) fn repair(self, call: &Envelope<'_>, fit: &Fit) -> Option<Bytes> {
+        let given = call.fields.arguments.filter(|_| fit.is_on && !self.is_wrapper())?;
+        let mut schema = self.describe("", "")["inputSchema"].take();
+        schema["additionalProperties"] = false.into();
+        let repaired = arguments::repair(&schema, given, fit.added_arguments)?;
+        Some(text::replace(call.text, given, &repaired).into())
     }
 
     /// Takes a call of this tool. Returns a request that goes on toward the link, or `None` if the
@@ -115,6 +131,7 @@ impl OwnTool {
             Self::Find => find::take_call(call, envelope, parts, now),
             Self::Look => look::take_call(call, envelope, parts),
             Self::Call => call::take_call(call, envelope, parts),
+            Self::Read => read::take_call(call, envelope, parts, now),
             Self::Job => job::take_call(call, envelope, parts, now),
         }
     }
@@ -122,7 +139,19 @@ impl OwnTool {
 
 impl OwnTools {
     pub(super) fn new(role: Role, has_jobs: bool) -> Self {
-        Self { role, has_jobs, also_the_apps: Vec::new(), first_page: None, overview: None }
+        Self {
+            role,
+            has_jobs,
+            also_the_apps: Vec::new(),
+            first_page: None,
+            overview: None,
+            lists_read: false,
+        }
+    }
+
+    /// Lists `gangway_read` from now on. Returns whether that is a change.
+    pub(super) fn list_read(&mut self) -> bool {
+        !std::mem::replace(&mut self.lists_read, true)
     }
 
     pub(super) fn set_overview(&mut self, overview: Option<String>) {
@@ -185,6 +214,7 @@ impl OwnTools {
         match tool {
             OwnTool::Connect => self.role == Role::External,
             OwnTool::Find | OwnTool::Look | OwnTool::Call => fit.max_tools.is_some(),
+            OwnTool::Read => fit.is_on,
             OwnTool::Job => self.has_jobs,
         }
     }
@@ -194,6 +224,7 @@ impl OwnTools {
         match tool {
             OwnTool::Connect => self.role == Role::External && app_tools == AppTools::Uncertain,
             OwnTool::Find | OwnTool::Look | OwnTool::Call => self.overview.is_some(),
+            OwnTool::Read => self.lists_read,
             OwnTool::Job => self.has_jobs,
         }
     }

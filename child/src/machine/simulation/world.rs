@@ -416,6 +416,7 @@ impl<'a> World<'a> {
                 self.child.machine.handle(event, self.now);
                 self.drain();
             }
+            Action::Fit(task) => self.child.machine.handle(Event::Fitted(task.run()), self.now),
             Action::Launch(_) | Action::NoteBlocked => {}
             Action::SaveCatalog(entry) => {
                 self.referee.check(entry.is_sound(), "an unsound entry was saved");

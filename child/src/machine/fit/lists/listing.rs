@@ -86,10 +86,8 @@ fn matching(array: &str, patterns: &ToolPatterns) -> Option<String> {
 /// page call it, or to call it as a task.
 fn stays_listed(tool: &str) -> bool {
     let at = |path: &[&str]| path.iter().try_fold(tool, |json, key| envelope::member(json, key));
-    let is_uri = |path| at(path).is_some_and(|value| value.starts_with('"'));
     at(&["_meta", mcp::PINNED]) == Some("true")
-        || is_uri(&["_meta", "ui", "resourceUri"])
-        || is_uri(&["_meta", "ui/resourceUri"])
+        || mcp::has_page(tool)
         || mcp::is_app_only(tool)
         || at(&["execution", "taskSupport"]) == Some(r#""required""#)
 }

@@ -1,0 +1,122 @@
+//! When the machine repairs a call's arguments.
+//!
+//! A repair comes before the refusal of repeats and before the link, so jobs, the gate and the
+//! approver all see the arguments that the app gets. A call that has to wait for its tool's schema
+//! stays in `Waiting`, and later calls keep their place behind it.
+
+use std::time::{Duration, Instant};
+
+use gangway_protocol::mcp;
+use gangway_protocol::wire::envelope::{self, Envelope};
+use gangway_protocol::wire::text;
+
+use super::Machine;
+use super::fit::arguments;
+use super::request::{Kind, Request};
+use super::waiting::Waiter;
+
+/// How long calls wait for the app's list.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+impl Machine {
+    /// Takes a call that is for the app. Returns it, unless it has been refused as a repeat.
+    pub(super) fn on_app_call(
+        &mut self,
+        mut call: Request,
+        envelope: &Envelope<'_>,
+        now: Instant,
+    ) -> Option<Request> {
+        let fit = self.client.fit();
+        call.needs_schema = fit.is_on
+            && self.client.session().has_begun()
+            && envelope
+                .fields
+                .arguments
+                .is_some_and(|it| arguments::may_need_repair(it, fit.added_arguments));
+        if call.needs_schema && self.link.is_up() && self.has_schema_for(&call) {
+            return self.repair(call, envelope, now);
+        }
+        self.check_repeat(call, envelope, now)
+    }
+
+    /// Whether a request has to wait although the link is up.
+    pub(super) fn must_wait(&self, request: &Request) -> bool {
+        request.needs_schema || (request.kind == Kind::Call && !self.waiting.is_empty())
+    }
+
+    /// Sends the requests that wait, up to the first call whose schema is still being read.
+    pub(super) fn send_waiting(&mut self, now: Instant) {
+        while self.link.is_up()
+            && let Some(first) = self.waiting.first()
+        {
+            if first.needs_schema && !self.has_schema_for(first) {
+                let call = Envelope::read(&first.line).ok().filter(|_| first.modern);
+                let meta = call.and_then(|call| call.fields.meta).map(mcp::protocol_meta);
+                // No call may run out of its own time while it waits here.
+                let left = self.waiting.deadline(false).map(|at| at.saturating_duration_since(now));
+                let patience = left.map_or(PATIENCE, |left| PATIENCE.min(left / 2));
+                return self.link.read_schemas(meta, now + patience);
+            }
+            let Some(Waiter { request, followers, .. }) = self.waiting.pop_first() else { return };
+            if let Some(request) = self.repair_late(request, now) {
+                self.dispatch(request);
+            }
+            followers.into_iter().for_each(|line| self.link.send(line));
+        }
+    }
+
+    /// The calls that wait while the link is up. When it ends they count as unsent.
+    pub(super) fn take_held_calls(&mut self) -> Vec<Request> {
+        let held = self.link.is_up().then(|| self.waiting.take_all());
+        held.into_iter().flatten().map(|waiter| waiter.request).collect()
+    }
+
+    fn has_schema_for(&self, call: &Request) -> bool {
+        self.link.peer().is_some_and(|peer| peer.schemas().is_settled(&call.name))
+    }
+
+    /// Repairs a call that has waited. Its time until it becomes a job goes on.
+    fn repair_late(&mut self, call: Request, now: Instant) -> Option<Request> {
+        if !call.needs_schema {
+            return Some(call);
+        }
+        let (line, detach_at) = (call.line.clone(), call.detach_at);
+        let Ok(envelope) = Envelope::read(&line) else { return Some(call) };
+        Some(Request { detach_at, ..self.repair(call, &envelope, now)? })
+    }
+
+    fn repair(&mut self, call: Request, envelope: &Envelope<'_>, now: Instant) -> Option<Request> {
+        let call = Request { needs_schema: false, ..call };
+        let line = self.repaired_line(envelope);
+        match line.as_ref().and_then(|line| Some((line, Envelope::read(line).ok()?))) {
+            Some((line, repaired)) => {
+                tracing::debug!("repaired the arguments of {}", call.name);
+                self.check_repeat(Request { line: line.clone(), ..call }, &repaired, now)
+            }
+            None => self.check_repeat(call, envelope, now),
+        }
+    }
+
+    /// The schema that the client was shown serves only while the app is too slow to give its own.
+    fn repaired_line(&self, call: &Envelope<'_>) -> Option<bytes::Bytes> {
+        let (name, given) = (envelope::string(call.fields.name?)?, call.fields.arguments?);
+        let schemas = self.link.peer()?.schemas();
+        let shown = || self.client.tools().get(&name).filter(|_| schemas.is_reading());
+        let schema = schemas.tools().get(&name).or_else(shown)?.input_schema()?;
+        let repaired = arguments::repair(schema, given, self.client.fit().added_arguments)?;
+        Some(text::replace(call.text, given, &repaired).into())
+    }
+
+    fn check_repeat(
+        &mut self,
+        call: Request,
+        envelope: &Envelope<'_>,
+        now: Instant,
+    ) -> Option<Request> {
+        let chooser = self.standin.as_ref().map(|it| it.locator.chooser());
+        match &mut self.jobs {
+            Some(jobs) => jobs.on_call(call, envelope, chooser, &mut self.client, now),
+            None => Some(call),
+        }
+    }
+}

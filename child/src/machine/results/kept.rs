@@ -1,0 +1,128 @@
+//! The long texts of which the client has had only a part. They are kept as jobs' results are.
+
+use std::time::Instant;
+
+use gangway_protocol::wire::Id;
+
+use crate::machine::fit::parts::LongText;
+use crate::machine::jobs::{HARD_MAX_BYTES, KEEP_TIME, MAX_BYTES, MAX_FETCHED};
+
+#[derive(Default)]
+pub(in crate::machine) struct Kept {
+    /// The one that was used last comes last.
+    texts: Vec<(LongText, Life)>,
+    /// Whether a text has come or has been used since the last settle step.
+    is_unsettled: bool,
+    deadline: Option<Instant>,
+}
+
+#[derive(PartialEq)]
+enum Life {
+    /// It belongs to the job whose call has this id, and the client has not had that job's result.
+    Unfetched(Id),
+    JustUsed,
+    Until(Instant),
+}
+
+impl Kept {
+    /// Keeps a text. `job` is the id of the job's call that it answers, if any.
+    pub(super) fn add(&mut self, text: LongText, job: Option<Id>) {
+        let twin = self.position(text.id()).map(|at| self.texts.remove(at).1);
+        let unfetched = twin.filter(|life| matches!(life, Life::Unfetched(_)));
+        self.texts.push((text, job.map(Life::Unfetched).or(unfetched).unwrap_or(Life::JustUsed)));
+        self.is_unsettled = true;
+    }
+
+    /// The text with this id, whose time starts anew.
+    pub(in crate::machine) fn read(&mut self, id: &str) -> Option<&LongText> {
+        let (text, _) = self.texts.remove(self.position(id)?);
+        self.texts.push((text, Life::JustUsed));
+        self.is_unsettled = true;
+        self.texts.last().map(|(text, _)| text)
+    }
+
+    /// The client has had the result of the job whose call has this id.
+    pub(in crate::machine) fn on_job_fetched(&mut self, call: &Id) {
+        let is_its = |life: &Life| matches!(life, Life::Unfetched(job) if job == call);
+        if let Some((text, _)) = self.texts.iter().find(|(_, life)| is_its(life)) {
+            self.read(&text.id().to_owned());
+        }
+    }
+
+    pub(in crate::machine) fn is_empty(&self) -> bool {
+        self.texts.is_empty()
+    }
+
+    pub(in crate::machine) fn deadline(&self) -> Option<Instant> {
+        self.deadline
+    }
+
+    /// Forgets the texts whose time is up, and those for which there is no room.
+    pub(in crate::machine) fn settle(&mut self, now: Instant) {
+        if !std::mem::take(&mut self.is_unsettled) && self.deadline.is_none_or(|at| now < at) {
+            return;
+        }
+        self.texts.retain(|(_, life)| !matches!(life, Life::Until(at) if now >= *at));
+        let mut bytes: usize = self.texts.iter().map(|(text, _)| text.bytes()).sum();
+        let (mut count, mut newer) = (self.texts.len(), self.texts.len());
+        self.texts.retain_mut(|(text, life)| {
+            newer -= 1;
+            let has_no_room = match life {
+                Life::Unfetched(_) => bytes > HARD_MAX_BYTES,
+                _ => bytes > MAX_BYTES || count > MAX_FETCHED,
+            };
+            if has_no_room && newer > 0 {
+                (bytes, count) = (bytes - text.bytes(), count - 1);
+                return false;
+            } else if *life == Life::JustUsed {
+                *life = Life::Until(now + KEEP_TIME);
+            }
+            true
+        });
+        let end = |(_, life): &(_, Life)| if let Life::Until(at) = life { Some(*at) } else { None };
+        self.deadline = self.texts.iter().filter_map(end).min();
+    }
+
+    fn position(&self, id: &str) -> Option<usize> {
+        self.texts.iter().position(|(text, _)| text.id() == id)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn add(kept: &mut Kept, text: String, job: Option<Id>, now: Instant) -> String {
+        let text = LongText::new(text);
+        let id = text.id().to_owned();
+        kept.add(text, job);
+        kept.settle(now);
+        id
+    }
+
+    #[test]
+    fn a_jobs_text_expires_only_after_the_job_was_fetched() {
+        let (mut kept, start) = (Kept::default(), Instant::now());
+        let plain = add(&mut kept, "a".into(), None, start);
+        let of_job = add(&mut kept, "b".into(), Some(Id::Int(1)), start);
+        let later = start + 100 * KEEP_TIME;
+        kept.settle(later);
+        assert_eq!((kept.position(&plain), kept.position(&of_job)), (None, Some(0)));
+        kept.on_job_fetched(&Id::Int(1));
+        kept.settle(later);
+        assert_eq!(kept.deadline(), Some(later + KEEP_TIME));
+        kept.settle(later + KEEP_TIME);
+        assert!(kept.is_empty() && kept.deadline().is_none());
+    }
+
+    #[test]
+    fn the_text_that_was_read_longest_ago_gives_way() {
+        let (mut kept, now) = (Kept::default(), Instant::now());
+        let ids: Vec<_> =
+            (0..MAX_FETCHED).map(|n| add(&mut kept, n.to_string(), None, now)).collect();
+        kept.read(&ids[0]);
+        add(&mut kept, "new".into(), None, now);
+        assert!(kept.position(&ids[0]).is_some() && kept.position(&ids[1]).is_none());
+        assert_eq!(kept.texts.len(), MAX_FETCHED);
+    }
+}

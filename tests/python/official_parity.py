@@ -138,6 +138,7 @@ RESULTS = [
     (list, lambda image, audio: ["Front", image(data=b"a"), {"a": 1}, [audio(data=b"b"), None]]),
     (MISSING, lambda *_: [sdk.Image(data=b"a"), sdk.Audio(data=b"b", format="mp3")]),
     (list[types.TextContent | types.ResourceLink], lambda *_: [CAPTION, LINK]),
+    (MISSING, lambda image, _: types.CallToolResult(content=[image(data=b"a").to_image_content()])),
     (types.TextContent, lambda *_: CAPTION),
     (types.CallToolResult, lambda *_: types.CallToolResult(content=[CAPTION], is_error=True)),
     (

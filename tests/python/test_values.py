@@ -10,7 +10,7 @@ import subprocess
 import uuid
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import List
+from typing import Iterator, List
 
 from mcp_gangway import Audio, Bridge, Call, File, GangwayError, Image, Result, child_binary
 from support import Case, eventually, text
@@ -124,6 +124,13 @@ class Values(Case):
             with self.subTest(value=value):
                 self.assertEqual(json.loads(text(self.give(value))), wanted)
         self.assert_fails(self.give(itertools.repeat(1)), None, "more than 5000000 items")
+
+    def test_a_generator_that_is_hinted_as_a_list_gives_its_yields(self):
+        @self.studio.tool
+        def names() -> Iterator[str]:
+            yield from "ab"
+
+        self.assertEqual(text(self.session.call("names")), '["a","b"]')
 
     def test_a_large_result_is_sent_once(self):
         rows = ["x" * 50] * 100_000

@@ -28,6 +28,9 @@ class Subscripted:
 
 def resolve(hint: Any, scope: Scope) -> Any:
     """The hint that a postponed annotation or a forward reference stands for."""
+    # Asking a hint of `typing` for an attribute that it lacks is slow.
+    if not isinstance(hint, str) and type(hint).__name__ != "ForwardRef":
+        return hint
     scope = _with_module(scope, getattr(hint, "__forward_module__", None))
     # A quoted annotation that is postponed too is a string in a string.
     for _ in range(2):

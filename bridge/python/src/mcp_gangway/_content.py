@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import binascii
 import os
+import sys
 from typing import Any, Mapping
 
 from ._files import Path
@@ -56,9 +57,15 @@ class Media:
         return binascii.b2a_base64(self.data, newline=False).decode()
 
     def _block(self) -> dict[str, Any]:
-        if not self.mime_type.startswith(f"{self._kind}/"):
-            raise TypeError(f"{self.mime_type} is not the MIME type of an {type(self).__name__}")
-        return {"type": self._kind, "data": self._base64(), "mimeType": self.mime_type}
+        kind = self.mime_type.split("/")[0]
+        if kind not in ("image", "audio"):
+            raise TypeError(f"{self.mime_type} is not the MIME type of a picture or a sound")
+        return {"type": kind, "data": self._base64(), "mimeType": self.mime_type}
+
+    def _as_the_sdks(self, name: str) -> Any:
+        """The SDK's content object if the app has imported the SDK, or else this itself."""
+        cls = getattr(sys.modules.get("mcp.types"), name, None)
+        return cls.model_validate(self._block()) if cls else self
 
 
 class Image(Media):
@@ -67,12 +74,18 @@ class Image(Media):
 
     _kind, _usual_format = "image", "png"
 
+    def to_image_content(self) -> Any:
+        return self._as_the_sdks("ImageContent")
+
 
 class Audio(Media):
     """A sound: `Audio("take.mp3")`, `Audio(data=wav, format="wav")` or
     `Audio(wav, "audio/wav")`."""
 
     _kind, _usual_format = "audio", "wav"
+
+    def to_audio_content(self) -> Any:
+        return self._as_the_sdks("AudioContent")
 
 
 class File(Media):
@@ -101,6 +114,9 @@ class File(Media):
         self.uri = uri or (
             pathlib.Path(self.path).as_uri() if self.path else f"file:///{quote(name)}"
         )
+
+    def to_resource_content(self) -> Any:
+        return self._as_the_sdks("EmbeddedResource")
 
     def _mime_type(self, format: str) -> str:
         import mimetypes

@@ -18,7 +18,7 @@ def described_parameters(docstring: str | None) -> dict[str, str]:
     for number, (depth, line) in enumerate(lines):
         if line.startswith(":"):
             found.update(_entry(lines, number, _SPHINX))
-        elif re.fullmatch(_HEADING, line):
+        elif line.endswith(("s", "s:")) and re.fullmatch(_HEADING, line):
             found.update(_section(lines, number + 1, depth))
     return {name: words for name, words in found.items() if words}
 

@@ -15,11 +15,14 @@ from ._errors import check_callable, describe, invalid
 from ._iterators import as_result
 from ._outputs import Output, output_of
 from ._results import Encode
-from ._schemas import Unmappable, with_definitions_on_top
+from ._schemas import JSON_TYPES, Unmappable, with_definitions_on_top
 from ._shapes import Member, Shape, WrongMember, from_text, member_of, object_of
 
 # The modules of the defaults by which FastMCP injects a value, as `Depends` does.
 _INJECTORS = ("fastmcp", "docket", "uncalled_for")
+
+# A generator function that has such a return hint may yield its result.
+_LISTS = (list, abc.Iterator, abc.Iterable, abc.Sequence)
 
 
 class WrongArguments(Exception):
@@ -67,12 +70,20 @@ class Handler:
             raise invalid(f"{self.name} is an async generator; take a Context for its progress")
         signature = self._signature()
         parameters = [it for it in signature.parameters.values() if it.name not in bound]
-        classes = {it.name: self._classes(it) for it in parameters}
+        hinted = (
+            it
+            for it in parameters
+            if type(it.annotation) is not type or it.annotation not in JSON_TYPES
+        )
+        classes = {it.name: self._classes(it.annotation) for it in hinted}
         self._call_names = [name for name, its in classes.items() if Call in its]
         self._context_names = [name for name, its in classes.items() if any(map(is_context, its))]
         others = [it for it in parameters if it.name not in self._call_names + self._context_names]
         self._shape = self._read(others) if schema is None else Shape(schema)
-        self._is_generator = inspect.isgeneratorfunction(inspect.unwrap(inner))
+        is_generator = inspect.isgeneratorfunction(inspect.unwrap(inner))
+        self._only_steps = is_generator and not any(
+            it in _LISTS for it in self._classes(signature.return_annotation)
+        )
         returns = signature.return_annotation
         self.output: Output = output_of(self.name, returns, self._scope, structured_output)
         # It would keep a whole frame alive.
@@ -104,7 +115,7 @@ class Handler:
     def _call(self, keywords: dict[str, Any]) -> object:
         """A generator function works in steps. What another function returns may be a list."""
         result = self._function(**keywords)
-        is_returned = isinstance(result, abc.Iterator) and not self._is_generator
+        is_returned = isinstance(result, abc.Iterator) and not self._only_steps
         return as_result(result) if is_returned else result
 
     def _signature(self) -> inspect.Signature:
@@ -119,10 +130,10 @@ class Handler:
         except ValueError as cause:
             raise invalid(f"{self.name} does not show its parameters; wrap it in a def") from cause
 
-    def _classes(self, parameter: inspect.Parameter) -> list[Any]:
-        """The class that its hint names, or those of a union."""
+    def _classes(self, hint: Any) -> list[Any]:
+        """The class that a hint names, or those of a union."""
         try:
-            hint = resolve(parameter.annotation, self._scope)
+            hint = resolve(hint, self._scope)
             options = arguments(hint) if form(hint) == "Union" else (hint,)
             return [origin(resolve(it, self._scope)) for it in options]
         except Exception:  # noqa: BLE001

@@ -1,4 +1,4 @@
-"""The result of a function that is no generator itself, and returns an iterator."""
+"""The result of a function that gives an iterator, which may be a list and not its long work."""
 
 from __future__ import annotations
 

@@ -91,9 +91,9 @@ def to_json(value: object, default: Callable[[Any], object] = plain) -> str:
 
 
 def _dump(value: object, default: Callable[[Any], object]) -> str:
-    return json.dumps(
-        value, default=default, allow_nan=False, ensure_ascii=False, separators=(",", ":")
-    )
+    return json.JSONEncoder(
+        default=default, allow_nan=False, ensure_ascii=False, separators=(",", ":")
+    ).encode(value)
 
 
 def _with_plain_keys(value: Any, replace: Callable[[Any], object]) -> object:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Iterable
 
-from ._schemas import LENGTHS, Schema, Unmappable
+from ._schemas import JSON_TYPES, LENGTHS, Schema, Unmappable
 
 _BOUNDS = {
     "gt": "exclusiveMinimum",
@@ -22,7 +22,9 @@ _WORDS = ("title", "description", "examples")
 
 def is_field(value: object) -> bool:
     """Whether this is what pydantic's `Field` returns."""
-    return any(it.__name__ == "FieldInfo" for it in type(value).__mro__)
+    return type(value) not in JSON_TYPES and any(
+        it.__name__ == "FieldInfo" for it in type(value).__mro__
+    )
 
 
 class Notes:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import json
 import math
+import sys
 from contextvars import ContextVar
 from typing import Any, AsyncIterator, Awaitable, Callable, Coroutine, cast
 
@@ -18,12 +20,17 @@ from ._inline import keep_functions_here
 from ._native import Native, c_string
 from ._tasks import Tasks
 
+CallNext = Callable[[Any], Awaitable[Any]]
+
 # How many senders may wait for a client that is behind. Each keeps its task and its message alive,
 # so with more the oldest goes on. The library bounds what they write.
 _MAX_SENDERS = 1024
 
 # The link whose server is running. The SDK's tasks inherit it.
 _LINK: ContextVar[_Link | None] = ContextVar("link", default=None)
+
+# The last check of the running call, where FastMCP has yet to reach the tool.
+_CHECK: ContextVar[Callable[[], None] | None] = ContextVar("check", default=None)
 
 
 class Sessions:
@@ -127,23 +134,55 @@ def _check_calls_of(server: Any) -> None:
     """The SDK takes several turns of the event loop to get from a line to its tool, and the app may
     withdraw the call's right meanwhile. So the library is asked again just before the tool."""
     chain = getattr(server, "middleware", None)
-    if chain is not None and _check_call not in chain:
-        chain.append(_check_call)
+    is_late = type(server).__module__.startswith("fastmcp.") and _check_tools_of_fastmcp()
+    check = _check_at_the_tool if is_late else _check_call
+    if chain is not None and check not in chain:
+        chain.append(check)
 
 
-async def _check_call(context: Any, call_next: Callable[[Any], Awaitable[Any]]) -> Any:
+@functools.lru_cache(maxsize=None)
+def _check_tools_of_fastmcp() -> bool:
+    """FastMCP takes further turns after all middleware, so the check goes into its tools' entry.
+    Returns whether this version has that entry."""
+    tool: Any = getattr(sys.modules.get("fastmcp.tools"), "Tool", None)
+    run = getattr(tool, "_run", None)
+    if run is None:
+        return False
+
+    @functools.wraps(run)
+    async def run_if_allowed(*arguments: Any, **keywords: Any) -> Any:
+        check = _CHECK.get()
+        if check:
+            check()
+        return await run(*arguments, **keywords)
+
+    tool._run = run_if_allowed
+    return True
+
+
+async def _check_call(context: Any, call_next: CallNext, is_late: bool = False) -> Any:
     link = _LINK.get()
-    if link and context.method == "tools/call" and not link.may_begin(context.request_id):
-        from mcp import MCPError
 
-        # The client gets the library's answer in place of this one.
-        raise MCPError(-31003, "The call's right was withdrawn.")
+    def check() -> None:
+        if link and context.method == "tools/call" and not link.may_begin(context.request_id):
+            from mcp import MCPError
+
+            # The client gets the library's answer in place of this one.
+            raise MCPError(-31003, "The call's right was withdrawn.")
+
+    if not is_late:
+        check()
     # A tool may call the same server through a client of its own, which is not the link.
-    outer = _LINK.set(None)
+    outer, outer_check = _LINK.set(None), _CHECK.set(check if is_late else None)
     try:
         return await call_next(context)
     finally:
         _LINK.reset(outer)
+        _CHECK.reset(outer_check)
+
+
+async def _check_at_the_tool(context: Any, call_next: CallNext) -> Any:
+    return await _check_call(context, call_next, is_late=True)
 
 
 class _Link:

@@ -151,7 +151,7 @@ class _Reader(NamedTuple):
         if any(hint is outer for outer in self.within):
             raise _ContainsItself(hint)
         try:
-            return self._replace(within=(*self.within, hint))._read(hint)
+            return _Reader(self.scope, self.is_output, (*self.within, hint))._read(hint)
         except _ContainsItself as cause:
             if cause.args[0] is not hint:
                 raise
@@ -160,7 +160,7 @@ class _Reader(NamedTuple):
     def member(self, name: str, hint: Any, default: Any) -> Member:
         hint = resolve(hint, self.scope)
         notes: tuple[Any, ...] = getattr(hint, "__metadata__", ())
-        fields = [it for it in (*notes, default) if is_field(it)]
+        fields = list(filter(is_field, (*notes, default)))
         if not fields:
             is_required = default is REQUIRED
             return Member(name, self.shape(hint), is_required, None if is_required else default)
@@ -308,7 +308,8 @@ def _with_default(member: Member) -> Schema:
     if default is None or isinstance(default, abc.Iterator):
         return member.shape.schema
     try:
-        shown = default if type(default) in (str, int, bool) else json.loads(to_json(default))
+        is_plain = type(default) in (str, int, bool) or type(default) is list and not default
+        shown = default if is_plain else json.loads(to_json(default))
     except (TypeError, ValueError):
         return member.shape.schema
     return {**member.shape.schema, "default": shown}

@@ -212,8 +212,9 @@ class _Link:
             self.scope.cancel()
 
     def watch_tools(self, server: Any) -> None:
-        """An `MCPServer` tells nobody when a tool is added or removed, so the link looks itself."""
-        self._tools = getattr(getattr(server, "_tool_manager", None), "_tools", {})
+        """The SDKs tell nobody when a tool is added or removed, so the link looks itself."""
+        of_fastmcp = getattr(getattr(server, "_local_provider", None), "_components", {})
+        self._tools = getattr(getattr(server, "_tool_manager", None), "_tools", of_fastmcp)
         self._known_tools = dict(self._tools)
 
     def check_tools(self) -> None:

@@ -255,7 +255,7 @@ class Parity(Case):
 
     def test_an_alias_names_the_argument_and_a_model_has_no_reference(self):
         @self.ours.tool
-        def scale(box: Box, by: int = Field(2, alias="from", description="The factor")):
+        def scale(box: Box, by: int = Field(2, alias="from", description="The factor"), **rest):
             return box.edge_length * by
 
         schema = self.session.request("tools/list")["tools"][0]["inputSchema"]
@@ -263,6 +263,7 @@ class Parity(Case):
         wanted = {"type": "integer", "description": "The factor", "default": 2}
         self.assertEqual(schema["properties"]["from"], wanted)
         self.assertEqual(text(self.session.call("scale", box={}, **{"from": 3})), "3")
+        self.assert_fails(self.session.call("scale", box={}, by="x"), None, '"by" is refused')
 
     def test_a_picture_from_a_file_is_the_same(self):
         with tempfile.NamedTemporaryFile(suffix=".JPEG") as file:

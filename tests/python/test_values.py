@@ -32,6 +32,11 @@ class Vector:
         return (1.0, 2.0)[index]
 
 
+class Table(Vector):
+    def keys(self):
+        return [0, 1]
+
+
 class Array:
     def tolist(self):
         return [[1, 2]]
@@ -119,10 +124,16 @@ class Values(Case):
             ({"a": iter([1]), day: {(1, 2): iter([2])}}, {"a": [1], "2030-01-31": {"1,2": [2]}}),
             ([Vector(), Array(), range(1), {"a": 1}.keys()], [[1, 2], [[1, 2]], [0], ["a"]]),
             (collections.ChainMap({"a": collections.deque([1])}), {"a": [1]}),
+            (Table(), {"0": 1, "1": 2}),
             ([KeyError("Cube")], ["'Cube'"]),
         ]:
             with self.subTest(value=value):
                 self.assertEqual(json.loads(text(self.give(value))), wanted)
+        self.assert_fails(self.give({"a": map(len, [1])}), None, "has no len")
+        self.assert_fails(self.give([walk]), None, "function is not JSON")
+        self.studio.resource("studio://broken")(lambda: map(len, [1]))
+        broken = self.session.request("resources/read", uri="studio://broken")
+        self.assertIn("has no len", broken["message"])
         self.assert_fails(self.give(itertools.repeat(1)), None, "more than 5000000 items")
 
     def test_a_generator_that_is_hinted_as_a_list_gives_its_yields(self):

@@ -19,6 +19,10 @@ _KEYS = (str, int, float, type(None))
 _TEXTS = {"decimal": "Decimal", "uuid": "UUID", "fractions": "Fraction"}
 
 
+class UnknownValue(TypeError):
+    """A value has no obvious form in JSON."""
+
+
 def is_a(value: object, module: str, name: str) -> bool:
     """`isinstance`, without importing the module. An app that has such a value has done that."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
@@ -60,9 +64,12 @@ def plain(value: Any) -> object:
         return dict(value)
     # The vectors and matrices of Blender and FreeCAD have only a length and an index.
     is_sequence = hasattr(kind, "__len__") and hasattr(kind, "__getitem__")
+    # One of Blender's collections has a key for each item only if its items have unique names.
+    if is_sequence and hasattr(kind, "keys") and 0 < len(set(value.keys())) == len(value):
+        return dict(value)
     if is_sequence or isinstance(value, (abc.Iterator, abc.Set, abc.MappingView)):
         return listed(value)
-    raise TypeError(f"a {kind.__name__} is not JSON; turn it into a list, a dict or text")
+    raise UnknownValue(f"a {kind.__name__} is not JSON; turn it into a list, a dict or text")
 
 
 def _dump_options(model: Any) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any, Callable, Optional, Tuple
 
 from . import _abi
 from ._content import Media, Result
-from ._json import listed, plain, to_json
+from ._json import UnknownValue, listed, plain, to_json
 from ._moved import spelt_for_mcp
 from ._native import encode
 
@@ -141,11 +141,12 @@ def _plain_or_text(value: object) -> object:
     """An object that has no JSON but can describe itself, as those of an app do, gives its text."""
     try:
         return plain(value)
-    except TypeError:
+    except UnknownValue:
         kind: Any = type(value)
         has_words = kind.__str__ is not object.__str__ or kind.__repr__ is not object.__repr__
-        is_data = isinstance(value, (bytes, bytearray, memoryview))
-        if is_data or not has_words or callable(value) or inspect.isawaitable(value):
+        # The text of what the app has forgotten to call or to await would pass for its result.
+        is_pending = callable(value) or inspect.isawaitable(value) or inspect.isasyncgen(value)
+        if is_pending or not has_words:
             raise
         return str(value)
 

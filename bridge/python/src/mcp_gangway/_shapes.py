@@ -43,6 +43,10 @@ def _whole(value: Any) -> int:
     return int(value)
 
 
+def _refuse_name(_: object) -> None:
+    raise ValueError("the schema has another name for it")
+
+
 class Shape(NamedTuple):
     schema: Schema
     # It gets only values that fit the schema, and raises ValueError for one that it still refuses.
@@ -102,6 +106,9 @@ def object_of(
         schema["required"] = [key for key, member in by_key.items() if member.is_required]
     schema["additionalProperties"] = (rest.schema or True) if rest else False
     converters = {key: (member.name, member.shape.convert) for key, member in by_key.items()}
+    for member in members if rest else ():
+        # Its own name would reach it unchecked, as one of the rest.
+        converters.setdefault(member.name, (member.name, _refuse_name))
     fills = [(member.name, member.fill) for member in members if member.fill]
     convert_rest = rest.convert if rest else _same
 

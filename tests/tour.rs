@@ -47,7 +47,10 @@ async fn main() -> Result<()> {
     println!("\n4. A call that outlasts --detach-after goes on as a job, and is not run twice.");
     slow_call(&scratch).await?;
 
-    println!("\n5. Kill the app.");
+    println!("\n5. A call is fitted to its client, here to one that would lose long text.");
+    fitted_call(&scratch, &mut app).await?;
+
+    println!("\n6. Kill the app.");
     app.kill();
     let failed = managed.call("list_notes", json!({})).await?;
     show("managed", "list_notes", &failed, Some("not_sent"), "Not connected to Notes")?;
@@ -55,7 +58,7 @@ async fn main() -> Result<()> {
     println!("   external still sees {}", tools.join(", "));
     ensure!(tools.iter().any(|tool| tool == "add_note"), "the catalog is missing");
 
-    println!("\n6. Start it again. It keeps notes in memory, so it starts empty.");
+    println!("\n7. Start it again. It keeps notes in memory, so it starts empty.");
     let app = start_notes();
     println!("   the app is process {}, on port {}", app.pid(), app.ready["port"]);
     show(
@@ -88,6 +91,21 @@ async fn slow_call(scratch: &Scratch) -> Result<()> {
     show("external", "gangway_job", &answer, None, "3 words")
 }
 
+async fn fitted_call(scratch: &Scratch, app: &mut App) -> Result<()> {
+    let command = scratch.gangway(&["connect", "notes", "--fit", "codex"]);
+    let client = Client::start(command, sdk::auto()).await?;
+    let log: String = (1..=5000).map(|day| format!("Day {day}: fair wind\n")).collect();
+    let saving = client.call("add_note", json!({"title": "Log", "text": log}));
+    with_answer(app, "yes", saving).await?;
+    let first = client.call("read_note", json!({"title": "Log"})).await?;
+    let note = first["result"]["content"][1]["text"].as_str().unwrap_or_default();
+    println!("   external read_note → {} lines, and then {note}", text(&first).lines().count());
+    let next = note.rfind('{').map_or("", |at| note[at..].trim_end_matches(']'));
+    let search =
+        json!({"result": serde_json::from_str::<Value>(next)?["result"], "find": "Day 4999"});
+    show("external", "gangway_read", &client.call("gangway_read", search).await?, None, "fair wind")
+}
+
 fn build() -> Result<()> {
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
     cargo.args(["build", "--workspace", "--bin", "gangway", "--example", "notes"]);
@@ -107,8 +125,9 @@ async fn with_answer(
         scope.spawn(|| {
             let prompt = app.until(|event| event["event"] == "approve?");
             println!(
-                "   the app asks about {} {}; its user says {answer}",
-                prompt["tool"], prompt["arguments"]
+                "   the app asks about {} {:.60}; its user says {answer}",
+                prompt["tool"],
+                prompt["arguments"].to_string()
             );
             app.send(answer);
         });
@@ -118,7 +137,7 @@ async fn with_answer(
 
 fn show(who: &str, tool: &str, reply: &Value, failure: Option<&str>, words: &str) -> Result<()> {
     let mark = delivery(reply).map(|delivery| format!(" [{delivery}]")).unwrap_or_default();
-    println!("   {who:8} {tool} → {}{mark}", text(reply));
+    println!("   {who:8} {tool} → {}{mark}", text(reply).trim_end());
     ensure!(
         delivery(reply) == failure && text(reply).contains(words),
         "expected {words:?}, {failure:?}"

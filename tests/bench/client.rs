@@ -22,9 +22,9 @@ fn payload(id: i64) -> String {
     format!("{id:064}")
 }
 
-fn echo_request(id: i64, text: &str) -> String {
+fn echo_request(id: i64, text: &str, more: &str) -> String {
     format!(
-        "{{\"jsonrpc\":\"2.0\",\"id\":{id},\"method\":\"tools/call\",\"params\":{{\"name\":\"echo\",\"arguments\":{{\"text\":\"{text}\"}}}}}}\n"
+        "{{\"jsonrpc\":\"2.0\",\"id\":{id},\"method\":\"tools/call\",\"params\":{{\"name\":\"echo\",\"arguments\":{{\"text\":\"{text}\"{more}}}}}}}\n"
     )
 }
 
@@ -55,9 +55,19 @@ impl Client {
         self.echo(&payload(self.next_id))
     }
 
+    /// The same with more arguments, as JSON members that each follow a comma. The text looks like a
+    /// number, so a child has to hold the arguments against the tool's schema.
+    pub fn round_trip_with(&mut self, more: &str) -> Duration {
+        self.call(&payload(self.next_id), more)
+    }
+
     /// One call, and how long it took.
     pub fn echo(&mut self, text: &str) -> Duration {
-        let request = echo_request(self.next_id, text);
+        self.call(text, "")
+    }
+
+    fn call(&mut self, text: &str, more: &str) -> Duration {
+        let request = echo_request(self.next_id, text, more);
         self.next_id += 1;
         // The reply's memory is touched now, so that the driver's page faults are not timed.
         self.line.resize(request.len(), 0);

@@ -178,7 +178,7 @@ fn socat(scratch: &Scratch, buffers: Buffers) -> Command {
     command
 }
 
-fn script(name: &str) -> PathBuf {
+pub fn script(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("bench").join(name)
 }
 

@@ -6,6 +6,7 @@ mod docs;
 mod field;
 mod measure;
 mod report;
+mod screenshot;
 mod search;
 mod targets;
 
@@ -45,8 +46,10 @@ enum Part {
     Memory,
     Call,
     Large,
+    Numbers,
     Idle,
     Search,
+    Screenshot,
 }
 
 fn holds(name: &str, word: &str) -> bool {
@@ -83,6 +86,12 @@ fn main() {
         }
         if wants(Part::Large) {
             measure::large(&field, &mut report);
+        }
+        if wants(Part::Numbers) {
+            measure::numbers(&field, &mut report);
+        }
+        if wants(Part::Screenshot) {
+            screenshot::measure(&binaries, &tools, &mut report);
         }
         if wants(Part::Search) {
             search::measure(&binaries, &mut report);

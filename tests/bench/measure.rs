@@ -10,7 +10,7 @@ use rand::seq::SliceRandom;
 
 use crate::client::Client;
 use crate::field::{Buffers, CLOSED, Field, PAIRS, PROXIES, SDK_NODE, SDK_PYTHON};
-use crate::report::{CALL, LARGE, MEMORY, Report, START, WAKE_UPS};
+use crate::report::{CALL, LARGE, MEMORY, NUMBERS, Report, START, WAKE_UPS};
 
 fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1000.0
@@ -95,6 +95,21 @@ pub fn large(field: &Field, report: &mut Report) {
             let (mut client, _) = Client::start(field.command(name, Buffers::Wide));
             client.round_trip();
             report.add(LARGE, name, milliseconds(client.echo(&text)));
+        }
+    }
+}
+
+/// A call with an argument of 100,000 numbers, through a new process.
+pub fn numbers(field: &Field, report: &mut Report) {
+    let points: Vec<_> = (0..100_000).map(|n| f64::from(n) / 8.0).collect();
+    let argument = format!(r#","points":{}"#, serde_json::json!(points));
+    for turn in 0..7 {
+        let names = PAIRS.into_iter().flat_map(|(_, gangway, socat)| [gangway, socat]);
+        let names = names.filter(|name| field.contenders.contains(name));
+        for name in shuffled(names, report.round, turn) {
+            let (mut client, _) = Client::start(field.command(name, Buffers::Wide));
+            client.round_trip();
+            report.add(NUMBERS, name, milliseconds(client.round_trip_with(&argument)));
         }
     }
 }

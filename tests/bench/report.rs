@@ -6,6 +6,8 @@ pub const START: &str = "Start, ms";
 pub const MEMORY: &str = "Memory, MiB";
 pub const CALL: &str = "Small call, ms";
 pub const LARGE: &str = "8 MiB, ms";
+pub const NUMBERS: &str = "100,000 numbers, ms";
+pub const SCREENSHOT: &str = "Fitting a 4K screenshot, ms";
 pub const SEARCH: &str = "A search of 10,000 tools, ms";
 pub const WAKE_UPS: &str = "Wake-ups in 10 s";
 

@@ -2,7 +2,10 @@
 
 use self::Bound::{AtLeast, AtMost};
 use crate::field::{CLOSED, PAIRS, PROXIES, RUST};
-use crate::report::{CALL, LARGE, MEMORY, Report, SEARCH, START, WAKE_UPS, short};
+use crate::report::{
+    CALL, LARGE, MEMORY, NUMBERS, Report, SCREENSHOT, SEARCH, START, WAKE_UPS, short,
+};
+use crate::screenshot::PILLOW;
 
 #[derive(Clone, Copy)]
 enum Bound {
@@ -20,6 +23,7 @@ pub fn table(report: &Report) -> String {
         ("Memory ÷ socat's", MEMORY, 2.0),
         ("Small call ÷ socat's", CALL, 2.0),
         ("8 MiB ÷ a wide socat's", LARGE, 3.0),
+        ("100,000 numbers ÷ a wide socat's", NUMBERS, 3.0),
     ] {
         let ratios = PAIRS.map(|(_, gangway, socat)| report.ratio(measure, gangway, socat));
         table += &row(label, AtMost(limit), ratios);
@@ -36,6 +40,8 @@ pub fn table(report: &Report) -> String {
         table += &row(label, AtLeast(factor), ratios);
     }
     table += &row(SEARCH, AtMost(20.0), [report.median(SEARCH, RUST), None, None]);
+    let beside_pillow = [report.ratio(SCREENSHOT, RUST, PILLOW), None, None];
+    table += &row("Fitting a 4K screenshot ÷ Pillow's", AtMost(1.0), beside_pillow);
     let connected = PAIRS.map(|(_, gangway, _)| report.median(WAKE_UPS, gangway));
     table += &row("Wake-ups while idle", AtMost(0.0), connected);
     let closed = [None, None, report.median(WAKE_UPS, CLOSED)];

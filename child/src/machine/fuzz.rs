@@ -7,6 +7,7 @@
 //!
 //! The child folds a list of more than two tools, and leaves out the tool `hidden`. Each call that
 //! the app gets has to be one that the client made plainly, or that its wrapper lets through.
+//! So no repair of arguments can change which tool is called. Images and text have low limits.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
@@ -99,6 +100,8 @@ impl Script {
             fit: Settings {
                 tools: Some(ToolPatterns::new([format!("!{HIDDEN}")])),
                 max_tools: Some(2),
+                max_image: Some(40),
+                max_text: Some(1000),
                 ..Settings::default()
             },
         };

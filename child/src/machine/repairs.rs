@@ -91,7 +91,12 @@ impl Machine {
         match line.as_ref().and_then(|line| Some((line, Envelope::read(line).ok()?))) {
             Some((line, repaired)) => {
                 tracing::debug!("repaired the arguments of {}", call.name);
-                self.check_repeat(Request { line: line.clone(), ..call }, &repaired, now)
+                let unrepaired = self.jobs.is_some().then(|| Box::new(call.fingerprint()));
+                self.check_repeat(
+                    Request { line: line.clone(), unrepaired, ..call },
+                    &repaired,
+                    now,
+                )
             }
             None => self.check_repeat(call, envelope, now),
         }

@@ -74,6 +74,8 @@ pub(super) struct Request {
     pub(super) line: Bytes,
     /// The tool and arguments of a call that may become a job, if there was no room for its line.
     pub(super) fingerprint: Option<Box<Fingerprint>>,
+    /// The tool and arguments of a repaired call, as the client wrote them.
+    pub(super) unrepaired: Option<Box<Fingerprint>>,
     pub(super) token: Option<Id>,
     /// Whether the id and the progress token can travel as they are spelled.
     pub(super) portable: bool,
@@ -125,6 +127,7 @@ impl Request {
             modern,
             line: line.clone(),
             fingerprint: None,
+            unrepaired: None,
             portable: is_portable(Some(id), fields.id)
                 && is_portable(token.as_ref(), fields.progress_token),
             token,

@@ -28,13 +28,29 @@ fn assert_finds(scratch: &Scratch, status: &str, check: &str, words: &str) {
 }
 
 #[test]
+fn doctor_says_how_calls_are_fitted_for_each_client() {
+    let scratch = Scratch::new();
+    let _app = scratch.lab(&[]);
+    run(&scratch, "install lab --client codex --max-image 900").exits(0);
+    run(&scratch, "install lab --client claude-desktop").exits(0);
+    run(&scratch, "install lab --client cursor --fit off").exits(0);
+    let said = findings(&scratch, "doctor", "ok").join("\n");
+    for words in ["codex, measured", "to 900 pixels", "claude-desktop, not measured", "is off"] {
+        assert!(said.contains(words), "no {words:?} in {said}");
+    }
+}
+
+#[test]
 fn a_sound_chain_passes_and_shows_no_token() {
     let scratch = Scratch::new();
     let _app = scratch.lab(&[]);
     run(&scratch, "install lab --client cursor").exits(0);
     let passed = findings(&scratch, "doctor", "ok");
     let names: Vec<_> = passed.iter().map(|text| text.split(':').next().unwrap()).collect();
-    assert_eq!(names, ["home", "record", "lock", "connect", "handshake", "mcp", "tools", "entry"]);
+    assert_eq!(
+        names,
+        ["home", "record", "lock", "connect", "handshake", "mcp", "tools", "entry", "fitting"]
+    );
     let record: Value = serde_json::from_slice(&fs::read(scratch.record()).unwrap()).unwrap();
     let ran = finish(gangway(&scratch, "doctor lab").env("GANGWAY_LOG", "trace")).exits(0);
     assert!(ran.out.ends_with("Failures: 0. Warnings: 0.\n"), "{ran:?}");

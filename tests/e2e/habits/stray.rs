@@ -168,7 +168,7 @@ fn eleven_megabytes_of_text_cost_no_reply() {
 fn a_reply_that_is_too_large_does_not_take_the_next_one_with_it() {
     let mut played = Played::new();
     let calls = [played.call(1), played.call(2)];
-    let large = reply(&calls[0], content("x".repeat(12 << 20)));
+    let large = reply(&calls[0], content("x".repeat(66 << 20)));
     played.app.send(format!("{large}{}", reply(&calls[1], content("second"))));
     assert_fails(&played.child.reply_to(1), "unknown", "too large");
     assert_eq!(text(&played.child.reply_to(2)), "second");

@@ -17,6 +17,7 @@ const ROUND_KEYS: [&str; 3] = ["_meta", "inputResponses", "requestState"];
 pub(super) struct Job {
     tool: Box<str>,
     fingerprint: Fingerprint,
+    unrepaired: Option<Fingerprint>,
     /// The instance and the workspaces that an external child sent the call to.
     place: Option<Instance>,
     since: Instant,
@@ -58,6 +59,7 @@ impl Job {
         Self {
             tool: call.name.clone(),
             fingerprint: call.fingerprint(),
+            unrepaired: call.unrepaired.as_deref().copied(),
             place,
             since,
             waits: 0,
@@ -80,8 +82,10 @@ impl Job {
         &self.tool
     }
 
-    pub(super) fn fingerprint(&self) -> Fingerprint {
-        self.fingerprint
+    /// Its call as the app got it, and as the client wrote it. A repeat goes unrepaired while the app
+    /// is too slow to give its schemas.
+    pub(super) fn fingerprints(&self) -> impl Iterator<Item = Fingerprint> + use<> {
+        std::iter::once(self.fingerprint).chain(self.unrepaired)
     }
 
     pub(super) fn place(&self) -> Option<&Instance> {

@@ -72,7 +72,11 @@ impl Jobs {
             let place = self.table.get(id).and_then(Job::place);
             chooser.zip(place).is_none_or(|(chooser, place)| chooser.may_lead_to(place))
         };
-        let find = || self.table.find_open(request.fingerprint()).into_iter().find(is_here);
+        let find = || {
+            let spellings = std::iter::once(request.fingerprint())
+                .chain(request.unrepaired.as_deref().copied());
+            spellings.flat_map(|call| self.table.find_open(call)).find(is_here)
+        };
         if let Some(id) = (self.table.has_open() && is_new()).then(find).flatten() {
             let wait = self.table.next_wait(&id);
             let repeat = Answer::Repeat(Next { id: &id, wait }, self.table.get(&id)?);

@@ -168,9 +168,9 @@ impl Table {
 
     fn insert(&mut self, id: &str, job: Job, expires_at: Option<Instant>) {
         match expires_at.filter(|_| job.stage() == Stage::Ended) {
-            Some(at) => self.fetched.insert((at, id.into())),
-            None => self.open.insert((job.fingerprint(), id.into())),
-        };
+            Some(at) => _ = self.fetched.insert((at, id.into())),
+            None => self.open.extend(job.fingerprints().map(|call| (call, id.into()))),
+        }
         self.expiries.extend(expires_at.map(|at| (at, id.into())));
         self.bytes += job.bytes();
         self.jobs.insert(id.into(), Entry { job, expires_at });
@@ -178,7 +178,9 @@ impl Table {
 
     fn remove(&mut self, id: &str) -> Option<Entry> {
         let entry = self.jobs.remove(id)?;
-        self.open.remove(&(entry.job.fingerprint(), id.into()));
+        for call in entry.job.fingerprints() {
+            self.open.remove(&(call, id.into()));
+        }
         if let Some(key) = entry.expires_at.map(|at| (at, id.into())) {
             self.expiries.remove(&key);
             self.fetched.remove(&key);
@@ -212,7 +214,8 @@ mod tests {
     fn a_result_expires_only_after_it_was_fetched() {
         let (mut table, start) = (Table::new("secret".into()), Instant::now());
         let id = add_ended(&mut table, start, &Bytes::from_static(b"done"));
-        let (call, later) = (table.get(&id).unwrap().fingerprint(), start + 100 * KEEP_TIME);
+        let (call, later) =
+            (table.get(&id).unwrap().fingerprints().next().unwrap(), start + 100 * KEEP_TIME);
         table.forget_expired(later);
         assert_eq!((table.deadline(), table.find_open(call)), (None, vec![id.clone()]));
         table.on_fetched(&id, later);

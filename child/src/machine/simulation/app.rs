@@ -61,9 +61,11 @@ impl App {
 
     /// Two starts in three bring another list.
     pub(super) fn tools(&mut self, name: &str) -> Vec<Value> {
+        let schema =
+            json!({"properties": {"count": {"type": "integer"}, "label": {"type": "string"}}});
         vec![
-            json!({"name": "read", "annotations": {"readOnlyHint": true}}),
-            json!({"name": "write"}),
+            json!({"name": "read", "inputSchema": schema, "annotations": {"readOnlyHint": true}}),
+            json!({"name": "write", "inputSchema": schema}),
             json!({"name": format!("{name}{}", self.window(name).version * 2 / 3)}),
         ]
     }

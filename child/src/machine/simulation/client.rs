@@ -151,6 +151,11 @@ impl Client {
             }
             (14, _) if self.wraps_calls => (method::CALL_TOOL, json!({"name": HIDDEN})),
             (8..14, _) => (method::CALL_TOOL, json!({"name": "read"})),
+            (15..19, _) => {
+                let (tool, sloppy) =
+                    (["read", "write"].choose(rng), json!({"count": "7", "label": "7"}));
+                (method::CALL_TOOL, json!({"name": tool, "arguments": sloppy}))
+            }
             _ => (method::CALL_TOOL, json!({"name": "write"})),
         };
         let mut request = self.request(id, method, params, referee);

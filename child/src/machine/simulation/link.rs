@@ -39,8 +39,9 @@ pub(super) struct Link {
 /// The app's user, who is asked about writes.
 struct Approver {
     permission: Permission,
-    prompts: Vec<(Id, u64)>,
-    approved: BTreeSet<u64>,
+    /// Each call with its arguments, as JSON text.
+    prompts: Vec<(Id, String)>,
+    approved: BTreeSet<String>,
     approves_all: bool,
 }
 
@@ -152,9 +153,9 @@ impl Link {
         if !self.is_open || self.approver.prompts.is_empty() {
             return;
         }
-        let (call, serial) = self.approver.prompts.remove(0);
+        let (call, arguments) = self.approver.prompts.remove(0);
         let is_approved = matches!(answer, Some(Approval::Once | Approval::Always));
-        self.approver.approved.extend(is_approved.then_some(serial));
+        self.approver.approved.extend(is_approved.then_some(arguments));
         self.approver.approves_all |= answer == Some(Approval::Always);
         referee.count(if is_approved { Seen::Approval } else { Seen::Denial });
         self.gate.on_approval(&call, answer, now);
@@ -248,7 +249,7 @@ impl Approver {
     fn note(&mut self, notice: Notice) {
         match notice {
             Notice::Ask { call, arguments, .. } => {
-                self.prompts.push((call, arguments["serial"].as_u64().unwrap()));
+                self.prompts.push((call, arguments.to_string()));
             }
             Notice::Withdraw(withdrawn) => self.prompts.retain(|(call, _)| *call != withdrawn),
             Notice::Finished(_) => {}
@@ -260,6 +261,6 @@ impl Approver {
         params["name"] != "write"
             || self.permission == Permission::Auto
             || self.approves_all
-            || self.approved.contains(&params["arguments"]["serial"].as_u64().unwrap())
+            || self.approved.contains(&params["arguments"].to_string())
     }
 }

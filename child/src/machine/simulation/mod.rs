@@ -9,6 +9,7 @@
 //! - each request gets one answer unless it was cancelled, and never another's;
 //! - no call runs twice, without permission, or in another instance than the client meant;
 //! - all that also holds through `gangway_call` and `gangway_look`, and a look never writes;
+//! - all that also holds for a call whose arguments are repaired, and the app gets what was approved;
 //! - `not_sent` is never false;
 //! - a job's result is its own, never changes, and is not lost once the child has read it;
 //! - a child whose client reads exits within a second of its stdin's end;

@@ -37,10 +37,13 @@ pub(super) enum Seen {
     Found,
     Look,
     WrappedCall,
+    Repair,
+    /// A call went unrepaired, since the list did not come in time.
+    LateSchema,
 }
 
 impl Seen {
-    const ALL: [Self; 26] = [
+    const ALL: [Self; 28] = [
         Self::Result,
         Self::NotSent,
         Self::Unknown,
@@ -67,6 +70,8 @@ impl Seen {
         Self::Found,
         Self::Look,
         Self::WrappedCall,
+        Self::Repair,
+        Self::LateSchema,
     ];
 }
 

@@ -69,6 +69,12 @@ impl Server {
                 referee.check(tool == "read" || tool == "write", "a call was not unwrapped");
                 referee.count(Seen::WrappedCall);
             }
+            let arguments = &message["params"]["arguments"];
+            if let Some(count) = arguments.get("count") {
+                referee.check(arguments["label"] == "7", "a valid argument was changed");
+                referee.check(*count == 7 || *count == "7", "a repair changed a value");
+                referee.count(if *count == 7 { Seen::Repair } else { Seen::LateSchema });
+            }
             let mut serial = message["params"]["serial"].as_u64().unwrap();
             if let Some(state) = message["params"].get("requestState") {
                 referee.check(*state == serial, "a round continued another call");

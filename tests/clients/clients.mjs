@@ -2,8 +2,8 @@
 //
 // `setUp` gets the mock's `url`, the MCP `server` as a command with arguments, and the client's
 // own `folder`. It returns files for the scratch home, which is also the working folder, further
-// variables, and the arguments of each command to run. `searchSaved` looks for a word
-// in a result that the client has saved, with the client's own tools, and returns what it saw.
+// variables, and the arguments of each command to run. `readSaved` is the call of the client's
+// own tool that reads some lines, counted from 1, of a result which the client has saved.
 
 import { join } from "node:path";
 
@@ -22,7 +22,7 @@ export const CLIENTS = [
     version: "2.1.358",
     program: "claude",
     api: anthropic,
-    searchSaved: grepWith("Bash"),
+    readSaved: (file_path, offset, limit) => ["Read", { file_path, offset, limit }],
     setUp: ({ url, server }) => ({
       files: { "mcp.json": { mcpServers: { [APP]: server } } },
       env: {
@@ -33,9 +33,7 @@ export const CLIENTS = [
         DISABLE_AUTOUPDATER: "1",
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       },
-      commands: [
-        ["-p", PROMPT, "--mcp-config", "mcp.json", "--allowedTools", `mcp__${APP}`, "Bash(grep:*)"],
-      ],
+      commands: [["-p", PROMPT, "--mcp-config", "mcp.json", "--allowedTools", `mcp__${APP}`]],
     }),
   },
   {
@@ -82,7 +80,7 @@ export const CLIENTS = [
     version: "1.19.5",
     program: "bin/opencode",
     api: chat,
-    searchSaved: grepWith("bash"),
+    readSaved: (filePath, offset, limit) => ["read", { filePath, offset, limit }],
     setUp: ({ url, server }) => ({
       files: {
         "opencode.json": {
@@ -127,7 +125,10 @@ export const CLIENTS = [
         reason: "checks the arguments itself, and sends no server a call that fails the check",
       },
     },
-    searchSaved: grepWith("run_shell_command"),
+    readSaved: (file_path, first, count) => [
+      "read_file",
+      { file_path, start_line: first, end_line: first + count - 1 },
+    ],
     setUp: ({ url, server }) => ({
       files: {
         ".gemini/settings.json": {
@@ -154,7 +155,7 @@ export const CLIENTS = [
     version: "0.24.4",
     program: "cli-entry.js",
     api: chat,
-    searchSaved: grepWith("run_shell_command"),
+    readSaved: (file_path, first, limit) => ["read_file", { file_path, offset: first - 1, limit }],
     setUp: ({ url, server }) => ({
       files: {
         ".qwen/settings.json": {
@@ -183,7 +184,7 @@ export const CLIENTS = [
     program: "copilot",
     api: anthropic,
     cannot: noPictures("sends its model no picture when it runs with the user's own key"),
-    searchSaved: grepWith("bash"),
+    readSaved: (path, first, count) => ["view", { path, view_range: [first, first + count - 1] }],
     setUp: ({ url, server, folder }) => ({
       files: {
         ".copilot/mcp-config.json": {
@@ -211,7 +212,10 @@ export const CLIENTS = [
     program: "bin/cline",
     api: chat,
     cannot: noPictures("gives its model a tool's picture only as base64 inside text"),
-    searchSaved: readInRanges,
+    readSaved: (path, first, count) => [
+      "read_files",
+      { files: [{ path, start_line: first, end_line: first + count - 1 }] },
+    ],
     setUp: ({ url, server }) => ({
       files: {
         ".cline/data/settings/cline_mcp_settings.json": { mcpServers: { [APP]: server } },
@@ -236,23 +240,6 @@ export const CLIENTS = [
 /** Where a client is installed. */
 export function folderOf(client, cache) {
   return join(cache, `${client.name}-${client.version}`);
-}
-
-function grepWith(shell) {
-  return async (model, path, word) => {
-    const args = { command: `grep ${word} ${path}`, description: "Searches the result" };
-    return (await model.use(shell, args)).text;
-  };
-}
-
-/** Only `read_files` opens what Cline has saved, and Cline cuts that tool's answer too. */
-async function readInRanges(model, path, word) {
-  const lines = 100;
-  for (let first = 1; ; first += lines) {
-    const files = [{ path, start_line: first, end_line: first + lines - 1 }];
-    const { text } = await model.use("read_files", { files });
-    if (text.includes(word) || !text.includes(`${first} | `)) return text;
-  }
 }
 
 function noPictures(reason) {

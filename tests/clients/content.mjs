@@ -11,11 +11,9 @@ export const DIMMED = "The lantern is at 40 percent.";
 /** The call of `bake` goes on until this file is in the app's working folder. */
 export const BAKE_ENDS = "bake-ends";
 
-export const WARNING = "WARNING: the texture oak-31 is missing.";
-
-/** 100 kB in lines of 50 bytes. The one that matters is in the middle. */
+/** 100 kB in lines of 50 bytes. */
 export const LOG = Array.from({ length: 2000 }, (_, index) => {
-  const text = index === 1000 ? WARNING : `exported part ${(index * 7919) % 10_007} of the scene`;
+  const text = `exported part ${(index * 7919) % 10_007} of the scene`;
   return `${String(index + 1).padStart(4, "0")} ${text}`.padEnd(49, ".");
 });
 

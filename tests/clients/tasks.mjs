@@ -6,12 +6,14 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { APP } from "./clients.mjs";
-import { BAKE_ENDS, BAKED, CAPTION, DIMMED, LOG, SELECTION, WARNING } from "./content.mjs";
+import { BAKE_ENDS, BAKED, CAPTION, DIMMED, LOG, SELECTION } from "./content.mjs";
 import { savedAt, suggestedCall } from "./model.mjs";
 
 /** Anthropic's API refuses a larger image, and the others get it again with every request. */
 const MAX_IMAGE_BASE64 = 5 * 1024 * 1024;
 const MAX_DEFINITION_BYTES = 6000;
+/** Cline cuts the answer of its reading tool at 8 kB, and fails on a range that passes the end. */
+const LINES_PER_READ = 100;
 const WAITS = 6;
 const WAIT_SECS = 1;
 
@@ -41,13 +43,13 @@ export const TASKS = [
     setting: PLAIN,
     async run({ model, client }) {
       let { text } = await model.use("export_log");
-      const saved = savedAt(text);
-      if (saved && client.searchSaved) {
-        const found = await client.searchSaved(model, saved, "WARNING");
-        assert(found.includes(WARNING), "middle not in the saved file");
-        return;
-      }
       let all = text;
+      const saved = client.readSaved && savedAt(text);
+      if (saved) {
+        for (let first = 1; first <= LOG.length; first += LINES_PER_READ) {
+          all += (await model.use(...client.readSaved(saved, first, LINES_PER_READ))).text;
+        }
+      }
       while (suggestedCall(text)) {
         ({ text } = await model.use(...suggestedCall(text)));
         all += text;

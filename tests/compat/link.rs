@@ -68,6 +68,19 @@ fn a_hosted_servers_exit_is_explained() {
     });
 }
 
+/// Only this version takes such a result, so whichever end is older has to fail it.
+#[test]
+fn a_result_over_the_message_limit_fails_only_its_call() {
+    both_ways_and_eras(|children, apps, era| {
+        let app = serve(apps, &["--permission", "auto"], "lab", "--stdio");
+        for mut child in [managed(children, &app, era), external(children, era)] {
+            let large = child.ask(era.call(1, "big", json!({"bytes": 12 << 20})));
+            assert_fails(&large, "unknown", "too large");
+            assert_eq!(text(&child.ask(era.call(2, "echo", json!({"text": "hi"})))), "hi");
+        }
+    });
+}
+
 #[test]
 fn the_gates_own_answers_pass() {
     both_ways_and_eras(|children, apps, era| {

@@ -53,7 +53,7 @@ class Results(Case):
             (lambda: object(), None, "object is not JSON"),
             (lambda: Image(b"", "text/html"), None, "MIME type"),
             (deep, "unknown", "levels deep"),
-            (lambda: "x" * 50_000_000, "unknown", "too large"),
+            (lambda: "x" * 70_000_000, "unknown", "too large"),
         ]:
             with self.subTest(words=words):
                 bridge.tool(tool, name="bad")

@@ -177,7 +177,10 @@ for (const revision of REVISIONS) {
       const large = "x".repeat(LIMIT);
       assertFailed(await client.result(...call("add_note", { large })), "not_sent", /too large/);
       assertError(await client.request("resources/read", { uri: large }), -31002, "not_sent");
-      assertFailed(await client.result(...call("fill", { bytes: LIMIT })), "unknown", /too large/);
+      const first = await client.result(...call("fill", { bytes: LIMIT }));
+      const next = JSON.parse(first.content[1].text.match(/gangway_read with (.*)\]$/)[1]);
+      assert.match((await client.result(...call("gangway_read", next))).content[0].text, /^x+$/);
+      assert.equal((await client.result(...call("gangway_read", { result: "r0" }))).isError, true);
       if (!modern && client.capabilities.elicitation) {
         const unasked = await client.result(...call("ask", { message: "?", repeat: LIMIT }));
         assert.match(unasked.content[0].text, /not sent to the client/);

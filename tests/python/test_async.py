@@ -1,11 +1,53 @@
 """`async def` in an app with no asyncio loop, which polls only when `fileno()` is readable."""
 
 import asyncio
+import os
 import select
 import socket
+import sys
 import threading
+import time
+import warnings
 
 from support import DEADLINE, Case, eventually, text
+
+
+class BesideOtherWork(Case):
+    def test_waiting_calls_go_before_the_slow_steps_of_a_generator(self):
+        bridge, order = self.bridge(), []
+        bridge.tool(lambda: order.append("call"), name="instant")
+
+        @bridge.tool
+        def slow():
+            while True:
+                order.append("step")
+                time.sleep(0.05)
+                yield
+
+        client = self.client(bridge)
+        client.begin("slow")
+        eventually(lambda: order, bridge)
+        numbers = [client.begin("instant") for _ in range(40)]
+        client.fence()
+        order.clear()
+        client.result(numbers[-1])
+        last = len(order) - order[::-1].index("call")
+        self.assertLessEqual(order[:last].count("step"), 2)
+
+    def test_an_exit_in_a_forked_worker_ends_the_worker(self):
+        bridge = self.bridge()
+
+        @bridge.tool
+        def work():
+            worker = os.fork()
+            if worker == 0:
+                sys.exit(7)
+            return str(os.WEXITSTATUS(os.waitpid(worker, 0)[1]))
+
+        with warnings.catch_warnings():
+            # From 3.12 on, Python warns of a fork beside the library's thread.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            self.assertEqual(text(self.client(bridge).call("work")), "7")
 
 
 class WithoutLoop(Case):
@@ -19,10 +61,10 @@ class WithoutLoop(Case):
         @bridge.tool
         async def nap():
             await asyncio.gather(asyncio.sleep(0.05), asyncio.sleep(0.1))
-            return [threading.get_ident(), len(threading.enumerate())]
+            return [threading.get_ident(), len({*threading.enumerate()} - {*threads})]
 
         result = self.client(bridge).call("nap")["structuredContent"]["result"]
-        self.assertEqual(result, [threading.get_ident(), len(threads)])
+        self.assertEqual(result, [threading.get_ident(), 0])
 
     def test_a_socket_wakes_it_and_the_app_rests_until_then(self):
         bridge, (near, far), waiting = self.bridge(), socket.socketpair(), []

@@ -63,17 +63,27 @@ typedef enum {
   GANGWAY_NOTICE_PROMPT = 3,
   // Nobody waits any longer for the reply with this id. There is no text.
   GANGWAY_NOTICE_CANCELLED = 4,
-  // Events, in an array:
+  // Events, in an array, with `connection` as in `GANGWAY_NOTICE_OPENED`:
+  //
+  // `[{"event": "connected", "connection": {...}}, {"event": "identified", "connection": {...}}]`
   GANGWAY_NOTICE_EVENTS = 5,
   // A call waits for approval. Give its id to `gangway_answer`.
+  //
+  // `{"call": 1, "tool": "delete", "arguments": {"name": "Cube"}, "since": 1798761600000,
+  // "connection": 1, "client": {"name": "claude-code", "version": "2.1.0"}, "grant": {...}}`
   GANGWAY_NOTICE_ASK = 6,
   // The approval with this id no longer matters.
+  //
+  // `{"why": "timed_out", "message": "the approval timed out"}`
   GANGWAY_NOTICE_WITHDRAW = 7,
   // An external client needs its rights. Give the id to `gangway_admit`.
   //
   // `{"name": "claude-code", "version": "2.1.0"}`
   GANGWAY_NOTICE_CLIENT = 8,
-  // The raw connection with this id opened.
+  // The raw connection with this id opened. Its `client` is null until that has named itself.
+  //
+  // `{"id": 1, "client": null, "since": 1798761600000, "grant": {"id": 1, "kind": "external",
+  // "permission": "auto", "allowTools": null, "context": null}}`
   GANGWAY_NOTICE_OPENED = 9,
   // The text is whole lines from this raw connection. They have one call at most, which counts as
   // begun from now on. Call `gangway_consumed` after them.

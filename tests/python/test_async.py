@@ -12,6 +12,13 @@ import warnings
 from support import DEADLINE, Case, eventually, text
 
 
+def fork():
+    with warnings.catch_warnings():
+        # From 3.12 on, Python warns of a fork beside the library's thread.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        return os.fork()
+
+
 class BesideOtherWork(Case):
     def test_waiting_calls_go_before_the_slow_steps_of_a_generator(self):
         bridge, order = self.bridge(), []
@@ -39,15 +46,12 @@ class BesideOtherWork(Case):
 
         @bridge.tool
         def work():
-            worker = os.fork()
+            worker = fork()
             if worker == 0:
                 sys.exit(7)
             return str(os.WEXITSTATUS(os.waitpid(worker, 0)[1]))
 
-        with warnings.catch_warnings():
-            # From 3.12 on, Python warns of a fork beside the library's thread.
-            warnings.simplefilter("ignore", DeprecationWarning)
-            self.assertEqual(text(self.client(bridge).call("work")), "7")
+        self.assertEqual(text(self.client(bridge).call("work")), "7")
 
 
 class WithoutLoop(Case):
@@ -146,6 +150,30 @@ class WithoutLoop(Case):
         number = client.begin("fail", which=2)
         self.assertRaises(KeyboardInterrupt, client.result, number)
         self.assert_fails(client.result(number), None, "KeyboardInterrupt")
+
+    def test_a_fork_that_closes_its_copy_runs_none_of_the_coroutines(self):
+        bridge, ended, dialogs = self.bridge(), [], []
+
+        @bridge.tool
+        async def wait():
+            dialogs.append(asyncio.get_running_loop().create_future())
+            try:
+                return await dialogs[0]
+            finally:
+                ended.append(True)
+
+        client = self.client(bridge)
+        number = client.begin("wait")
+        eventually(lambda: dialogs, bridge)
+        worker = fork()
+        if worker == 0:
+            try:
+                bridge.close()
+            finally:
+                os._exit(len(ended))
+        self.assertEqual(os.waitpid(worker, 0)[1], 0)
+        dialogs[0].set_result("done")
+        self.assertEqual(text(client.result(number)), "done")
 
     def test_a_close_inside_it_waits_for_its_answer(self):
         bridge = self.bridge()

@@ -5,7 +5,7 @@ import contextlib
 from dataclasses import dataclass
 from typing import Optional
 
-from mcp_gangway import Context, GangwayError
+from mcp_gangway import Context, GangwayError, get_context
 from support import Case, eventually, text
 
 ALL = {"elicitation": {}, "sampling": {}, "roots": {}}
@@ -278,6 +278,27 @@ class Reports(Case):
         self.assertEqual(self.logs(client), [])
         client.meta["io.modelcontextprotocol/logLevel"] = "error"
         self.assertEqual(self.logs(client), [({"free": 0}, "error", "disk")])
+
+
+class Current(Case):
+    def test_each_kind_of_function_finds_its_own_context(self):
+        bridge = self.bridge()
+        bridge.tool(lambda: get_context().call.name, name="plain")
+
+        @bridge.tool
+        def stepped():
+            yield
+            return get_context().call.name
+
+        @bridge.tool
+        async def awaiting():
+            await asyncio.sleep(0.05)
+            return bridge.get_context().call.name
+
+        client, names = self.client(bridge), ["awaiting", "stepped", "plain"]
+        numbers = [client.begin(name) for name in names]
+        self.assertEqual([text(client.result(it)) for it in numbers], names)
+        self.assertRaises(GangwayError, get_context)
 
 
 class Lifespans(Case):

@@ -34,6 +34,18 @@ class Resources(Case):
         bridge.remove_resource(VERTEX)
         self.assertEqual(client.request("resources/read", uri=uri)["data"], {"uri": uri})
 
+    def test_each_kind_of_item_has_its_icons_and_meta(self):
+        bridge, extras = self.bridge(), {"icons": [{"src": "data:,"}], "meta": {"ui": {"a": 1}}}
+        bridge.tool(lambda: "", name="a", **extras)
+        bridge.prompt(lambda: "", name="a", **extras)
+        bridge.resource("ui://a", name="a", **extras)(lambda: "")
+        bridge.resource("ui://a/{b}", name="a", **extras)(lambda b: "")
+        client = self.client(bridge)
+        for path in ("tools", "prompts", "resources", "resources/templates"):
+            key = "resourceTemplates" if "/" in path else path
+            item = client.request(f"{path}/list")[key][0]
+            self.assertEqual({"icons": item["icons"], "meta": item["_meta"]}, extras)
+
     def test_a_template_has_to_fit_its_function(self):
         rows = [
             ("a://{x}", "the variable 'x'"),

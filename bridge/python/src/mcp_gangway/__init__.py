@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from ._bridge import Bridge
 from ._calls import Call
 from ._content import Audio, File, Image, Result, ToolError
-from ._context import Context
+from ._context import Context, get_context
 from ._errors import GangwayError
 from ._files import child_binary
 
@@ -79,6 +79,7 @@ __all__ = [
     "Withdrawal",
     "child_binary",
     "client_states",
+    "get_context",
     "install",
     "uninstall",
 ]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Callable, Coroutine, Iterable, Mapping
 
 from . import _abi, _native, _open
 from ._calls import Call
-from ._context import Context
+from ._context import Context, get_context
 from ._declarations import Declarations
 from ._deferred import Deferred
 from ._errors import GangwayError, Reporter, check_callable, invalid
@@ -322,6 +322,8 @@ class Bridge(Declarations):
         if not (reason is None or isinstance(reason, str)):
             raise invalid("set_busy takes a string or None")
         self._native.call_if_open("set_busy", c_string(reason))
+
+    get_context = staticmethod(get_context)
 
     def resource_updated(self, uri: str) -> None:
         """Tells the clients that have subscribed to this resource that its content has changed."""

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import inspect
+from contextvars import ContextVar
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Callable
 
 from ._calls import Call
+from ._errors import invalid
 from ._json import plain, to_json
 from ._native import c_string, encode
 from ._records import Record, record
@@ -20,6 +22,18 @@ _LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "
 
 # How long a function waits that wants to be called again and has no question, in seconds.
 _PAUSE = 0.05
+
+
+# The context of the function that runs. A task keeps the value that it was started with.
+CURRENT: ContextVar[Context | None] = ContextVar("mcp_gangway.Context", default=None)
+
+
+def get_context() -> Context:
+    """The `Context` of the tool, resource or prompt that runs, as FastMCP's function gives it."""
+    context = CURRENT.get()
+    if context is None:
+        raise invalid("there is a context only inside a tool, a resource or a prompt")
+    return context
 
 
 def is_context(hint: Any) -> bool:

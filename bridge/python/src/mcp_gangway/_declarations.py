@@ -23,7 +23,7 @@ from ._handler import Handler
 from ._moved import check_item_options, spelt_for_mcp
 from ._native import Native, c_string, encode_value
 from ._results import for_prompt, for_tool
-from ._templates import completer, is_template, template_members
+from ._templates import completer, is_template, template_members, with_security
 
 if TYPE_CHECKING:
     from typing_extensions import TypedDict, Unpack
@@ -162,6 +162,7 @@ class Declarations:
         annotations: Any = None,
         icons: Iterable[Any] | None = None,
         meta: Mapping[str, Any] | None = None,
+        security: Any = None,
         **others: Any,
     ) -> Callable[[F], F]:
         """Makes a function the content of a resource. It returns text, bytes, an Image or JSON.
@@ -169,6 +170,7 @@ class Declarations:
         check_item_options("resource", others)
         if not isinstance(uri, str):
             raise invalid('a resource needs its URI, as in @bridge.resource("studio://scene")')
+        meta = with_security(meta, security, uri)
         scope = _callers_names()
 
         def register(function: F) -> F:

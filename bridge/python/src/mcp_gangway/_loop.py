@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import math
 import selectors
+import sys
 import time
 from typing import Any, Callable, Collection
 
@@ -14,7 +15,14 @@ from ._native import Native, encode_value
 _LONGEST_WAIT = 86400.0
 
 
-class _Selector(selectors.DefaultSelector):
+# A forked worker would share the state of epoll or kqueue, and spoil it by closing its copy.
+if sys.platform == "win32":
+    _Stateless = selectors.SelectSelector
+else:
+    _Stateless = selectors.PollSelector
+
+
+class _Selector(_Stateless):
     """It lets `instead` decide about each wait, if that is set."""
 
     instead: Callable[[float | None, bool], None] | None = None

@@ -10,7 +10,7 @@ import time
 from typing import Any, Callable, Generator
 
 from ._calls import Call
-from ._context import Context, asks_for_input
+from ._context import CURRENT, Context, asks_for_input
 from ._errors import describe, log
 from ._tasks import Tasks
 
@@ -37,7 +37,7 @@ class Runner:
         return tuple(self._generators)
 
     def start(self, context: Context, function: Callable[[], object], deadline: float) -> None:
-        self._guard(context.call, lambda: self._take_result(context, function, function()))
+        self._guard(context, lambda: self._take_result(context, function, function()))
         # No other request comes between the check of this one's rights and its first line.
         if context.call._request in self._tasks:
             self.turn(deadline)
@@ -59,7 +59,7 @@ class Runner:
         done = 0
         for request in filter(self._generators.__contains__, requests):
             steps = self._generators[request]
-            self._guard(steps.call, functools.partial(self._step, request))
+            self._guard(steps.context, functools.partial(self._step, request))
             done += 1
             if time.monotonic() > deadline:
                 break
@@ -81,16 +81,18 @@ class Runner:
             self._is_running = False
         while self._generators:
             steps = self._generators.popitem()[1]
-            self._guard(steps.call, steps.close)
+            self._guard(steps.context, steps.close)
 
-    def _guard(self, call: Call, work: Callable[[], None]) -> None:
+    def _guard(self, context: Context, work: Callable[[], None]) -> None:
         was_running, self._is_running = self._is_running, True
+        earlier = CURRENT.set(context)
         try:
             work()
         except BaseException as cause:  # noqa: BLE001
-            self._fail(call, cause)
+            self._fail(context.call, cause)
         finally:
             self._is_running = was_running
+            CURRENT.reset(earlier)
 
     def _fail(self, call: Call, cause: BaseException) -> None:
         """Whatever the app's code raises fails its own call. Only Ctrl-C goes further."""
@@ -104,7 +106,7 @@ class Runner:
     def _take_result(self, context: Context, function: Callable[[], object], result: Any) -> None:
         call = context.call
         if inspect.isgenerator(result):
-            self._generators[call._request] = _Steps(call, result)
+            self._generators[call._request] = _Steps(context, result)
             self._step(call._request)
         elif inspect.iscoroutine(result) or asks_for_input(result):
             self._start_task(context, function, result)
@@ -172,8 +174,9 @@ def _finish(call: Call, result: object) -> None:
 class _Steps:
     """A generator, whose yields are progress."""
 
-    def __init__(self, call: Call, generator: Generator[Any, Any, Any]) -> None:
-        self.call = call
+    def __init__(self, context: Context, generator: Generator[Any, Any, Any]) -> None:
+        self.context = context
+        self.call = context.call
         self._generator = generator
         self._messages = 0
         self._numbers: tuple[Any, ...] = ()

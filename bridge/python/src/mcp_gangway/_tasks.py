@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextvars
+import os
 import weakref
 from typing import TYPE_CHECKING, Any, Coroutine
 
@@ -33,6 +35,7 @@ class Tasks:
     def __init__(self, native: Native) -> None:
         self._native = native
         self._alarm = _Alarm(native)
+        self._process = os.getpid()
         # Present from the first coroutine that has no other loop. It outlasts a close, since the
         # app may keep objects that belong to it.
         self._loop: SteppedLoop | None = None
@@ -52,12 +55,12 @@ class Tasks:
 
     def turn(self, deadline: float) -> None:
         self._alarm.is_set = False
-        if self._loop:
+        if self._loop and not self._is_forked():
             self._loop.turn(deadline)
 
     def close(self, ending: asyncio.Task[None] | None) -> None:
         """Cancels each task of the bridge's own loop but `ending`, and lets them all end."""
-        if self._loop:
+        if self._loop and not self._is_forked():
             import asyncio
 
             tasks = asyncio.all_tasks(self._loop)
@@ -67,11 +70,16 @@ class Tasks:
             # The library has forgotten what the loop waits for.
             self._alarm.is_set = True
 
+    def _is_forked(self) -> bool:
+        """A forked worker has copies of the app's coroutines, which must not run there too."""
+        return os.getpid() != self._process
+
     def _own_loop(self) -> SteppedLoop:
         if self._loop is None:
             from ._loop import SteppedLoop
 
-            self._loop = SteppedLoop(self._native, self._alarm.set)
+            # The loop would otherwise keep the variables of the first call alive.
+            self._loop = contextvars.Context().run(SteppedLoop, self._native, self._alarm.set)
             weakref.finalize(self, _close, self._loop)
         return self._loop
 

@@ -17,8 +17,7 @@ def is_template(uri: str) -> bool:
 
 def template_members(uri: str, schema: dict[str, Any]) -> dict[str, Any]:
     """What declares a template whose function has this schema. The library reads the template."""
-    expressions = re.findall(r"\{(\??)(.*?)\}", uri)
-    variables = {name: bool(query) for query, it in expressions for name in re.findall(r"\w+", it)}
+    variables = _variables(uri)
     for name in variables:
         if name not in schema["properties"] and not schema.get("additionalProperties"):
             raise invalid(f"{uri} has the variable {name!r}; give the function that parameter")
@@ -28,6 +27,21 @@ def template_members(uri: str, schema: dict[str, Any]) -> dict[str, Any]:
         if variables[name]:
             raise invalid(f"a URI may leave out its query; give the parameter {name!r} a default")
     return {"uriTemplate": uri, "inputSchema": schema}
+
+
+def with_security(meta: Any, security: Any, uri: str) -> Any:
+    """A template's `meta`, with the variables that the SDK's `ResourceSecurity` exempts."""
+    if security is None:
+        return meta
+    checks_paths = security.reject_path_traversal or security.reject_absolute_paths
+    names = security.exempt_params if checks_paths else _variables(uri)
+    return {**(meta or {}), "gangway/anyPath": sorted(names)}
+
+
+def _variables(uri: str) -> dict[str, bool]:
+    """Each variable, and whether it is in the query."""
+    expressions = re.findall(r"\{(\??)(.*?)\}", uri)
+    return {name: bool(query) for query, it in expressions for name in re.findall(r"\w+", it)}
 
 
 def completer(function: Callable[..., Any]) -> Callable[..., Any]:

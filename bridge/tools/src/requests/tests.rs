@@ -216,3 +216,17 @@ fn a_link_whose_replies_wait_gets_no_turn_and_holds_up_no_other() {
     assert_eq!(wakes.load(Ordering::SeqCst), before + 1);
     assert_eq!(requests.take().unwrap().id, next.id);
 }
+
+#[test]
+fn a_request_has_a_bounded_number_of_open_questions() {
+    let requests = open();
+    let ticket = add(&requests, "tool");
+    let id = requests.take().unwrap().id;
+    let ask = || requests.ask(id, Question::read_all(r#"{"k": {"method": "roots/list"}}"#)?);
+    assert!((0..MAX_QUESTIONS).all(|_| ask().is_ok()) && ask().is_err());
+    ticket.respond(r#"{"k":{"result":{"roots":[]}}}"#.into());
+    assert!(requests.take().is_some_and(|it| it.is_response && it.id == id));
+    assert_eq!(ask(), Ok(()));
+    drop(ticket);
+    assert_eq!(ask(), Err("its request has ended".into()));
+}

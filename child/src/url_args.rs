@@ -1,12 +1,15 @@
 //! The flags by which a command reaches an app on HTTP.
 
-use clap::Args;
+use std::path::PathBuf;
+
+use clap::{Args, ValueHint};
 
 use crate::reach::http::endpoint::{Endpoint, EndpointError};
 use crate::url_secrets::with_queries;
 
 pub(crate) const URL: &str = "url";
 const BEARER_ENV: &str = "bearer-env";
+pub(crate) const CA_FILE: &str = "ca-file";
 pub(crate) const HEADER: &str = "header";
 pub(crate) const HEADER_ENV: &str = "header-env";
 pub(crate) const QUERY_ENV: &str = "query-env";
@@ -14,12 +17,15 @@ pub(crate) const QUERY_ENV: &str = "query-env";
 // The values are checked after clap, whose errors would quote a secret.
 #[derive(Args, Clone, Debug, Default, PartialEq)]
 pub(crate) struct UrlArgs {
-    /// Reach an app that serves MCP over Streamable HTTP at this loopback URL
+    /// Reach an app that serves MCP at this http or https URL on the loopback
     #[arg(long = URL, value_name = "URL")]
     url: Option<String>,
     /// Send the token in this variable as "Authorization: Bearer"
     #[arg(long = BEARER_ENV, value_name = "VAR", requires = URL)]
     bearer_env: Option<String>,
+    /// For https, trust the certificate in this file: the app's own, or its issuer's
+    #[arg(long = CA_FILE, value_name = "FILE", value_hint = ValueHint::AnyPath, requires = URL)]
+    ca_file: Option<String>,
     /// Send this header, as 'Name: value'; may be repeated
     #[arg(long = HEADER, value_name = "HEADER", requires = URL)]
     header: Vec<String>,
@@ -39,7 +45,30 @@ impl UrlArgs {
 
     /// Checks them for an entry, whose variables are set only when a client starts it.
     pub(crate) fn check(&self) -> Result<(), EndpointError> {
-        self.endpoint_with(|_| Some(String::new())).map(drop)
+        self.endpoint_of_entry().map(drop)
+    }
+
+    /// The endpoint that they name, where a variable that is not set counts as empty.
+    pub(crate) fn endpoint_of_entry(&self) -> Result<Option<Endpoint>, EndpointError> {
+        self.endpoint_with(|variable| Some(std::env::var(variable).unwrap_or_default()))
+    }
+
+    /// The same flags for another path of the URL.
+    pub(crate) fn with_path(&self, path: &str) -> Option<Self> {
+        let url = self.url.as_ref()?.trim();
+        let (base, query) = url.split_at(url.find('?').unwrap_or(url.len()));
+        let origin = base.splitn(4, '/').take(3).collect::<Vec<_>>().join("/");
+        Some(Self { url: Some(format!("{origin}{path}{query}")), ..self.clone() })
+    }
+
+    pub(crate) fn with_ca_file(&self, file: String) -> Self {
+        Self { ca_file: Some(file), ..self.clone() }
+    }
+
+    /// The variables that they name.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
+        let of_headers = self.header_env.iter().filter_map(|pair| Some(pair.split_once('=')?.1));
+        self.bearer_env.iter().chain(&self.query_env).map(String::as_str).chain(of_headers)
     }
 
     fn endpoint_with(
@@ -56,7 +85,8 @@ impl UrlArgs {
             let (name, variable) = parts.ok_or(EndpointError::BadHeaderEnv)?;
             headers.push(format!("{name}: {}", read(format!("--{HEADER_ENV} {name}"), variable)?));
         }
-        Endpoint::new(&url, self.bearer_env.as_deref(), &headers).map(Some)
+        let endpoint = Endpoint::new(&url, self.bearer_env.as_deref(), &headers)?;
+        Ok(Some(endpoint.with_ca_file(self.ca_file.as_ref().map(PathBuf::from))))
     }
 
     pub(crate) fn is_given(&self) -> bool {
@@ -65,7 +95,7 @@ impl UrlArgs {
 
     /// Each flag that is given, with its value.
     pub(crate) fn values(&self) -> impl Iterator<Item = (&'static str, &String)> {
-        let single = [(URL, &self.url), (BEARER_ENV, &self.bearer_env)];
+        let single = [(URL, &self.url), (BEARER_ENV, &self.bearer_env), (CA_FILE, &self.ca_file)];
         let single = single.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
         let lists =
             [(HEADER, &self.header), (HEADER_ENV, &self.header_env), (QUERY_ENV, &self.query_env)];

@@ -14,7 +14,7 @@ use crate::setup::outcome::{Action, Outcome, State};
 use crate::setup::plan::Mode;
 use crate::setup::selection::{Selection, client_names};
 use crate::setup::via::Via;
-use crate::setup::{self, Report, Request};
+use crate::setup::{self, Pinned, Report, Request};
 
 #[derive(Args)]
 pub(super) struct Install {
@@ -157,6 +157,14 @@ fn is_by_hand(outcome: &Outcome) -> bool {
     outcome.state == State::Unknown && outcome.error.is_none() && is_known(outcome)
 }
 
+/// Whether some entry does not set this variable.
+fn lacks(request: &Request, report: &Report, variable: &str) -> bool {
+    let mut entries = report.clients.iter().flat_map(|outcome| &outcome.entries).peekable();
+    request.via.is_some()
+        || entries.peek().is_none()
+        || entries.any(|entry| !entry.env.contains_key(variable))
+}
+
 /// What the user has to know or do next.
 fn advice(request: &Request, report: &Report, shown: &[&Outcome]) -> Vec<String> {
     let (&Request { mode, dry_run, .. }, app) = (request, request.app());
@@ -164,6 +172,23 @@ fn advice(request: &Request, report: &Report, shown: &[&Outcome]) -> Vec<String>
     if report.copied {
         let verb = if dry_run { "Would copy" } else { "Copied" };
         lines.push(format!("{verb} gangway to {}.", report.entry.command));
+    }
+    if let Some(Pinned { fingerprint, file, is_changed, .. }) = &report.certificate {
+        let verb = if dry_run { "would trust" } else { "trusts" };
+        let change = if *is_changed { " It is not the one that was saved before." } else { "" };
+        lines.push(format!(
+            "The app's certificate has the SHA-256 fingerprint {fingerprint}.{change} The entry \
+             {verb} it, as {file}."
+        ));
+    }
+    for variable in request.flags.parsed.http.variables().filter(|it| lacks(request, report, it)) {
+        // What is not spelt as variables are may be the secret itself.
+        let variable = if variable.contains(char::is_lowercase) { "…" } else { variable };
+        let place = match request.via {
+            Some(_) => "Set it on the app's side",
+            None => "Set it in the entry's \"env\", since most clients pass few variables on",
+        };
+        lines.push(format!("The entry still needs the variable {variable}. {place}."));
     }
     let verb = if dry_run { "Would remove" } else { "Removed" };
     lines.extend(report.purged.iter().map(|path| format!("{verb} {path}.")));

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::fitting;
 use super::report::{Report, Status};
 use crate::connect_args::ConnectArgs;
-use crate::probe::{Reach, Refusal, Session};
+use crate::probe::{Reach, Refusal, Session, url};
 use crate::reach::instance::Instance;
 use crate::setup::client::Client;
 use crate::setup::clients::CLIENTS;
@@ -20,7 +20,7 @@ use crate::setup::config::{Config, Slot};
 use crate::setup::copy::{self, Age};
 use crate::setup::entry::Entry;
 use crate::setup::expansion::Expansion;
-use crate::setup::flags::Flags;
+use crate::setup::flags::{self, Flags};
 use crate::setup::places::Places;
 use crate::setup::traps::{self, Trap};
 use crate::setup::wish::Wish;
@@ -197,7 +197,8 @@ fn judge_unconnected(
     if has_url(entry) {
         let remedy =
             "If the app runs, correct the entry's --url and its token with `gangway install`.";
-        return (status, remedy.into());
+        let args = flags::parse(&entry.revealed_words()).ok().filter(|_| entry.via().is_none());
+        return (status, args.and_then(|args| url::find_path(&args)).unwrap_or(remedy.into()));
     } else if entry.via().is_some() {
         return (
             status,

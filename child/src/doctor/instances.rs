@@ -15,7 +15,7 @@ use super::report::{Report, Status};
 use super::{habits, home, schema};
 use crate::catalog::saved::Saved;
 use crate::connect_args::ConnectArgs;
-use crate::probe::{self, Reach, Refusal, Session};
+use crate::probe::{self, Reach, Refusal, Session, url};
 use crate::reach::dial::{DialError, dial};
 use crate::reach::instance::Instance;
 use crate::reach::scan::{Endpoint, InstanceFiles, RecordState, Scan};
@@ -134,8 +134,10 @@ fn check_mcp(report: &mut Report<'_>, home: &Home, args: &ConnectArgs) -> bool {
             return false;
         }
         Err(error) => {
-            let remedy =
-                if args.http.is_given() { "Check the app's MCP settings." } else { REMEDY };
+            let remedy = match args.http.is_given() {
+                true => url::find_path(args).unwrap_or("Check the app's MCP settings.".into()),
+                false => REMEDY.into(),
+            };
             report.problem(Status::Fail, "mcp", format_args!("{error:#}"), remedy);
             return false;
         }

@@ -15,7 +15,8 @@ use crate::logs::trace::Direction;
 use crate::machine::{Event, Exchanges, Machine, Order};
 use crate::reach::http::exchange::{Exchange, Report};
 use crate::reach::http::outgoing::Outgoing;
-use crate::reach::http::transport::{Session, Transport};
+use crate::reach::http::session::Session;
+use crate::reach::http::transport::Transport;
 
 /// How many messages of the app may wait for the machine.
 const MAX_REPORTS: usize = 4;
@@ -55,6 +56,10 @@ impl HttpLink {
         if self.exchanges.is_over() {
             machine.handle(Event::LinkLost, Instant::now());
             return true;
+        }
+        // The client may be waiting for a new session on this link.
+        if machine.needs_link() {
+            self.transport.dialer().on_request();
         }
         if self.clock.poll_due(cx, self.exchanges.deadline()) {
             self.exchanges.on_time(Instant::now());

@@ -109,7 +109,7 @@ async fn serve(
         }
         Mode::Http { endpoint, folder, settings, log } => {
             let machine = Machine::external(config, settings, store::load(&folder));
-            let transport = Arc::new(Transport::new(*endpoint, max_from_app));
+            let transport = Arc::new(Transport::new(*endpoint, folder.clone(), max_from_app));
             (machine, Some(folder), Some(log), Route::Http(transport))
         }
     };

@@ -86,6 +86,9 @@ pub(crate) enum Event {
     LinkLost,
     /// An HTTP link can send no more. Replies may still come, until [`Event::LinkLost`].
     Closing(Lapse),
+    /// The app on HTTP has forgotten the session, and calls of that session still run. The link stays
+    /// for their answers, and has to be set up anew.
+    SessionLost,
     /// A request that such a link had taken has not reached the app.
     NotSeen(Unsent),
     /// The request with this wire id gets no reply, and the link goes on.

@@ -142,6 +142,20 @@ impl Link {
         };
     }
 
+    /// From restoring or up to restoring, for a new session. The requests in flight stay so.
+    pub(super) fn renew(&mut self) -> Remains {
+        let (mut peer, queue) = match mem::replace(&mut self.0, State::Dialing) {
+            State::Restoring { peer, queue, .. } | State::Up { peer, queue, .. } => (peer, queue),
+            other => {
+                self.0 = other;
+                return Remains::default();
+            }
+        };
+        let (unsent, questions) = (recall(queue, peer.requests_mut()), peer.forget_session());
+        self.0 = State::Restoring { peer, queue: Queue::default(), settings_by: None };
+        Remains { unsent, questions, ..Remains::default() }
+    }
+
     /// From restoring or up to closing. Returns the requests that were not written.
     pub(super) fn on_goodbye(&mut self, goodbye: String, now: Instant) -> Vec<Request> {
         let (mut peer, queue, up_since) = match mem::replace(&mut self.0, State::Dialing) {

@@ -165,6 +165,7 @@ impl Machine {
             Event::FromApp(frame) => self.on_app(&frame, now),
             Event::LinkLost => self.on_link_lost(now),
             Event::Closing(lapse) => self.begin_closing(lapse.to_string(), now),
+            Event::SessionLost => self.on_session_lost(now),
             Event::NotSeen(unsent) => {
                 let request = self.link.take_unseen(unsent);
                 self.wait_again(request.into_iter().collect(), now);
@@ -455,6 +456,15 @@ impl Machine {
                 self.link.set_id_types(self.client.session().id_types());
             }
         }
+    }
+
+    fn on_session_lost(&mut self, now: Instant) {
+        let Some(standin) = &mut self.standin else { return };
+        self.client.note(NoteKind::Disconnected, "the app ended the session".to_owned());
+        let remains = self.link.renew();
+        remains.questions.iter().for_each(|id| self.client.cancel_question(id));
+        standin.on_session_lost(&self.client, &mut self.link, now);
+        self.wait_again(remains.unsent, now);
     }
 
     fn on_link_lost(&mut self, now: Instant) {

@@ -129,6 +129,15 @@ impl Peer {
         Some(id)
     }
 
+    /// Forgets all that was learned of the server. Returns the ids by which the client knows the
+    /// questions that were open.
+    pub(super) fn forget_session(&mut self) -> Vec<Id> {
+        if let Some(server) = &mut self.server {
+            **server = Server::new(server.instance().clone(), server.takes_claim());
+        }
+        std::mem::take(&mut self.questions).into_ids()
+    }
+
     /// The requests in flight, and the ids by which the client knows the open questions.
     pub(super) fn into_open(self) -> (Vec<Request>, Vec<Id>) {
         (self.requests.into_all(), self.questions.into_ids())

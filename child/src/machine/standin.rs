@@ -85,6 +85,15 @@ impl StandIn {
         self.reconnect.begin_restore(&local, client, link);
     }
 
+    /// Sets a link up again that has lost its session.
+    pub(super) fn on_session_lost(&mut self, client: &Client, link: &mut Link, now: Instant) {
+        self.reconnect.attempts.on_session_lost(now);
+        self.reconnect.restore.on_link_end();
+        self.lists.on_link_end(&Ending::Lost);
+        let local = self.lists.local(self.locator.chooser(), client);
+        self.reconnect.begin_restore(&local, client, link);
+    }
+
     /// Brings the link up, if its restore is done.
     pub(super) fn advance_restore(
         &mut self,

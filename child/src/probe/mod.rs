@@ -4,6 +4,7 @@
 pub(crate) mod fill;
 pub(crate) mod process;
 pub(crate) mod tools;
+pub(crate) mod url;
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -25,6 +26,9 @@ use crate::fit_args::FitArgs;
 use crate::machine::OwnTool;
 use crate::url_args::UrlArgs;
 use crate::url_secrets;
+
+/// The name under which this client opens a session.
+pub(crate) const CLIENT_NAME: &str = "gangway";
 
 /// How long a request other than a call may take. A hosted server may have to start first, and its
 /// launcher may have to download it.
@@ -404,5 +408,5 @@ fn show_waiting(method: &str, waited: Duration, timeout: Duration) {
 }
 
 fn info() -> Value {
-    json!({"name": "gangway", "version": env!("CARGO_PKG_VERSION")})
+    json!({"name": CLIENT_NAME, "version": env!("CARGO_PKG_VERSION")})
 }

@@ -10,6 +10,7 @@ use gangway_protocol::link::handshake;
 use super::client_workspace::ClientWorkspace;
 use super::dial::DialError;
 use super::http::dialer::OpenError;
+use super::http::tls::TlsError;
 use super::instance::Instance;
 use super::sandbox::{self, Sandbox};
 
@@ -101,6 +102,11 @@ impl Unreachable {
         }
     }
 
+    /// Whether nothing takes connections at `--url`.
+    pub(crate) fn is_closed_url(&self) -> bool {
+        matches!(&self.cause, Cause::Url { error, .. } if matches!(**error, OpenError::Dial(_)))
+    }
+
     /// The app's title, if the attempt got far enough to learn it.
     pub(crate) fn title(&self) -> Option<&str> {
         self.title.as_deref()
@@ -140,9 +146,7 @@ impl Unreachable {
                     format!("it is not running (nothing listens at {url})")
                 }
                 OpenError::Dial(error) => format!("{url} cannot be reached: {error}"),
-                OpenError::Stranger(_) | OpenError::Unproven => {
-                    format!("{url} is not used: {error}")
-                }
+                _ => format!("{url} is not used: {error}"),
             },
             Cause::MissingToken(variable) => {
                 format!("the variable {variable}, which --bearer-env names, holds no token")
@@ -184,14 +188,25 @@ impl Unreachable {
                     &format!("Restart the app, so that it writes {} again.", record.display())
                 }
             },
-            Cause::Url { error, .. } => match **error {
+            Cause::Url { url, error } => match **error {
                 OpenError::Dial(_) => "Start it, switch its MCP server on, and try again.",
                 OpenError::Stranger(_) => {
                     "Run the app as this user, on a free port, and put that port in --url. If that \
                      program is the app, forward a port of your own to it, as with `ssh -L`, and put \
                      that one in --url."
                 }
-                OpenError::Unproven => "Try again.",
+                OpenError::Tls(TlsError::Untrusted(_)) => &format!(
+                    "If that is the app's certificate, run `gangway install` for the app with --url \
+                     {url}, which then trusts it, or name the right one with --ca-file."
+                ),
+                OpenError::Tls(TlsError::File(..)) => &format!(
+                    "Name the app's certificate with --ca-file, or run `gangway install` for the app \
+                     with --url {url}, which saves the one that it finds."
+                ),
+                OpenError::Tls(TlsError::Handshake(_)) => {
+                    "If the app serves plain HTTP on that port, start --url with http://."
+                }
+                OpenError::Unproven | OpenError::Http(_) => "Try again.",
             },
             Cause::MissingToken(_) => "Set it in this MCP client's entry, then restart the client.",
             Cause::ManagedDial(_) => "Start this agent again from the app.",

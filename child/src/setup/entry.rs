@@ -70,7 +70,7 @@ impl Entry {
     }
 
     /// Its arguments from `connect` on, with the secrets that `install` moved to `env` put back.
-    pub(super) fn revealed_words(&self) -> Vec<String> {
+    pub(crate) fn revealed_words(&self) -> Vec<String> {
         reveal(self.connect_words(), &self.env)
     }
 

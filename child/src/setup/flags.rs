@@ -9,6 +9,7 @@ use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, ValueHint};
 use super::expansion::starts_with_variable;
 use super::problem::Cause;
 use crate::connect_args::ConnectArgs;
+use crate::url_args::CA_FILE;
 
 // A plain comment, since clap would show a doc comment. These are `connect`'s arguments, with the
 // flags also as they were typed.
@@ -32,6 +33,13 @@ impl Flags {
     /// No flag at all.
     pub(crate) fn none(app: &gangway_protocol::Name) -> Self {
         Self { parsed: ConnectArgs::new(app, None), given: Vec::new() }
+    }
+
+    /// The same, as if `--ca-file` had been given too.
+    pub(super) fn with_ca_file(mut self, file: String) -> Self {
+        self.parsed.http = self.parsed.http.with_ca_file(file.clone());
+        self.given.push(Flag { name: CA_FILE.into(), value: Some(file), is_path: true });
+        self
     }
 
     /// The arguments of a new entry, from `connect` on.

@@ -1,5 +1,6 @@
 //! Adds an app to the configs of MCP clients, and takes it out again.
 
+mod certificate;
 pub(crate) mod client;
 pub(crate) mod clients;
 pub(crate) mod config;
@@ -41,6 +42,7 @@ use gangway_protocol::discovery::lock::Lock;
 use serde::Serialize;
 use serde_json::Value;
 
+pub(crate) use self::certificate::Pinned;
 use self::clients::OTHER;
 use self::config::Config;
 use self::copy::Age;
@@ -57,8 +59,7 @@ use self::wish::Wish;
 use crate::catalog::saved::Saved;
 use crate::connect_args::ConnectArgs;
 use crate::owner;
-use crate::probe::fill;
-use crate::reach::http::transport::find_stranger;
+use crate::probe::{fill, url};
 
 const LOCK_DEADLINE: Duration = Duration::from_secs(30);
 
@@ -85,8 +86,10 @@ pub(crate) struct Report {
     pub(crate) copied: bool,
     /// Whether clients can list the app's tools while it is closed.
     pub(crate) catalog: bool,
-    /// Why the command of `--via` did not list the app's tools, or who else has the port of `--url`.
+    /// Why the command of `--via` did not list the app's tools, or why what listens at `--url` did not.
     pub(crate) warning: Option<String>,
+    /// The certificate that was found at an `https` URL, and that the entry trusts.
+    pub(crate) certificate: Option<Pinned>,
     /// What `--purge` removed from the home.
     pub(crate) purged: Vec<String>,
     pub(crate) clients: Vec<Outcome>,
@@ -119,7 +122,8 @@ impl Request {
 /// A removal only changes the configs, and with `--purge` removes the app's files.
 pub(crate) fn run(home: &Home, request: &Request) -> anyhow::Result<Report> {
     let (&Request { mode, dry_run, .. }, app) = (request, request.app());
-    let wish = &Wish::new(home, request.flags.clone(), request.via.clone())?;
+    let (flags, certificate) = certificate::find(home, request)?;
+    let wish = &Wish::new(home, flags.clone(), request.via.clone())?;
     let places = &Places::from_env()?;
     owner::check(&places.home)?;
     if request.via.is_some() {
@@ -131,6 +135,9 @@ pub(crate) fn run(home: &Home, request: &Request) -> anyhow::Result<Report> {
         purge::check_closed(home, app)?;
     }
     let lock = (!dry_run).then(|| lock(home)).transpose()?;
+    if let Some(certificate) = certificate.as_ref().filter(|_| !dry_run) {
+        certificate.save()?;
+    }
     let (binary, needs_copy) =
         (home.child_binary(), mode != Mode::Uninstall && request.via.is_none());
     let age = copy::age(&binary);
@@ -145,14 +152,27 @@ pub(crate) fn run(home: &Home, request: &Request) -> anyhow::Result<Report> {
 
     let entry = wish.new_entry();
     let (tools, warning) = match tools(home, request, &entry, &clients) {
-        Ok(tools) => (tools, warn_of_port(request)),
+        Ok(tools) => {
+            let warning = warn_of_url(request, &flags, tools.is_some());
+            (tools, warning)
+        }
         Err(error) => (None, Some(format!("The command of --via does not work yet: {error:#}"))),
     };
     if let Some(tools) = tools.as_ref().filter(|_| mode != Mode::Uninstall) {
         clients.iter_mut().for_each(|outcome| warn_of_tools(outcome, tools));
     }
     let (ok, catalog) = (clients.iter().all(|outcome| outcome.error.is_none()), tools.is_some());
-    Ok(Report { app: app.clone(), ok, entry, copied, catalog, warning, purged, clients })
+    Ok(Report {
+        app: app.clone(),
+        ok,
+        entry,
+        copied,
+        catalog,
+        warning,
+        certificate,
+        purged,
+        clients,
+    })
 }
 
 /// The text to paste into a client that is not in the table.
@@ -187,10 +207,9 @@ fn tools(
     Ok(Saved::read(&folder).tools())
 }
 
-fn warn_of_port(request: &Request) -> Option<String> {
+fn warn_of_url(request: &Request, flags: &Flags, has_catalog: bool) -> Option<String> {
     let is_tried = request.mode != Mode::Uninstall && !request.dry_run && request.via.is_none();
-    let endpoint = request.flags.parsed.http.endpoint().ok()?.filter(|_| is_tried)?;
-    find_stranger(&endpoint).map(|failure| failure.to_string())
+    is_tried.then(|| url::find_fault(&flags.parsed, has_catalog)).flatten()
 }
 
 fn warn_of_tools(outcome: &mut Outcome, tools: &[Value]) {

@@ -28,7 +28,7 @@ pub(crate) struct Outcome {
     pub(crate) snippet: Option<String>,
     /// The app's entries after the action.
     #[serde(skip)]
-    pub(super) entries: Vec<Entry>,
+    pub(crate) entries: Vec<Entry>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]

@@ -136,6 +136,16 @@ impl AppDir {
         Self(self.0.join("urls").join(url.as_str()))
     }
 
+    /// In a URL's folder, the certificate that `install` found there.
+    pub fn certificate(&self) -> PathBuf {
+        self.0.join("certificate.pem")
+    }
+
+    /// In a URL's folder, the session that one child has left open for the next.
+    pub fn spare_session(&self) -> PathBuf {
+        self.0.join("session.json")
+    }
+
     /// The folder of the ledgers of hosted servers.
     pub fn servers(&self) -> PathBuf {
         self.0.join("servers")

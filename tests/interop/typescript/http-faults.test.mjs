@@ -9,6 +9,8 @@ import path from "node:path";
 import { json } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 
+import { RawClient } from "../../support/js/raw-client.mjs";
+import { MODERN } from "../../support/js/schemas.mjs";
 import { V1, V2_AUTO, assertFailed, connect } from "../../support/js/sessions.mjs";
 import { test } from "../../support/js/wait.mjs";
 import { World, binary } from "../../support/js/world.mjs";
@@ -129,13 +131,13 @@ test("each fault of a call gives one answer that names it, and the next call wor
   mock.assertNoSecretIn(JSON.stringify(session.received));
 });
 
-const oldTransport = (response, _, { method }) =>
-  method === "GET" ? response.writeHead(200, STREAM).write("event: endpoint\ndata: /messages\n\n") || true : response.writeHead(404).end();
+const foreignAddress = (response, _, { method }) =>
+  method === "GET" ? response.writeHead(200, STREAM).write("event: endpoint\ndata: http://localhost:1/\n\n") || true : response.writeHead(404).end();
 
 for (const kind of [V1, V2_AUTO]) {
   for (const [name, fault, words] of [
     ["a wrong path", status(404, { "content-type": "text/html" }, "<p>No</p>"), /HTTP 404.*--url/],
-    ["an old HTTP+SSE endpoint", oldTransport, /old HTTP\+SSE/],
+    ["an old stream that names another server", foreignAddress, /another server/],
     ["a web page", status(200, { "content-type": "text/html" }, "<p>Hi</p>"), /web page/],
     ["a wrong token", status(401), /HTTP 401/],
     ["a 500", quoting, /HTTP 500/],
@@ -178,6 +180,25 @@ test("a server with one thread and keep-alive serves calls side by side, and two
     const session = await connect(world, V1, world.external("--url", `http://127.0.0.1:${ready.port}`));
     assert.deepEqual(await Promise.all([1, 2, 3].map(() => session.text("work"))), ["done", "done", "done"]);
   }
+});
+
+test("only a string, an integer or a boolean is mirrored, and with its own digits", async (t) => {
+  const mock = await new Mock(t).open();
+  const marked = (name, type) => ({ name, inputSchema: { type: "object", properties: { n: { type, "x-mcp-header": "N" } } } });
+  const results = {
+    "server/discover": { supportedVersions: [MODERN], capabilities: { tools: {} } },
+    "tools/list": { tools: [marked("work", "integer"), marked("null", "null"), marked("untyped")] },
+  };
+  mock.fault = (response, { id, method }) => results[method] && response.end(JSON.stringify({ jsonrpc: "2.0", id, result: results[method] }));
+  const client = new RawClient(mock, MODERN, mock.external(...mock.flags));
+  await client.open();
+  const names = (await client.result("tools/list")).tools.map(({ name }) => name);
+  assert.deepEqual(names.filter((name) => !name.startsWith("gangway_")), ["work"]);
+  const _meta = { "io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {} };
+  const call = { jsonrpc: "2.0", id: 99, method: "tools/call", params: { name: "work", arguments: { n: "N" }, _meta } };
+  client.write(JSON.stringify(call).replace('"N"', "9007199254740993"));
+  await client.reply(99);
+  assert.equal(mock.calls[0].request.headers["mcp-param-n"], "9007199254740993");
 });
 
 test("a missing token is named, and nothing is sent", async (t) => {
@@ -235,7 +256,7 @@ test("an app that closes each connection as a call comes runs none twice", async
 test("wrong flags are a usage error that quotes no secret", async (t) => {
   const mock = await new Mock(t).open();
   for (const flags of [
-    ["--url", `https://localhost/mcp?key=${SECRETS[2]}`],
+    ["--url", `ftp://localhost/mcp?key=${SECRETS[2]}`],
     ["--url", `http://user:${SECRETS[0]}@localhost/mcp`],
     ["--url", mock.origin, "--header", `X-Key ${SECRETS[1]}`],
     ["--url", mock.origin, "--header", `X-Key: ${SECRETS[1]}\r\nHost: a`],

@@ -159,6 +159,11 @@ impl Attempts {
         if is_first { now } else { now + pause }
     }
 
+    /// An app that has lost the session may be restarting, even if the link has not dropped yet.
+    pub(in crate::machine) fn on_session_lost(&mut self, now: Instant) {
+        self.dropped_at = Some(now);
+    }
+
     /// Until when a call waits for the app, if that seems to be restarting.
     pub(super) fn hold_until(&self, status: Status<'_>, now: Instant) -> Option<Instant> {
         let is_restarting = matches!(status, Status::Closing { was_up: true, .. })

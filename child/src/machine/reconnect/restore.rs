@@ -95,7 +95,7 @@ impl Restore {
     }
 
     /// Gives back the room of the subscriptions that a link never granted.
-    pub(super) fn on_link_end(&mut self) {
+    pub(in crate::machine) fn on_link_end(&mut self) {
         for (uri, _) in self.subscriptions.extract_if(.., |_, is_granted| !*is_granted) {
             self.subscribed_bytes -= cost(&uri);
         }

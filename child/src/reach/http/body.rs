@@ -11,8 +11,10 @@ use hyper::header::{self, HeaderName};
 use sse_core::{SseDecoder, SseEvent};
 
 use super::connection::Connection;
+use super::encoding::Inflater;
 use super::fault::Fault;
 use super::pool::Pool;
+use super::transport::Running;
 
 /// How long the rest of a body that nobody needs is read, to keep its connection.
 const DRAIN_TIME: Duration = Duration::from_secs(1);
@@ -26,6 +28,9 @@ pub(super) struct Response {
     /// It goes back to the pool at the end of the body.
     connection: Option<Connection>,
     pool: Arc<Pool>,
+    inflater: Option<Box<Inflater>>,
+    /// Held until the end of the body, if a request's answer is to come in it.
+    running: Option<Running>,
 }
 
 impl Response {
@@ -33,8 +38,19 @@ impl Response {
         inner: hyper::Response<Incoming>,
         connection: Connection,
         pool: Arc<Pool>,
+        running: Option<Running>,
     ) -> Self {
-        Self { inner, connection: Some(connection), pool }
+        let encoding = inner.headers().get(header::CONTENT_ENCODING);
+        let inflater = encoding.and_then(|it| Inflater::of(it.as_bytes())).map(Box::new);
+        Self { inner, connection: Some(connection), pool, inflater, running }
+    }
+
+    pub(super) fn count_as(&mut self, running: Running) {
+        self.running = Some(running);
+    }
+
+    pub(super) fn stop_counting(&mut self) {
+        self.running = None;
     }
 
     pub(super) fn status(&self) -> u16 {
@@ -80,19 +96,38 @@ impl Response {
         if self.connection.is_none() {
             return;
         }
-        let read = async { while let Ok(Some(_)) = self.next_chunk().await {} };
+        self.stop_counting();
+        let read = async { while let Ok(Some(_)) = self.next_raw_chunk().await {} };
         let _ = tokio::time::timeout(DRAIN_TIME, read).await;
     }
 
     async fn next_chunk(&mut self) -> Result<Option<Bytes>, Fault> {
+        loop {
+            if let Some(inflater) = &mut self.inflater
+                && let Some(part) = inflater.next()?
+            {
+                return Ok(Some(part));
+            }
+            match (self.next_raw_chunk().await?, &mut self.inflater) {
+                (Some(chunk), Some(inflater)) => inflater.feed(chunk),
+                (chunk, _) => return Ok(chunk),
+            }
+        }
+    }
+
+    async fn next_raw_chunk(&mut self) -> Result<Option<Bytes>, Fault> {
         while let Some(connection) = &mut self.connection
             && let Some(frame) = connection.drive(self.inner.body_mut().frame()).await
         {
-            if let Ok(data) = frame.map_err(|_| Fault::Broken)?.into_data() {
+            let frame = frame.map_err(|_| Fault::Broken).inspect_err(|_| self.stop_counting())?;
+            if let Ok(data) = frame.into_data() {
                 return Ok(Some(data));
             }
         }
-        self.connection.take().into_iter().for_each(|connection| self.pool.keep(connection));
+        self.stop_counting();
+        if let Some(connection) = self.connection.take() {
+            self.pool.keep(connection);
+        }
         Ok(None)
     }
 }
@@ -103,12 +138,14 @@ pub(super) struct Events {
     unread: Bytes,
     limit: usize,
     retry: Option<Duration>,
+    /// The data of the last `endpoint` event.
+    address: Option<String>,
 }
 
 impl Events {
     pub(super) fn new(limit: usize) -> Self {
         let decoder = SseDecoder::with_limit(NonZeroUsize::new(limit).unwrap_or(NonZeroUsize::MIN));
-        Self { decoder, unread: Bytes::new(), limit, retry: None }
+        Self { decoder, unread: Bytes::new(), limit, retry: None, address: None }
     }
 
     /// The id from which the stream can be resumed.
@@ -127,6 +164,13 @@ impl Events {
         self.decoder.reconnect();
     }
 
+    /// Reads on to the event in which the old transport says where to post. Some servers send a
+    /// greeting before it.
+    pub(super) async fn address(&mut self, response: &mut Response) -> Option<String> {
+        while let Ok(Some(_)) = self.next(response).await {}
+        self.address.take()
+    }
+
     /// The data of the next message, or `None` at the response's end.
     pub(super) async fn next(&mut self, response: &mut Response) -> Result<Option<Vec<u8>>, Fault> {
         loop {
@@ -136,7 +180,10 @@ impl Events {
                     self.retry = Some(Duration::from_millis(ms.into()))
                 }
                 Some(Ok(SseEvent::Message(event))) => match &*event.event {
-                    "endpoint" => return Err(Fault::OldTransport),
+                    "endpoint" => {
+                        self.address = Some(event.data.trim().into());
+                        return Err(Fault::OldTransport);
+                    }
                     "message" if !event.data.trim().is_empty() => {
                         return Ok(Some(event.data.into()));
                     }

@@ -16,10 +16,18 @@ use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
+use super::dialer::OpenError;
+use super::tls::Tls;
+
 pub(super) type Request = hyper::Request<Full<Bytes>>;
 
 /// The part of hyper that reads and writes a socket.
-type Io = http1::Connection<TokioIo<Shared>, Full<Bytes>>;
+type Io = http1::Connection<TokioIo<Box<dyn Stream>>, Full<Bytes>>;
+
+/// A socket, with or without TLS.
+trait Stream: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
+
+impl<S: AsyncRead + AsyncWrite + Send + Sync + Unpin> Stream for S {}
 
 /// Dropping it closes the socket, which from 2026-07-28 on cancels its request.
 pub(super) struct Connection {
@@ -31,9 +39,17 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub(super) async fn over(socket: TcpStream) -> hyper::Result<Self> {
+    /// With `tls` comes the name of the host.
+    pub(super) async fn over(
+        socket: TcpStream,
+        tls: Option<(&Tls, &str)>,
+    ) -> Result<Self, OpenError> {
         let socket = Arc::new(socket);
-        let (sender, io) = http1::handshake(TokioIo::new(Shared(socket.clone()))).await?;
+        let stream: Box<dyn Stream> = match tls {
+            Some((tls, host)) => Box::new(tls.connect(host, Shared(socket.clone())).await?),
+            None => Box::new(Shared(socket.clone())),
+        };
+        let (sender, io) = http1::handshake(TokioIo::new(stream)).await?;
         Ok(Self { sender, io: Some(Box::new(io)), socket })
     }
 

@@ -7,6 +7,7 @@ use tokio::sync::watch;
 
 use super::endpoint::Endpoint;
 use super::listener::{self, Owner};
+use super::tls::TlsError;
 use crate::reach::dial::{DialError, connect};
 
 pub(crate) struct Dialer {
@@ -28,6 +29,10 @@ pub(crate) enum OpenError {
         "the system cannot tell who owns its port, so no secret goes there until a request does"
     )]
     Unproven,
+    #[error(transparent)]
+    Tls(#[from] TlsError),
+    #[error(transparent)]
+    Http(#[from] hyper::Error),
 }
 
 impl Dialer {
@@ -86,8 +91,18 @@ impl OpenError {
     pub(crate) fn is_absence(&self) -> bool {
         match self {
             Self::Dial(error) => error.is_refusal(),
-            Self::Stranger(_) => true,
-            Self::Unproven => false,
+            Self::Stranger(_) | Self::Tls(_) => true,
+            Self::Unproven | Self::Http(_) => false,
         }
+    }
+
+    /// Whether the app's queue of connections is full. Linux and macOS then leave a connect unanswered.
+    pub(super) fn is_silence(&self) -> bool {
+        matches!(self, Self::Dial(DialError::Silent(_)))
+    }
+
+    /// Whether a full queue may be the cause. Windows then refuses a connect, and macOS may reset it.
+    pub(super) fn may_be_backlog(&self) -> bool {
+        matches!(self, Self::Dial(_) | Self::Tls(TlsError::Handshake(_)))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use gangway_protocol::Name;
@@ -35,6 +36,7 @@ pub(crate) struct Endpoint {
     headers: HeaderMap,
     /// The variable that should hold a token, if it holds none that can be used.
     missing_token: Option<String>,
+    ca_file: Option<PathBuf>,
 }
 
 /// Wrong usage. None of these quotes a header's value or a query.
@@ -42,7 +44,7 @@ pub(crate) struct Endpoint {
 pub(crate) enum EndpointError {
     #[error("--url is not a URL; it looks like http://127.0.0.1:3845/mcp")]
     NotAUrl,
-    #[error("--url must be plain http to localhost, 127.0.0.1 or [::1], and {0} is not")]
+    #[error("--url must be http or https to localhost, 127.0.0.1 or [::1], and {0} is not")]
     NotLoopback(String),
     #[error("--url cannot hold a user name or a password; use --bearer-env or --header")]
     Credentials,
@@ -84,7 +86,21 @@ impl Endpoint {
                 None => missing_token = Some(variable.to_owned()),
             }
         }
-        Ok(Self { url, addresses, headers, missing_token })
+        Ok(Self { url, addresses, headers, missing_token, ca_file: None })
+    }
+
+    pub(crate) fn with_ca_file(self, ca_file: Option<PathBuf>) -> Self {
+        Self { ca_file, ..self }
+    }
+
+    pub(crate) fn ca_file(&self) -> Option<&Path> {
+        self.ca_file.as_deref()
+    }
+
+    /// The name in the app's certificate, if the URL is `https`.
+    pub(crate) fn tls_host(&self) -> Option<&str> {
+        let host = self.url.host().filter(|_| self.url.scheme_str() == Some("https"))?;
+        Some(host.trim_matches(['[', ']']))
     }
 
     /// The name that stands for this URL as an instance, and keeps its catalog apart.
@@ -125,6 +141,24 @@ impl Endpoint {
         }
     }
 
+    /// The path that an address of the app's stands for, unless that leads to another server. The
+    /// address may be relative to the URL, as `?sessionId=1` and `messages` are.
+    pub(super) fn resolve(&self, address: &str) -> Option<PathAndQuery> {
+        let path = self.url.path();
+        let has_scheme = address.split(['/', '?']).next().is_some_and(|it| it.ends_with(':'));
+        let whole = match address.as_bytes().first() {
+            _ if has_scheme => address.to_owned(),
+            Some(b'/') => address.to_owned(),
+            None | Some(b'?') => format!("{path}{address}"),
+            Some(_) => {
+                let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+                format!("{folder}/{}", address.trim_start_matches("./"))
+            }
+        };
+        let to = whole.parse().ok().filter(|to| self.is_same_server(to))?;
+        to.path_and_query().cloned()
+    }
+
     /// Takes the user's secrets out of each string in the `error` of a reply. What is too large to
     /// look through is left out.
     pub(super) fn hide_in_error(&self, line: Bytes) -> Bytes {
@@ -137,6 +171,11 @@ impl Endpoint {
             is_changed.then(|| text::replace(reply.text, raw, &hidden.to_string()))
         });
         changed.map_or(line, Bytes::from)
+    }
+
+    pub(super) fn hide_in_json(&self, mut value: Value) -> String {
+        self.hide_in(&mut value);
+        self.hide(&value.to_string())
     }
 
     fn hide_in(&self, value: &mut Value) {
@@ -164,7 +203,7 @@ impl Endpoint {
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let authority = self.url.authority().map_or("", |it| it.as_str());
-        write!(f, "http://{authority}{}", self.url.path())
+        write!(f, "{}://{authority}{}", self.url.scheme_str().unwrap_or_default(), self.url.path())
     }
 }
 
@@ -177,11 +216,12 @@ fn addresses_of(url: &Uri) -> Result<Vec<SocketAddr>, EndpointError> {
     }
     let host = authority.host();
     let port = match &authority.as_str()[host.len()..] {
+        "" if scheme == "https" => 443,
         "" => 80,
         _ => authority.port_u16().filter(|port| *port != 0).ok_or(EndpointError::NotAUrl)?,
     };
     let ips: Vec<IpAddr> = match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-        _ if scheme != "http" => Vec::new(),
+        _ if !matches!(scheme, "http" | "https") => Vec::new(),
         Ok(ip) if ip.is_loopback() => vec![ip],
         _ if host.eq_ignore_ascii_case("localhost") => {
             vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]
@@ -220,12 +260,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_plain_http_to_the_loopback_is_an_endpoint() {
-        for url in ["http://127.0.0.1:1/mcp", "http://[::1]:1", " http://LOCALHOST/a?b "] {
+    fn only_http_to_the_loopback_is_an_endpoint() {
+        for url in ["http://127.0.0.1:1/mcp", "https://[::1]:1", " http://LOCALHOST/a?b "] {
             assert!(Endpoint::new(url, None, &[]).is_ok(), "{url}");
         }
         for url in [
-            "https://localhost/mcp",
+            "ws://localhost/mcp",
+            "https://example.invalid/mcp",
             "http://192.0.2.1/mcp",
             "http://0.0.0.0:1/mcp",
             "http://localhost.example/mcp",
@@ -236,6 +277,21 @@ mod tests {
             "/mcp",
         ] {
             assert!(Endpoint::new(url, None, &[]).is_err(), "{url}");
+        }
+    }
+
+    #[test]
+    fn the_address_in_an_old_stream_may_be_relative() {
+        let endpoint = Endpoint::new("http://localhost:7/a/sse?key=1", None, &[]).unwrap();
+        for (address, path) in [
+            ("?s=1", Some("/a/sse?s=1")),
+            ("messages?s=http://b", Some("/a/messages?s=http://b")),
+            ("/messages/?s=1", Some("/messages/?s=1")),
+            ("http://127.0.0.1:7/m?s=1", Some("/m?s=1")),
+            ("http://localhost:8/m", None),
+            ("//localhost:8/m", None),
+        ] {
+            assert_eq!(endpoint.resolve(address).as_ref().map(PathAndQuery::as_str), path);
         }
     }
 

@@ -6,11 +6,17 @@ use gangway_protocol::wire::code;
 /// `Display` gives the cause and the remedy, in a form that can follow "… failed: ".
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Fault {
+    /// Holds the app's own words in brackets, if it gave any.
     #[error(
-        "it answers HTTP {0}, and so wants a token or refuses this one. Give the right one with \
+        "it answers HTTP {0}{1}, and so wants a token or refuses this one. Give the right one with \
          --bearer-env or --header"
     )]
-    Denied(u16),
+    Denied(u16, String),
+    /// Holds the app's own words in brackets.
+    #[error(
+        "it refuses the request with HTTP 403{0}. If that asks for a header, give it with --header"
+    )]
+    Forbidden(String),
     #[error(
         "it answers HTTP {0}, so it has no MCP endpoint at that path. Check --url; most end in /mcp"
     )]
@@ -24,12 +30,14 @@ pub(crate) enum Fault {
         "it answers with a web page (HTTP 200), not with MCP. Check the port and the path in --url"
     )]
     Page,
-    #[error(
-        "it speaks the old HTTP+SSE transport at that path. Put its Streamable HTTP endpoint in \
-         --url, which mostly ends in /mcp, or update the app"
-    )]
+    #[error("it answers with a stream of the old HTTP+SSE transport, where no answer comes")]
     OldTransport,
-    /// Holds the app's own words in brackets, if it gave a JSON-RPC error.
+    #[error(
+        "its stream says to post messages to another server, and Gangway stays with the one in \
+         --url. Check the address in the app's MCP settings"
+    )]
+    ForeignAddress,
+    /// Holds the app's own words in brackets, if it gave any.
     #[error("it answers HTTP {0}{1}. Check the app's log")]
     Status(u16, String),
     #[error("its reply ended without an answer. Check the app's log")]
@@ -54,6 +62,7 @@ impl Fault {
             Self::Redirect(303, _)
             | Self::Status(..=400 | 422 | 500.., _)
             | Self::NoAnswer
+            | Self::OldTransport
             | Self::Unreadable
             | Self::TooLarge(_)
             | Self::Broken => Delivery::Unknown,
@@ -71,7 +80,7 @@ impl Fault {
 
     /// Whether a server from before 2026-07-28 may answer a later revision's request so.
     pub(crate) fn may_be_legacy(&self) -> bool {
-        matches!(self, Self::NoEndpoint(_) | Self::Status(400..500, _))
+        matches!(self, Self::NoEndpoint(_) | Self::Status(400..500, _) | Self::OldTransport)
     }
 
     /// A clause for the log, with no text of the app's.
@@ -80,6 +89,8 @@ impl Fault {
             Self::Redirect(status, _) | Self::Status(status, _) => {
                 format!("it answers HTTP {status}")
             }
+            Self::Denied(status, _) => Self::Denied(*status, String::new()).to_string(),
+            Self::Forbidden(_) => "it answers HTTP 403".into(),
             other => other.to_string(),
         }
     }

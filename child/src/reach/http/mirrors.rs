@@ -109,8 +109,7 @@ fn collect(schema: &Value, path: &mut Vec<String>, mirrors: &mut Vec<Mirror>) ->
         path.push(key.clone());
         if let Some(name) = property.get(KEYWORD) {
             let name = name.as_str().filter(|name| !name.is_empty())?;
-            let is_compound = |kind| property["type"] == kind;
-            if ["object", "array", "number"].into_iter().any(is_compound) {
+            if !is_mirrorable(&property["type"]) {
                 return None;
             }
             let header = format!("mcp-param-{name}").parse().ok()?;
@@ -120,6 +119,15 @@ fn collect(schema: &Value, path: &mut Vec<String>, mirrors: &mut Vec<Mirror>) ->
         path.pop();
     }
     Some(())
+}
+
+/// Whether a `type` is a string, an integer or a boolean. In a list, it may also allow `null`.
+fn is_mirrorable(kind: &Value) -> bool {
+    let is_plain = |kind: &Value| matches!(kind.as_str(), Some("string" | "integer" | "boolean"));
+    match kind.as_array() {
+        Some(all) => all.iter().any(is_plain) && all.iter().all(|it| is_plain(it) || it == "null"),
+        None => is_plain(kind),
+    }
 }
 
 /// A property of the keyword's name is no use of it, and nor is sample data.
@@ -141,6 +149,11 @@ fn as_text(json: &str) -> Option<String> {
     match json.as_bytes().first()? {
         b'"' => envelope::string(json).map(String::from),
         b'n' | b'{' | b'[' => None,
+        // An integer keeps its digits, of which a float would round those beyond 2^53.
+        _ if !json.contains(['e', 'E']) => {
+            let whole = json.split_once('.').filter(|(_, rest)| rest.bytes().all(|it| it == b'0'));
+            Some(whole.map_or(json, |(digits, _)| digits).to_owned())
+        }
         _ => Some(json.parse().map_or_else(|_| json.to_owned(), |number: f64| number.to_string())),
     }
 }
@@ -184,6 +197,9 @@ mod tests {
             json!({"a": marked("string", "")}),
             json!({"a": marked("string", "A b")}),
             json!({"a": marked("number", "A")}),
+            json!({"a": marked("null", "A")}),
+            json!({"a": {KEYWORD: "A"}}),
+            json!({"a": {"type": ["string", "object"], KEYWORD: "A"}}),
             json!({"a": marked("string", "A"), "b": marked("string", "a")}),
             json!({"a": {"items": marked("string", "A")}}),
         ] {

@@ -1,4 +1,4 @@
-//! Streamable HTTP to an app that serves MCP on a loopback URL.
+//! Streamable HTTP or HTTP+SSE to an app that serves MCP on a loopback URL.
 
 pub(crate) mod dialer;
 pub(crate) mod endpoint;
@@ -7,11 +7,15 @@ pub(crate) mod fault;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
 pub(crate) mod outgoing;
+pub(crate) mod session;
+pub(crate) mod tls;
 pub(crate) mod transport;
 
 mod body;
 mod connection;
+mod encoding;
 mod listener;
 mod mirrors;
 mod pool;
 mod rejection;
+mod spare;

@@ -21,6 +21,7 @@ pub(crate) enum Role {
     Discover,
     Listen,
     ListTools,
+    Call,
     OtherRequest,
     Initialized,
     /// It cancels the request with this id.
@@ -54,6 +55,7 @@ impl Role {
             method::DISCOVER => Self::Discover,
             method::LISTEN => Self::Listen,
             method::LIST_TOOLS => Self::ListTools,
+            method::CALL_TOOL => Self::Call,
             _ => Self::OtherRequest,
         }
     }

@@ -22,6 +22,9 @@ pub(super) struct Pool {
     idle: Mutex<Vec<(Instant, Connection)>>,
     is_sweeping: AtomicBool,
     newcomers: Arc<()>,
+    /// Set once the app has closed a connection that it had promised to keep. Each request then gets
+    /// a new one, since a call that met such a close would be `unknown`.
+    is_distrusted: AtomicBool,
 }
 
 impl Pool {
@@ -29,13 +32,30 @@ impl Pool {
     pub(super) fn take(&self) -> Option<Connection> {
         loop {
             let (since, connection) = locked(&self.idle).pop()?;
-            if since.elapsed() < REUSE_FOR && connection.is_quiet() {
+            if since.elapsed() >= REUSE_FOR {
+                continue;
+            } else if connection.is_quiet() {
                 return Some(connection);
             }
+            self.distrust();
         }
     }
 
+    pub(super) fn distrust(&self) {
+        self.is_distrusted.store(true, Ordering::Relaxed);
+        locked(&self.idle).clear();
+    }
+
+    /// Starts anew for a new link. An app that quits closes its connections too.
+    pub(super) fn reset(&self) {
+        self.is_distrusted.store(false, Ordering::Relaxed);
+        locked(&self.idle).clear();
+    }
+
     pub(super) fn keep(self: &Arc<Self>, connection: Connection) {
+        if self.is_distrusted.load(Ordering::Relaxed) {
+            return;
+        }
         let mut idle = locked(&self.idle);
         if idle.len() < MAX_IDLE && connection.is_free() {
             idle.push((Instant::now(), connection));

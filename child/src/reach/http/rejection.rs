@@ -1,14 +1,17 @@
-//! A response whose status is no success.
+//! A response whose status is no success, and what it says of the session.
 
 use std::time::Duration;
 
 use bytes::Bytes;
+use gangway_protocol::failure::Delivery;
 use gangway_protocol::wire::envelope::{self, Envelope, Kind};
 use gangway_protocol::wire::{Id, code};
 
 use super::body::{Response, as_line};
 use super::endpoint::Endpoint;
 use super::fault::Fault;
+use super::outgoing::Role;
+use super::session::Session;
 
 /// How much of its body is read, and for how long.
 const MAX_BODY: usize = 64 * 1024;
@@ -21,36 +24,100 @@ pub(super) struct Rejection {
     status: u16,
     /// Its body as a line, if that is a JSON-RPC error.
     reply: Option<Bytes>,
+    /// That error's message, or else any other body but a web page. The user's secrets are taken out.
+    words: String,
+}
+
+/// What a rejection means, once the session's probe has been rejected too.
+#[derive(Debug, PartialEq)]
+pub(super) enum Verdict {
+    /// The two have nothing to do with the session.
+    Alive,
+    /// The app has forgotten the session. The message may have run before that.
+    Forgotten,
+    /// The app has forgotten the session, and rejected the message for that.
+    Unseen,
 }
 
 impl Rejection {
-    pub(super) async fn read(response: &mut Response, endpoint: &Endpoint) -> Self {
+    pub(super) async fn read(mut response: Response, endpoint: &Endpoint) -> Self {
         let body = tokio::time::timeout(READ_TIME, response.collect(MAX_BODY)).await;
         let line = as_line(body.ok().and_then(Result::ok).unwrap_or_default());
-        let is_error = Envelope::read(&line).is_ok_and(|reply| reply.fields.error.is_some());
-        Self { status: response.status(), reply: is_error.then(|| endpoint.hide_in_error(line)) }
+        let status = response.status();
+        if Envelope::read(&line).is_ok_and(|reply| reply.fields.error.is_some()) {
+            return Self::of_error(status, endpoint.hide_in_error(line));
+        }
+        // Other JSON is written anew, so that no escape hides a secret from the search for it.
+        let words = match serde_json::from_slice::<serde_json::Value>(&line) {
+            Ok(value) => endpoint.hide_in_json(value),
+            Err(_) if line.trim_ascii_start().starts_with(b"<") => String::new(),
+            Err(_) => endpoint.hide(String::from_utf8_lossy(&line).trim()),
+        };
+        Self { status, reply: None, words }
     }
 
-    /// MCP wants 404 for a session that the app does not know, and servers built from the TypeScript
-    /// SDK's examples say 400. Others use both for a request that has failed.
+    /// `line` is a JSON-RPC error with no secret in it.
+    pub(super) fn of_error(status: u16, line: Bytes) -> Self {
+        let words = Envelope::read(&line).ok().and_then(|reply| {
+            envelope::string(envelope::member(reply.fields.error?, "message")?).map(String::from)
+        });
+        Self { status, reply: Some(line), words: words.unwrap_or_default() }
+    }
+
+    /// MCP wants 404 for a session that the app does not know. Real servers say 400, 401, 410, 500 or
+    /// 503, or give an error under 200. They use each of those for a request that has failed, too.
     pub(super) fn may_be_of_session(&self) -> bool {
-        matches!(self.status, 400 | 404) && self.code() != Some(code::METHOD_NOT_FOUND)
+        !matches!(self.status, 405 | 429) && self.code() != Some(code::METHOD_NOT_FOUND)
     }
 
-    /// Whether it is the same as another, and so has nothing to do with its request.
-    pub(super) fn is_like(&self, other: &Self) -> bool {
-        (self.status, self.code()) == (other.status, other.code())
+    /// `role` is that of the rejected message, and `None` for the session's stream.
+    pub(super) fn judge(&self, probe: &Self, role: Option<&Role>, session: &Session) -> Verdict {
+        let is_alike = (self.status, self.code()) == (probe.status, probe.code());
+        let is_usual = is_alike && session.has_id() && matches!(self.status, 400 | 404);
+        // A probe that has never passed may fail for reasons of its own. A new session is then worth
+        // trying for a call, but the child's own requests would open one after another without end.
+        let is_proven = session.has_passed_probe();
+        if !probe.may_be_of_session() || !(is_proven || is_usual || role == Some(&Role::Call)) {
+            return Verdict::Alive;
+        }
+        let is_unseen = match self.status {
+            404 if is_usual => true,
+            _ if !is_proven => false,
+            _ if role == Some(&Role::ListTools) => true,
+            400..500 if is_alike && self.words == probe.words => true,
+            // Under 200 or 5xx, a call may be what has broken the app.
+            _ => self.reply.is_none() && self.fault().delivery() == Delivery::NotSent,
+        };
+        if is_unseen { Verdict::Unseen } else { Verdict::Forgotten }
+    }
+
+    /// Whether it refuses `initialize` for coming a second time. MCP has no code for that, and an app
+    /// that refuses a client for any other reason must not be got round.
+    pub(super) fn refuses_second_opening(&self) -> bool {
+        self.status == 409 || self.words.to_lowercase().contains("already")
     }
 
     /// The app's own error for the request `id`, or else what the status means.
     pub(super) fn answer_to(&self, id: &Id) -> Result<Bytes, Fault> {
         let is_answer =
             self.envelope().is_some_and(|it| it.kind == Kind::Response(Some(id.clone())));
-        match (self.status, self.reply.clone().filter(|_| is_answer)) {
-            (401 | 403, _) => Err(Fault::Denied(self.status)),
-            (_, Some(answer)) => Ok(answer),
-            (404 | 405, None) => Err(Fault::NoEndpoint(self.status)),
-            (_, None) => Err(Fault::Status(self.status, self.quote().unwrap_or_default())),
+        let answer = self.reply.clone().filter(|_| is_answer && !matches!(self.status, 401 | 403));
+        answer.ok_or_else(|| self.fault())
+    }
+
+    pub(super) fn status(&self) -> u16 {
+        self.status
+    }
+
+    fn fault(&self) -> Fault {
+        let words = self.words.chars().filter(|it| !it.is_control()).take(MAX_QUOTED);
+        let words: String = words.collect();
+        let quote = if words.is_empty() { words } else { format!(" ({words})") };
+        match self.status {
+            403 if !quote.is_empty() => Fault::Forbidden(quote),
+            401 | 403 => Fault::Denied(self.status, quote),
+            404 | 405 => Fault::NoEndpoint(self.status),
+            _ => Fault::Status(self.status, quote),
         }
     }
 
@@ -61,9 +128,28 @@ impl Rejection {
     fn code(&self) -> Option<i64> {
         code::of(self.envelope()?.fields.error?)
     }
+}
 
-    fn quote(&self) -> Option<String> {
-        let words = envelope::string(envelope::member(self.envelope()?.fields.error?, "message")?)?;
-        Some(format!(" ({})", words.chars().take(MAX_QUOTED).collect::<String>()))
+#[cfg(test)]
+mod tests {
+    use gangway_protocol::wire::message;
+
+    use super::*;
+
+    #[test]
+    fn a_call_is_unseen_only_if_its_rejection_cannot_come_from_running_it() {
+        let error =
+            |status, words| Rejection::of_error(status, message::error(&Id::Int(1), -32000, words));
+        let judge = |session: &Session, status, words| {
+            error(status, words).judge(&error(status, "No session"), Some(&Role::Call), session)
+        };
+        let session = Session::default();
+        assert_eq!(judge(&session, 400, "No session"), Verdict::Forgotten);
+        session.on_probe_passed();
+        assert_eq!(judge(&session, 400, "No session"), Verdict::Unseen);
+        assert_eq!(judge(&session, 400, "The tool raised"), Verdict::Forgotten);
+        assert_eq!(judge(&session, 200, "No session"), Verdict::Forgotten);
+        assert_eq!(judge(&session, 503, "No session"), Verdict::Forgotten);
+        assert_eq!(judge(&session, 429, "No session"), Verdict::Alive);
     }
 }

@@ -1,22 +1,22 @@
 //! The decisions of a link on HTTP: which exchanges run, which wait, and when the link is over.
 
+mod renewal;
+
 use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use gangway_protocol::wire::frame::Frame;
 
+use self::renewal::is_question;
 use super::interface::Event;
 use super::link::Unsent;
 use crate::reach::http::exchange::{Outcome, Report};
 use crate::reach::http::fault::{Fault, Lapse};
 use crate::reach::http::outgoing::{Outgoing, Role};
-use crate::reach::http::transport::Session;
+use crate::reach::http::session::Session;
 
 /// How many messages may be on their way. Each has a connection, and may hold one reply.
 const MAX_OPEN: usize = 1024;
-
-/// How long lines wait for the session's stream. Some servers send no headers before an event.
-const STREAM_WAIT: Duration = Duration::from_millis(250);
 
 /// The pause before a stream that has ended is opened again beside other requests.
 const REOPEN_PAUSE: Duration = Duration::from_millis(500);
@@ -35,9 +35,13 @@ pub(crate) enum Order {
 pub(crate) struct Exchanges {
     session: Session,
     open: HashMap<u64, Open>,
-    /// The streams that have ended, each with the time at which it is opened again.
+    /// The streams that have ended, and an opening that has failed beside stale calls, each with the
+    /// time of its next try.
     paused: VecDeque<(Instant, Open)>,
     last_key: u64,
+    /// The exchanges up to this key belong to a session that the app has forgotten.
+    last_stale_key: u64,
+    renewed_at: Option<Instant>,
     /// The exchange that later lines wait for, since requests on two connections keep no order.
     barrier: Option<Barrier>,
     /// Why nothing more is sent, while the last exchanges end.
@@ -53,6 +57,7 @@ struct Open {
 }
 
 struct Barrier {
+    /// No exchange has the key 0.
     key: u64,
     until: Option<Instant>,
 }
@@ -60,6 +65,15 @@ struct Barrier {
 impl Open {
     fn is_stream(&self) -> bool {
         self.message.as_ref().is_none_or(|message| message.role == Role::Listen)
+    }
+
+    fn has_role(&self, role: &Role) -> bool {
+        self.message.as_ref().is_some_and(|message| message.role == *role)
+    }
+
+    /// Whether it is a request that may take long, and cannot be made again.
+    fn is_work(&self) -> bool {
+        self.has_role(&Role::Call) || self.has_role(&Role::OtherRequest)
     }
 }
 
@@ -87,29 +101,40 @@ impl Exchanges {
         while self.paused.front().is_some_and(|(at, _)| now >= *at)
             && let Some((_, stream)) = self.paused.pop_front()
         {
-            self.start(stream);
+            let is_opening = stream.has_role(&Role::Initialize);
+            let key = self.start(stream);
+            if is_opening {
+                self.barrier = Some(Barrier { key, until: None });
+            }
         }
     }
 
     /// Gives the session up. Returns it if the app has to be told.
     pub(crate) fn take_session(&mut self) -> Option<Session> {
-        Some(std::mem::take(&mut self.session)).filter(|it| it.has_id() && self.lapse.is_none())
+        let session = std::mem::take(&mut self.session);
+        // The next child in that session could get such a request's answer for one of its own.
+        if self.open.values().any(Open::is_work) {
+            session.forbid_reuse();
+        }
+        Some(session).filter(|it| it.needs_farewell() && self.lapse.is_none())
     }
 
     pub(crate) fn send(&mut self, message: Outgoing, unsent: Option<Unsent>) {
         let is_barrier = matches!(message.role, Role::Initialize | Role::Initialized);
         match (&message.role, &message.id) {
             (Role::Cancel(id), _) => {
-                self.stop(|open| {
+                self.stop(|_, open| {
                     open.message.as_ref().is_some_and(|it| it.id.as_ref() == Some(id))
                 });
+                self.stop_stale_streams();
                 // From 2026-07-28 on, the closed connection is the whole of a cancel.
                 if !self.session.is_open() {
                     return;
                 }
             }
             (Role::Initialize, _) => {
-                self.stop(|open| open.message.is_none());
+                let stale = self.last_stale_key;
+                self.stop(|key, open| key > stale && open.message.is_none());
                 let ended = self.take_session();
                 self.orders.extend(ended.map(Order::EndSession));
             }
@@ -124,14 +149,21 @@ impl Exchanges {
     }
 
     pub(crate) fn on_report(&mut self, key: u64, report: Report, now: Instant) {
+        let is_stale = key <= self.last_stale_key;
         match report {
+            // The answer to a forgotten session's question would go to the new session.
+            Report::Message(line) if is_stale && is_question(&line) => {}
             Report::Message(line) => self.tell(Event::FromApp(Frame::Line(line))),
-            Report::Opened(session) => self.session = session,
+            Report::Opened(_) | Report::Forgotten if is_stale => {}
+            Report::Opened(session) => self.on_opened(session),
             Report::Listening => drop(self.barrier.take_if(|barrier| barrier.key == key)),
+            Report::Forgotten => self.on_lapse(Lapse::Forgotten, now),
             Report::Ended(outcome) => {
                 self.barrier.take_if(|barrier| barrier.key == key);
-                if let Some(open) = self.open.remove(&key) {
-                    self.on_ended(open, outcome, now);
+                match self.open.remove(&key) {
+                    Some(open) if is_stale => self.on_stale_ended(open, outcome),
+                    Some(open) => self.on_ended(open, outcome, now),
+                    None => {}
                 }
                 // A stream has ended, so the app may have restarted, and a new link sets everything
                 // up again before the next call. That has no use while the app knows the session,
@@ -146,13 +178,29 @@ impl Exchanges {
         }
     }
 
-    fn on_ended(&mut self, Open { message, unsent }: Open, outcome: Outcome, now: Instant) {
-        match (outcome, message) {
+    fn on_opened(&mut self, session: Session) {
+        self.session = session;
+        if self.session.is_old() && self.lapse.is_none() {
+            self.start(Open::default());
+        }
+    }
+
+    fn on_ended(&mut self, open: Open, outcome: Outcome, now: Instant) {
+        // The end of the link would cost the stale calls their answers, so the opening is tried again.
+        if open.has_role(&Role::Initialize)
+            && !matches!(outcome, Outcome::Done)
+            && self.lapse.is_none()
+            && self.has_stale_work()
+        {
+            self.barrier = Some(Barrier { key: 0, until: None });
+            return self.paused.push_back((now + REOPEN_PAUSE, open));
+        }
+        match (outcome, open.message) {
             (Outcome::Unsent(lapse), _) => {
-                self.begin_closing(lapse);
-                unsent.into_iter().for_each(|request| self.tell(Event::NotSeen(request)));
+                self.on_lapse(lapse, now);
+                self.give_back(open.unsent);
             }
-            (Outcome::Lost(lapse), _) => self.begin_closing(lapse),
+            (Outcome::Lost(lapse), _) => self.on_lapse(lapse, now),
             (Outcome::Failed(fault), Some(Outgoing { id: Some(id), role, .. })) => {
                 self.tell(match role {
                     Role::Discover if fault.may_be_legacy() => Event::RequestFailed(id, fault),
@@ -164,12 +212,18 @@ impl Exchanges {
             (Outcome::Interrupted, message) => {
                 self.paused.push_back((now + REOPEN_PAUSE, Open { message, unsent: None }));
             }
-            (_, Some(Outgoing { role: Role::Initialized, .. })) if self.session.is_open() => {
+            (_, Some(Outgoing { role: Role::Initialized, .. }))
+                if self.session.is_open() && !self.session.is_old() =>
+            {
                 let key = self.start(Open::default());
-                self.barrier = Some(Barrier { key, until: Some(now + STREAM_WAIT) });
+                self.barrier = Some(Barrier { key, until: None });
             }
             _ => {}
         }
+    }
+
+    fn give_back(&mut self, unsent: Option<Unsent>) {
+        self.orders.extend(unsent.map(|request| Order::Tell(Event::NotSeen(request))));
     }
 
     fn start(&mut self, open: Open) -> u64 {
@@ -180,16 +234,18 @@ impl Exchanges {
         self.last_key
     }
 
-    fn stop(&mut self, is_meant: impl Fn(&Open) -> bool) {
-        self.paused.retain(|(_, stream)| !is_meant(stream));
-        let stopped = self.open.extract_if(|_, open| is_meant(open));
+    /// `is_meant` gets each exchange with its key. A paused one counts as the newest.
+    fn stop(&mut self, is_meant: impl Fn(u64, &Open) -> bool) {
+        self.paused.retain(|(_, stream)| !is_meant(u64::MAX, stream));
+        let stopped = self.open.extract_if(|key, open| is_meant(*key, open));
         self.orders.extend(stopped.map(|(key, _)| Order::Abort(key)));
     }
 
     fn begin_closing(&mut self, lapse: Lapse) {
         if self.lapse.is_none() {
             self.lapse = Some(lapse);
-            self.stop(Open::is_stream);
+            self.paused.clear();
+            self.stop(|_, open| open.is_stream());
             self.tell(Event::Closing(lapse));
         }
     }

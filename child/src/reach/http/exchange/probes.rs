@@ -1,0 +1,87 @@
+//! The requests that an exchange makes for itself. None of them changes anything in the app.
+
+use bytes::Bytes;
+use gangway_protocol::mcp::{self, List, Pager, method};
+use gangway_protocol::wire::envelope::Envelope;
+use gangway_protocol::wire::message;
+use tokio::time::timeout;
+
+use super::answer::{Answer, Miss};
+use super::{Exchange, Outcome, Report, SIDE_TIME};
+use crate::reach::http::fault::{Fault, Lapse};
+use crate::reach::http::outgoing::Role;
+use crate::reach::http::rejection::{Rejection, Verdict};
+
+impl Exchange {
+    /// Finds out whether a rejection means that the app has forgotten the session, and reports it if
+    /// so. Fails if the message has provably not run then, so that it can be sent again.
+    pub(super) async fn check_session(
+        &self,
+        rejection: &Rejection,
+        role: Option<&Role>,
+    ) -> Result<(), Outcome> {
+        if rejection.may_be_of_session()
+            && let Err(Some(probe)) = self.probe().await
+        {
+            match rejection.judge(&probe, role, &self.session) {
+                Verdict::Alive => {}
+                Verdict::Forgotten => self.report(Report::Forgotten).await,
+                Verdict::Unseen => return Err(Outcome::Unsent(Lapse::Forgotten)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks the app something that it answers in any session that it knows. Fails with the rejection,
+    /// or with none if the reply has no form at all. Silence shows nothing, since the app may be busy.
+    pub(super) async fn probe(&self) -> Result<(), Option<Rejection>> {
+        if !self.session.is_open() {
+            return Ok(());
+        }
+        match timeout(SIDE_TIME, self.ask_own(self.session.probe())).await {
+            Ok(Ok(Answer { is_error: false, .. })) => self.session.on_probe_passed(),
+            Ok(Ok(Answer { line, .. })) => {
+                let rejection = Rejection::of_error(200, line);
+                return if rejection.may_be_of_session() { Err(Some(rejection)) } else { Ok(()) };
+            }
+            Ok(Err(Miss::Rejected(it))) if it.may_be_of_session() => return Err(Some(it)),
+            Ok(Err(
+                Miss::Accepted(_)
+                | Miss::Ended(Outcome::Failed(
+                    Fault::Broken | Fault::NoAnswer | Fault::Unreadable | Fault::Page,
+                )),
+            )) => return Err(None),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Notes a result that is as good as a probe's.
+    pub(super) fn on_result(&self, role: &Role) {
+        if *role == Role::ListTools && self.session.probe() == method::LIST_TOOLS {
+            self.session.on_probe_passed();
+        }
+    }
+
+    pub(super) async fn ask_own(&self, name: &str) -> Result<Answer, Miss> {
+        let id = self.transport.own_id();
+        self.ask(&message::request(&id, name, "{}"), &id).await
+    }
+
+    /// Reads the app's tools as the client of `request`, as far as that works.
+    pub(super) async fn learn_mirrors(&self, request: &Bytes) -> Option<()> {
+        let meta = mcp::protocol_meta(Envelope::read(request).ok()?.fields.meta?);
+        let mut pager = Pager::new(List::Tools, usize::MAX);
+        let mut params = mcp::list_params(Some(&meta), None);
+        loop {
+            let id = self.transport.own_id();
+            let list = message::request(&id, method::LIST_TOOLS, params);
+            let response = self.send(&list, true).await.ok()?;
+            let Answer { line, .. } = self.read_answer(response, &id, true).await.ok()?;
+            let reply = Envelope::read(&line).ok()?;
+            self.transport.mirrors().learn(&reply);
+            params =
+                mcp::list_params(Some(&meta), Some(pager.read(reply.fields.result?).ok()?.next?));
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The session's own stream, on which the app sends what belongs to no response.
+
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use gangway_protocol::mcp::method;
+use gangway_protocol::wire::message;
+use hyper::Method;
+use hyper::header::HeaderName;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+
+use super::{Exchange, Outcome, RETRY, Report, SIDE_TIME};
+use crate::reach::http::body::{Events, Response};
+use crate::reach::http::fault::{Fault, Lapse};
+use crate::reach::http::rejection::Rejection;
+use crate::reach::http::session::Session;
+use crate::reach::http::transport::SendError;
+
+const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
+
+/// How long the stream's headers are waited for. Some servers send none before an event.
+const HEADERS_WAIT: Duration = Duration::from_millis(250);
+
+/// A side question that takes longer may be held up by the stream.
+const PROMPT: Duration = Duration::from_millis(400);
+
+/// How long a server with one thread may take to notice that its stream is closed. It does so at its
+/// next keep-alive.
+const NOTICE_TIME: Duration = Duration::from_secs(120);
+
+/// Fails the requests that wait for the stream, however its exchange ends.
+struct Listening<'a>(&'a Session);
+
+impl Drop for Listening<'_> {
+    fn drop(&mut self) {
+        self.0.replies().on_stream_end(false);
+    }
+}
+
+impl Exchange {
+    /// Ends with `Done` if the app has no such stream, or serves nothing else while that is open.
+    pub(crate) async fn listen(self) {
+        let listening = Listening(&self.session);
+        let first_stream = self.session.first_stream().take();
+        let outcome = match first_stream {
+            Some((stream, events)) => self.follow_old_stream(stream, events).await,
+            None if self.transport.is_serial() => Outcome::Done,
+            None if self.session.begin_stream_check() => self.follow_unless_in_the_way().await,
+            None => self.follow_stream(&Notify::new()).await,
+        };
+        drop(listening);
+        if matches!(outcome, Outcome::Interrupted) {
+            self.transport.dialer().on_app_missed();
+        }
+        self.report(Report::Ended(outcome)).await;
+    }
+
+    async fn follow_old_stream(&self, mut stream: Response, mut events: Events) -> Outcome {
+        self.read_events(&mut stream, &mut events).await;
+        self.session.replies().on_stream_end(false);
+        self.transport.dialer().on_app_missed();
+        Outcome::Lost(if self.transport.is_gone().await { Lapse::Gone } else { Lapse::Forgotten })
+    }
+
+    /// A server that serves one request at a time answers nothing while the stream is open. A busy app
+    /// looks the same, so the stream is given up only if the app is slow with it and prompt without
+    /// it, twice over.
+    async fn follow_unless_in_the_way(&self) -> Outcome {
+        for name in [method::PING, self.session.probe()] {
+            let opened = Notify::new();
+            let mut stream = Box::pin(self.follow_stream(&opened));
+            let is_prompt = async {
+                let _ = timeout(HEADERS_WAIT, opened.notified()).await;
+                timeout(PROMPT, self.respond_to(name)).await.is_ok()
+            };
+            let is_prompt = tokio::select! {
+                outcome = &mut stream => return outcome,
+                is_prompt = is_prompt => is_prompt,
+            };
+            if is_prompt {
+                self.report(Report::Listening).await;
+                return stream.await;
+            }
+            drop(stream);
+            self.session.replies().on_stream_end(false);
+            let _ = timeout(NOTICE_TIME, self.respond_to(self.session.probe())).await;
+            if timeout(PROMPT, self.respond_to(self.session.probe())).await.is_err() {
+                self.report(Report::Listening).await;
+                return self.follow_stream(&opened).await;
+            }
+        }
+        tracing::info!("the app serves one request at a time, so its stream stays closed");
+        self.transport.on_serial();
+        Outcome::Done
+    }
+
+    /// Waits until the app responds to a side question, with whatever it may be.
+    async fn respond_to(&self, name: &str) {
+        let request = message::request(&self.transport.own_id(), name, "{}");
+        if let Ok(response) = self.send(&request, false).await {
+            tokio::spawn(response.drain());
+        }
+    }
+
+    async fn follow_stream(&self, opened: &Notify) -> Outcome {
+        let (mut events, mut pause) = (Events::new(self.transport.max_message()), Duration::ZERO);
+        loop {
+            let began = Instant::now();
+            self.session.replies().on_stream_open();
+            let mut response = match self.get(&mut events).await {
+                Ok(response) if response.is_stream() => response,
+                Err(SendError::Refused) => return Outcome::Lost(Lapse::Gone),
+                Err(SendError::Withheld) => {
+                    self.transport.dialer().await_request().await;
+                    continue;
+                }
+                Err(SendError::Failed(Fault::Broken)) => return Outcome::Interrupted,
+                // It has not yet noticed that the stream before this one has ended.
+                Ok(response) if response.status() == 409 => return Outcome::Interrupted,
+                Ok(response) if !response.is_success() => {
+                    self.session.replies().on_stream_end(false);
+                    let rejection = Rejection::read(response, self.transport.endpoint()).await;
+                    let checked = self.check_session(&rejection, None).await;
+                    return checked.err().unwrap_or(Outcome::Done);
+                }
+                _ => return Outcome::Done,
+            };
+            opened.notify_one();
+            self.session.set_in_doubt(false);
+            self.read_events(&mut response, &mut events).await;
+            drop(response);
+            self.session.set_in_doubt(true);
+            self.session.replies().on_stream_end(events.last_id().is_some());
+            self.transport.dialer().on_app_missed();
+            if self.transport.is_gone().await {
+                return Outcome::Lost(Lapse::Gone);
+            } else if !self.session.has_id() {
+                return Outcome::Interrupted;
+            }
+            // The pause grows while the app ends each stream at once.
+            pause = if began.elapsed() > SIDE_TIME {
+                RETRY
+            } else {
+                (pause * 2).clamp(RETRY, 20 * RETRY)
+            };
+            sleep(events.retry().unwrap_or(pause)).await;
+        }
+    }
+
+    /// Passes on what the stream brings, until it ends.
+    pub(super) async fn read_events(&self, response: &mut Response, events: &mut Events) {
+        loop {
+            match events.next(response).await {
+                Ok(Some(data)) => drop(self.pass_on(data, None).await),
+                Err(fault @ Fault::TooLarge(_)) => {
+                    tracing::warn!("dropped a message that is too large");
+                    // It may have been the answer to any request that the stream owes one.
+                    self.session.replies().fail_all(&fault);
+                }
+                Err(Fault::OldTransport) => {}
+                _ => return,
+            }
+        }
+    }
+
+    pub(super) async fn get(&self, events: &mut Events) -> Result<Response, SendError> {
+        let mut headers = self.session.headers();
+        headers.extend(events.last_id().and_then(|id| Some((LAST_EVENT_ID, id.parse().ok()?))));
+        events.resume();
+        self.transport.send(Method::GET, None, headers, Bytes::new()).await
+    }
+}

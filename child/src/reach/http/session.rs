@@ -1,0 +1,250 @@
+//! What `initialize` has settled, and what the exchanges of one session share.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+
+use bytes::Bytes;
+use gangway_protocol::locked;
+use gangway_protocol::mcp::{List, method};
+use gangway_protocol::wire::{Id, envelope};
+use hyper::header::{HeaderName, HeaderValue};
+use hyper::http::uri::PathAndQuery;
+use tokio::sync::oneshot;
+
+use super::body::{Events, Response};
+use super::fault::Fault;
+use super::mirrors::{Header, REVISION};
+use super::spare::Spare;
+use super::transport::Running;
+
+pub(super) const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
+
+/// A link from 2026-07-28 on has an empty one.
+#[derive(Clone, Default)]
+pub(crate) struct Session {
+    pub(super) id: Option<HeaderValue>,
+    revision: Option<HeaderValue>,
+    has_tools: bool,
+    /// Whether the app has refused a new session, so that an earlier one goes on.
+    pub(super) is_adopted: bool,
+    shared: Arc<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
+    /// Where messages are posted, on the old HTTP+SSE transport.
+    post_path: OnceLock<PathAndQuery>,
+    /// The stream that named that path, until the exchange that follows it takes it.
+    first_stream: Mutex<Option<(Response, Events)>>,
+    /// Set if the session is left open for the next child, in place of being ended.
+    spare: Mutex<Option<Spare>>,
+    has_passed_probe: AtomicBool,
+    /// Whether the stream has ended since the last probe that passed.
+    is_in_doubt: AtomicBool,
+    is_stream_checked: AtomicBool,
+    replies: Mutex<Replies>,
+}
+
+/// The requests whose answers may come on the session's stream.
+#[derive(Default)]
+pub(super) struct Replies {
+    stream: StreamState,
+    waiting: HashMap<Id, Waiter>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum StreamState {
+    #[default]
+    Closed,
+    Open,
+    /// The stream has ended, and the app will send what was missed on the next one.
+    Resuming,
+}
+
+struct Waiter {
+    sender: oneshot::Sender<Result<Bytes, Fault>>,
+    running: Option<Running>,
+}
+
+/// One request's place among the [`Replies`], until this is dropped.
+pub(super) struct Awaited<'a> {
+    session: &'a Session,
+    id: &'a Id,
+    receiver: oneshot::Receiver<Result<Bytes, Fault>>,
+}
+
+impl Session {
+    /// A session on the old transport, whose stream is open.
+    pub(super) fn posting_to(path: PathAndQuery) -> Self {
+        let session = Self::default();
+        session.shared.post_path.get_or_init(|| path);
+        session.replies().on_stream_open();
+        session
+    }
+
+    /// Takes in the result of `initialize`.
+    pub(super) fn settle(&mut self, result: &str) {
+        let revision = envelope::member(result, "protocolVersion").and_then(envelope::string);
+        self.revision = revision.and_then(|revision| revision.parse().ok());
+        let capabilities = envelope::member(result, "capabilities");
+        self.has_tools =
+            capabilities.and_then(|all| envelope::member(all, List::Tools.capability())).is_some();
+    }
+
+    pub(crate) fn has_id(&self) -> bool {
+        self.id.is_some()
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        self.revision.is_some()
+    }
+
+    /// Whether it is on the old HTTP+SSE transport, where it lasts as long as its stream.
+    pub(crate) fn is_old(&self) -> bool {
+        self.post_path().is_some()
+    }
+
+    /// Whether its end takes a `DELETE`, or a note for the next child.
+    pub(crate) fn needs_farewell(&self) -> bool {
+        self.has_id() || self.spare().is_some()
+    }
+
+    /// Keeps any later child from using it.
+    pub(crate) fn forbid_reuse(&self) {
+        self.spare().take();
+    }
+
+    /// A call may leave state in the app that lasts as long as the session, so the session is then
+    /// ended with its client, unless the app would open no other.
+    pub(super) fn on_call(&self) {
+        if !self.is_adopted {
+            self.forbid_reuse();
+        }
+    }
+
+    pub(super) fn post_path(&self) -> Option<&PathAndQuery> {
+        self.shared.post_path.get()
+    }
+
+    pub(super) fn headers(&self) -> Vec<Header> {
+        let all = [(SESSION_ID, self.id.clone()), (REVISION, self.revision.clone())];
+        all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    }
+
+    /// The method that shows whether the app still knows the session. A ping is the second choice:
+    /// many servers do not know it, and others answer it outside a session too.
+    pub(super) fn probe(&self) -> &'static str {
+        if self.has_tools { method::LIST_TOOLS } else { method::PING }
+    }
+
+    pub(super) fn on_probe_passed(&self) {
+        self.shared.has_passed_probe.store(true, Ordering::Relaxed);
+        self.set_in_doubt(false);
+    }
+
+    pub(super) fn set_in_doubt(&self, is_in_doubt: bool) {
+        self.shared.is_in_doubt.store(is_in_doubt, Ordering::Relaxed);
+    }
+
+    /// Whether the app may have restarted, and a probe could show that.
+    pub(super) fn is_in_doubt(&self) -> bool {
+        self.shared.is_in_doubt.load(Ordering::Relaxed) && self.has_passed_probe()
+    }
+
+    pub(super) fn has_passed_probe(&self) -> bool {
+        self.shared.has_passed_probe.load(Ordering::Relaxed)
+    }
+
+    /// Returns true only the first time.
+    pub(super) fn begin_stream_check(&self) -> bool {
+        !self.shared.is_stream_checked.swap(true, Ordering::Relaxed)
+    }
+
+    pub(super) fn first_stream(&self) -> MutexGuard<'_, Option<(Response, Events)>> {
+        locked(&self.shared.first_stream)
+    }
+
+    pub(super) fn spare(&self) -> MutexGuard<'_, Option<Spare>> {
+        locked(&self.shared.spare)
+    }
+
+    pub(super) fn replies(&self) -> MutexGuard<'_, Replies> {
+        locked(&self.shared.replies)
+    }
+
+    /// Call this before the request is sent, since its answer may overtake the response.
+    pub(super) fn await_reply<'a>(&'a self, id: &'a Id) -> Option<Awaited<'a>> {
+        let mut replies = self.replies();
+        (replies.stream != StreamState::Closed).then(|| {
+            let (sender, receiver) = oneshot::channel();
+            replies.waiting.insert(id.clone(), Waiter { sender, running: None });
+            Awaited { session: self, id, receiver }
+        })
+    }
+}
+
+impl Replies {
+    pub(super) fn on_stream_open(&mut self) {
+        self.stream = StreamState::Open;
+    }
+
+    pub(super) fn on_stream_end(&mut self, is_resumable: bool) {
+        if is_resumable {
+            self.stream = StreamState::Resuming;
+            self.waiting.values_mut().for_each(|waiter| waiter.running = None);
+        } else {
+            self.stream = StreamState::Closed;
+            self.fail_all(&Fault::Broken);
+        }
+    }
+
+    pub(super) fn fail_all(&mut self, fault: &Fault) {
+        for (_, waiter) in self.waiting.drain() {
+            let _ = waiter.sender.send(Err(fault.clone()));
+        }
+    }
+
+    /// Hands an answer to the request that waits for it, if any does.
+    pub(super) fn deliver(&mut self, given: &Id, line: &Bytes) {
+        let waiter = self.waiting.remove(given).or_else(|| {
+            self.waiting.extract_if(|id, _| is_same(given, id)).next().map(|(_, waiter)| waiter)
+        });
+        if let Some(waiter) = waiter {
+            let _ = waiter.sender.send(Ok(line.clone()));
+        }
+    }
+}
+
+impl Awaited<'_> {
+    /// Counts the request as running for as long as the stream that its answer needs is open.
+    pub(super) fn count_as(&self, running: Running) {
+        let mut replies = self.session.replies();
+        if replies.stream == StreamState::Open
+            && let Some(waiter) = replies.waiting.get_mut(self.id)
+        {
+            waiter.running = Some(running);
+        }
+    }
+
+    /// Do not call this again once it has returned.
+    pub(super) async fn reply(&mut self) -> Result<Bytes, Fault> {
+        (&mut self.receiver).await.unwrap_or(Err(Fault::NoAnswer))
+    }
+}
+
+impl Drop for Awaited<'_> {
+    fn drop(&mut self) {
+        // An aborted exchange is dropped late, when another request may have taken the id.
+        self.receiver.close();
+        let mut replies = self.session.replies();
+        if replies.waiting.get(self.id).is_some_and(|waiter| waiter.sender.is_closed()) {
+            replies.waiting.remove(self.id);
+        }
+    }
+}
+
+/// Some servers answer the id 7 as "7".
+pub(super) fn is_same(given: &Id, id: &Id) -> bool {
+    given == id || given.to_string().trim_matches('"') == id.to_string().trim_matches('"')
+}

@@ -8,6 +8,7 @@ use std::process::Command;
 use gangway_tests::{App, Scratch, binary};
 use serde_json::{Value, json};
 
+use crate::handmade::Handmade;
 use crate::slot::{AppKind, FOLDERS, Slot};
 use crate::spells::State;
 
@@ -41,6 +42,7 @@ pub struct Apps {
     web: App,
     /// The Python and the Node app, if this run has them.
     scripts: BTreeMap<Window, App>,
+    handmade: Option<Handmade>,
     interpreter: Option<PathBuf>,
     is_hosted: bool,
     are_up: bool,
@@ -48,7 +50,7 @@ pub struct Apps {
 }
 
 impl Apps {
-    pub fn start(interpreter: Option<PathBuf>) -> Self {
+    pub fn start(interpreter: Option<PathBuf>, seed: u64) -> Self {
         let scratch = Scratch::new();
         for folder in FOLDERS {
             fs::create_dir_all(scratch.path().join(folder).join("src")).unwrap();
@@ -60,6 +62,7 @@ impl Apps {
             annex: scratch.lab(&["--instance", "annex", "--workspace", "attic"]),
             web: start_web(&scratch, &0.into(), &[]),
             scripts: start_scripts(&scratch, interpreter.as_deref()),
+            handmade: interpreter.as_deref().map(|it| Handmade::start(&scratch, it, seed)),
             interpreter,
             is_hosted: false,
             are_up: true,
@@ -130,6 +133,9 @@ impl Apps {
             (AppKind::Rust, false) => self.scratch.gangway(&["connect", "lab"]),
             (AppKind::Rust, true) => self.scratch.managed_command(self.lab.spawn()),
             (AppKind::Http, _) => self.scratch.gangway(&["connect", "harbour", "--url", &url]),
+            (AppKind::Handmade { is_tls }, _) => {
+                self.handmade.as_ref().unwrap().child_command(&self.scratch, is_tls)
+            }
             (AppKind::Python, false) => self.scratch.gangway(&["connect", "pylab"]),
             (AppKind::Python, true) => {
                 self.scratch.managed_command(self.scripts[&Window::Python].spawn())
@@ -147,14 +153,23 @@ impl Apps {
     }
 
     pub fn stop(&self) {
-        [&self.lab, &self.web].into_iter().chain(self.scripts.values()).for_each(|app| app.stop());
+        self.all().for_each(|app| app.stop());
     }
 
     pub fn resume(&self) {
-        [&self.lab, &self.web]
-            .into_iter()
-            .chain(self.scripts.values())
-            .for_each(|app| app.resume());
+        self.all().for_each(|app| app.resume());
+    }
+
+    /// All but the annex.
+    fn all(&self) -> impl Iterator<Item = &App> {
+        let handmade = self.handmade.iter().flat_map(|both| &both.apps);
+        [&self.lab, &self.web].into_iter().chain(self.scripts.values()).chain(handmade)
+    }
+
+    pub fn print_transports(&self) {
+        if let Some([http, https]) = self.handmade.as_ref().map(|both| both.starts) {
+            println!("Starts on Streamable HTTP and on HTTP+SSE: {http:?}, and with TLS {https:?}");
+        }
     }
 
     /// Has those with a bridge say goodbye.
@@ -173,7 +188,8 @@ impl Apps {
     pub fn kill(&mut self) {
         self.are_up = false;
         let all = [&mut self.lab, &mut self.web].into_iter().chain(self.scripts.values_mut());
-        all.for_each(|app| app.kill());
+        let handmade = self.handmade.iter_mut().flat_map(|both| &mut both.apps);
+        all.chain(handmade).for_each(|app| app.kill());
     }
 
     pub fn restart(&mut self, is_hosted: bool) {
@@ -181,6 +197,9 @@ impl Apps {
         let flags: &[&str] = if is_hosted { &["--json"] } else { &[] };
         self.web = start_web(&self.scratch, &self.web.ready["port"], flags);
         self.scripts = start_scripts(&self.scratch, self.interpreter.as_deref());
+        if let Some(both) = &mut self.handmade {
+            both.restart(&self.scratch);
+        }
         (self.is_hosted, self.are_up) = (is_hosted, true);
     }
 }

@@ -8,6 +8,8 @@ mod book;
 #[cfg(unix)]
 mod caller;
 #[cfg(unix)]
+mod handmade;
+#[cfg(unix)]
 mod holdings;
 #[cfg(unix)]
 mod journal;
@@ -33,8 +35,8 @@ struct Options {
     /// And until this many faults were made
     #[arg(long, default_value_t = 1000)]
     faults: usize,
-    /// Run a Node app on the built npm package too, and a Python app with this interpreter, which
-    /// must have the wheel installed
+    /// Run a Node app on the built npm package too, and with this interpreter, which must have the
+    /// wheel installed, a Python app and two apps whose HTTP is written by hand
     #[arg(long)]
     python: Option<PathBuf>,
 }

@@ -74,7 +74,7 @@ pub struct Soak {
 impl Soak {
     pub fn new(seed: u64, python: Option<PathBuf>) -> Self {
         let slots = Slot::all(python.is_some());
-        let apps = Apps::start(python);
+        let apps = Apps::start(python, seed);
         let mut soak = Self {
             rng: StdRng::seed_from_u64(seed),
             book: Book::default(),
@@ -116,6 +116,7 @@ impl Soak {
         web.assert_flat();
         self.shut_down();
         println!("{} faults in {:.0?}: {:?}", 5 * fifth, began.elapsed(), self.made);
+        self.apps.print_transports();
         let runs = self.journal.read();
         self.book.audit(&runs);
         self.spells.audit(&runs, &self.book);

@@ -10,6 +10,10 @@ pub enum AppKind {
     /// It has a bridge of its own, or is hosted by `gangway-bridge serve`.
     Rust,
     Http,
+    /// Its HTTP is written by hand, and it speaks only the revisions with `initialize`.
+    Handmade {
+        is_tls: bool,
+    },
     Python,
     Node,
 }
@@ -28,14 +32,18 @@ impl Slot {
     pub fn all(has_scripts: bool) -> impl Iterator<Item = Self> {
         use AppKind::*;
         let scripts = [(Python, false), (Python, true), (Node, false), (Node, true)];
-        let scripts = scripts.into_iter().filter(move |_| has_scripts);
+        let handmade = [false, true].map(|is_tls| (Handmade { is_tls }, false));
+        let scripts = scripts.into_iter().chain(handmade).filter(move |_| has_scripts);
         let kinds = [(Rust, false), (Rust, true), (Http, false)].into_iter().chain(scripts);
         let slots = kinds.flat_map(|kind| [kind; 2]).enumerate();
         slots.map(|(number, (app, is_managed))| Self { number, app, is_managed })
     }
 
     pub fn era(self) -> Era {
-        Era::BOTH[self.number % 2]
+        match self.app {
+            AppKind::Handmade { .. } => Era::Legacy,
+            _ => Era::BOTH[self.number % 2],
+        }
     }
 
     pub fn has_jobs(self) -> bool {
@@ -44,6 +52,7 @@ impl Slot {
 
     /// The workspace that its calls belong to, if any.
     pub fn folder(self) -> Option<&'static str> {
-        (!self.is_managed && self.app != AppKind::Http).then_some(FOLDERS[self.number % 2])
+        let has_url = matches!(self.app, AppKind::Http | AppKind::Handmade { .. });
+        (!self.is_managed && !has_url).then_some(FOLDERS[self.number % 2])
     }
 }

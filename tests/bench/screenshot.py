@@ -1,7 +1,7 @@
 """Draws a 4K screenshot, and times Pillow at what the child does to it.
 
-It prints the screenshot as base64. For each line that it then reads, it fits the screenshot once and
-prints the milliseconds that this took.
+It prints the screenshot as base64. For each line that it then reads, it fits the screenshot once
+and prints the milliseconds that this took.
 """
 
 import base64

@@ -45,7 +45,8 @@ impl Kept {
     pub(in crate::machine) fn on_job_fetched(&mut self, call: &Id) {
         let is_its = |life: &Life| matches!(life, Life::Unfetched(job) if job == call);
         if let Some((text, _)) = self.texts.iter().find(|(_, life)| is_its(life)) {
-            self.read(&text.id().to_owned());
+            let id = text.id().to_owned();
+            self.read(&id);
         }
     }
 

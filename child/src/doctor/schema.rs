@@ -118,7 +118,7 @@ fn lost_reference(root: &Value, schema: &Value) -> Option<String> {
 fn invalid_type(schema: &Value) -> Option<String> {
     let known = ["string", "number", "integer", "boolean", "null", "array", "object"];
     let unknown =
-        each(schema.get("type")?).iter().find(|it| known.iter().all(|name| it != &name))?;
+        each(schema.get("type")?).iter().find(|it| known.iter().all(|name| **it != *name))?;
     Some(format!("has the type {unknown}, which JSON Schema does not have"))
 }
 

@@ -139,3 +139,5 @@ class Queue(Case):
                 sys.setprofile(None)
             self.assertIn("content", client.result(call))
         self.assertGreater(point, 20)
+        bridge.close()
+        self.assertFalse(bridge.is_open)

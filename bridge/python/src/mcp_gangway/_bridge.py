@@ -44,10 +44,7 @@ class Bridge(Declarations):
     """An MCP server in this app. It calls the app's code only from `poll`. Times are in seconds.
 
     Args:
-        app: The name that clients connect to: 1 to 64 of `a-z 0-9 . _ -`. Any other name, such
-            as "My Studio", is the title, and clients connect to `my-studio`.
-        name: The same as `app`, as the SDK calls it.
-        tools: Functions to make tools of.
+        app: The name that clients connect to: 1 to 64 of `a-z 0-9 . _ -`.
         approval_timeout: How long a call waits for approval before it is denied. The default is 55
             s, or ten minutes once the call has become a job.
         approve: Decides on writes in the `confirm` mode, and makes that mode the default.
@@ -73,6 +70,9 @@ class Bridge(Declarations):
         workspaces: The folders that this instance has open. A client that starts inside one chooses
             it.
         on_error: Hears of each failure of the app's callbacks. The default logs it.
+        name: The same as `app`, as the SDK calls it. For either, any other name, such as
+            "My Studio", is the title, and clients connect to `my-studio`.
+        tools: Functions to make tools of.
         lifespan: Takes the bridge, and returns a context manager, async or not. The first poll
             after `open` enters that, and `close` leaves it. It yields `Context.lifespan_context`.
     """

@@ -84,15 +84,16 @@ class Runner:
             self._guard(steps.context, steps.close)
 
     def _guard(self, context: Context, work: Callable[[], None]) -> None:
-        was_running, self._is_running = self._is_running, True
-        earlier = CURRENT.set(context)
+        was_running, earlier = self._is_running, CURRENT.get()
         try:
+            self._is_running = True
+            CURRENT.set(context)
             work()
         except BaseException as cause:  # noqa: BLE001
             self._fail(context.call, cause)
         finally:
             self._is_running = was_running
-            CURRENT.reset(earlier)
+            CURRENT.set(earlier)
 
     def _fail(self, call: Call, cause: BaseException) -> None:
         """Whatever the app's code raises fails its own call. Only Ctrl-C goes further."""

@@ -132,7 +132,8 @@ class Schemas(Case):
 
     def test_each_hint(self):
         bridge = self.bridge()
-        client = self.client(bridge)
+        # The child would turn "2" into 2 before the library saw it.
+        client = self.client(bridge, "--fit", "off")
         for hint, schema, argument, converted, wrong in HINTS:
             with self.subTest(hint=hint):
                 got = []

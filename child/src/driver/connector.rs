@@ -172,9 +172,9 @@ async fn dial_external(
     let socket = match dial(*address, &record.token, Role::External).await {
         Ok(socket) => socket,
         Err(error) => {
-            return Err(
-                Unreachable::from(files.explain(error).await).with_title(Some(&record.title))
-            );
+            let failure =
+                Unreachable::from(files.explain(error).await).with_title(Some(&record.title));
+            return Err(scan.offer_others(&files.instance.name, failure));
         }
     };
     let (instance, title) = (files.instance.clone(), record.title.clone());

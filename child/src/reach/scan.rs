@@ -134,12 +134,10 @@ impl Scan {
         let Some(files) = self.find(&source.client_workspace, choice)? else {
             let name = choice.name().cloned().unwrap_or_else(Name::default_instance);
             let cause = Cause::NotRunning { record: source.folder.record(&name) };
-            return Err(self.offer_live(cause.into()));
+            return Err(self.offer_others(&name, cause.into()));
         };
-        let endpoint = files.endpoint().map_err(|failure| match failure.kind() {
-            UnreachableKind::Absent => self.offer_live(failure),
-            _ => failure,
-        })?;
+        let endpoint =
+            files.endpoint().map_err(|failure| self.offer_others(&files.instance.name, failure))?;
         match choice {
             Choice::Pinned(before) if !choice.admits(&files.instance, &source.client_workspace) => {
                 Err(self.ask_for_choice(Cause::Moved { before: before.clone() }))
@@ -178,11 +176,20 @@ impl Scan {
 
     fn ask_for_choice(&self, cause: Cause) -> Unreachable {
         let title = self.live().find_map(InstanceFiles::usable).map(|record| &*record.title);
-        self.offer_live(cause.into()).with_title(title)
+        let live = self.live().map(|files| files.instance.clone()).collect();
+        Unreachable::from(cause).with_alternatives(live).with_title(title)
     }
 
-    fn offer_live(&self, failure: Unreachable) -> Unreachable {
-        failure.with_alternatives(self.live().map(|files| files.instance.clone()).collect())
+    /// The `failure` of one instance, or, if that is closed while others run, the offer of those.
+    pub(crate) fn offer_others(&self, instance: &Name, failure: Unreachable) -> Unreachable {
+        let others: Vec<_> = self.live().filter(|files| files.instance.name != *instance).collect();
+        if failure.kind() != UnreachableKind::Absent || others.is_empty() {
+            return failure;
+        }
+        let title = others.iter().find_map(|files| files.usable()).map(|record| &*record.title);
+        Unreachable::from(Cause::InstanceClosed { instance: instance.clone() })
+            .with_title(failure.title().or(title))
+            .with_alternatives(others.iter().map(|files| files.instance.clone()).collect())
     }
 }
 

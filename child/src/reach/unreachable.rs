@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fmt, io};
 
+use gangway_protocol::Name;
 use gangway_protocol::discovery::ReadError;
 use gangway_protocol::link::handshake;
 
@@ -51,6 +52,8 @@ pub(crate) enum Cause {
     NotRunning { record: PathBuf },
     /// The app ended without removing its record.
     StaleRecord { record: PathBuf },
+    /// The chosen instance has quit or was never opened, and others are running.
+    InstanceClosed { instance: Name },
     /// A bridge holds the lock, and has no record.
     Unpublished { record: PathBuf },
     /// The record is damaged, too new or not to be trusted.
@@ -84,6 +87,7 @@ impl Unreachable {
         match &self.cause {
             Cause::NotRunning { .. }
             | Cause::StaleRecord { .. }
+            | Cause::InstanceClosed { .. }
             | Cause::UnusableRecord { may_be_live: false, .. }
             | Cause::ManagedDial(_) => UnreachableKind::Absent,
             Cause::Unpublished { .. } => UnreachableKind::Unpublished,
@@ -123,6 +127,10 @@ impl Unreachable {
             }
             Cause::StaleRecord { record } => {
                 format!("it is not running (its discovery record {} is stale)", record.display())
+            }
+            Cause::InstanceClosed { instance } => {
+                let others = if self.alternatives.len() > 1 { "others are" } else { "another is" };
+                format!("its instance \"{instance}\" is closed, while {others} running")
             }
             Cause::Unpublished { record } => {
                 format!("it is running, but its discovery record {} is missing", record.display())
@@ -165,6 +173,9 @@ impl Unreachable {
         let text = match &self.cause {
             Cause::UnreadableFolder { .. } => "Fix that folder.",
             Cause::NotRunning { .. } | Cause::StaleRecord { .. } => "Start it and try again.",
+            Cause::InstanceClosed { .. } => {
+                "Ask the user whether to open it or to use another, which may hold other work."
+            }
             Cause::Unpublished { .. } => {
                 "It may be starting, or external access may be off; switch that on in the app."
             }

@@ -70,7 +70,11 @@ fn a_child_stays_with_its_instance_and_its_workspace() {
     let mut child = child_in(&scratch, "p/sub", &[]);
     assert_reaches(&mut child, "a");
     mine.quit();
-    assert_fails(&whoami(&mut child), "not_sent", "it is not running");
+    assert_fails(
+        &whoami(&mut child),
+        "not_sent",
+        r#"its instance "a" is closed, while another is"#,
+    );
     let mut same_name = open(&scratch, "a", "elsewhere");
     assert_fails(&whoami(&mut child), "not_sent", "has another workspace now");
     assert_eq!((scratch.connections(other.pid()), scratch.connections(same_name.pid())), (0, 0));
@@ -95,12 +99,15 @@ fn with_no_clear_choice_the_child_lists_them_and_the_tool_picks() {
     assert!(text(&pick(&mut child, "a")).starts_with(r#"Connected to Lab, instance "a""#));
     child.method("notifications/tools/list_changed");
     assert_eq!(names(&tools(&mut child), "tools")[0], "echo");
-    assert_fails(&pick(&mut child, "nobody"), "not_sent", "not running");
+    assert_fails(&pick(&mut child, "nobody"), "not_sent", "is closed, while others are running");
     assert_fails(&pick(&mut child, "../a"), "not_sent", "not a valid name");
     assert_reaches(&mut child, "a");
 
     a.kill();
-    assert_fails(&whoami(&mut child), "not_sent", "not running");
+    let refusal = whoami(&mut child);
+    assert_fails(&refusal, "not_sent", r#"its instance "a" is closed, while another is running"#);
+    assert_fails(&refusal, "not_sent", r#"Open instances: "b". To use one, call"#);
+    assert!(!text(&refusal).contains("not running"), "{refusal}");
     pick(&mut child, "b");
     assert_reaches(&mut child, "b");
     child.send(call("slow", "hang", json!({})));

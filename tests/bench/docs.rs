@@ -5,13 +5,14 @@ use std::path::Path;
 
 use crate::field::{NODE, PROXIES, SDK_NODE, SOCAT_NODE};
 use crate::report::{CALL, MEMORY, Report, START, short};
-use crate::{chart, targets};
+use crate::{chart, shell, targets};
 
 pub fn write(report: &Report) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let page = root.join("docs/performance.md");
     replace_table(&page, "## Results", &report.table());
     replace_table(&page, "## Targets", &targets::table(report));
+    replace_table(&page, "## A call from a shell", &shell::table(report));
     replace_table(&root.join("README.md"), "## Cost", &cost_table(report));
     fs::write(page.with_extension("svg"), chart::draw(report)).expect("cannot write the chart");
 }

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use gangway_tests::wire::Era;
 use gangway_tests::{App, Build, Process, Scratch, binary, eventually};
+use serde_json::json;
 
 pub const RUST: &str = "Gangway, Rust app";
 pub const SOCAT_RUST: &str = "socat, Rust app";
@@ -55,7 +56,7 @@ pub struct Field {
     pub contenders: Vec<&'static str>,
     ports: Ports,
     tools: PathBuf,
-    _apps: [App; 4],
+    _apps: [App; 5],
     _host: Process,
     _socats: [Process; 2],
     scratch: Scratch,
@@ -84,12 +85,31 @@ impl Field {
             app(scratch.command("node").arg(script("app.mjs")).arg("tcp"), node),
             app(scratch.command("node").arg(script("app.mjs")).arg("http"), http),
             app(scratch.command(tools.join("python/bin/python")).arg(script("app.py")), python),
+            App::start(scratch.command("node").arg(script("many.mjs"))),
         ];
         let _host = host(&scratch, "hosted");
         let _socats = [(Buffers::Default, hosted), (Buffers::Wide, hosted_wide)]
             .map(|(buffers, port)| host_with_socat(&scratch, buffers, port));
         let ports = Ports { rust, node, http, python, hosted, hosted_wide };
         Self { contenders, ports, tools, _apps, _host, _socats, scratch }
+    }
+
+    pub fn gangway(&self, args: &[&str]) -> Command {
+        self.scratch.gangway(args)
+    }
+
+    /// `mcporter call`, with one server: the child of `app`.
+    pub fn mcporter(&self, app: &str, args: &[&str]) -> Command {
+        // With no fitting, the child gives mcporter the same list as it gives `gangway call`.
+        let child = ["connect", app, "--fit", "off"];
+        let entry = json!({"command": self.scratch.binary("gangway"), "args": child});
+        let config = self.scratch.path().join("mcporter.json");
+        let content = json!({"imports": [], "mcpServers": {app: entry}});
+        std::fs::write(&config, content.to_string()).unwrap();
+        let mut command = self.scratch.command(on_path("node"));
+        command.arg(self.tools.join("node_modules/.bin/mcporter"));
+        command.arg("--config").arg(config).arg("call").args(args);
+        command
     }
 
     /// What a client would start for this contender. Gangway has its default flags.

@@ -8,6 +8,7 @@ mod measure;
 mod report;
 mod screenshot;
 mod search;
+mod shell;
 mod targets;
 
 use std::cell::LazyCell;
@@ -47,6 +48,7 @@ enum Part {
     Call,
     Large,
     Numbers,
+    Shell,
     Idle,
     Search,
     Screenshot,
@@ -96,12 +98,15 @@ fn main() {
         if wants(Part::Search) {
             search::measure(&binaries, &mut report);
         }
+        if wants(Part::Shell) {
+            shell::measure(&field, &mut report);
+        }
     }
     drop(clients);
     if wants(Part::Idle) {
         measure::idle(&field, &mut report);
     }
-    print!("{}\n{}", report.table(), targets::table(&report));
+    print!("{}\n{}\n{}", report.table(), targets::table(&report), shell::table(&report));
     if write_docs {
         docs::write(&report);
     }

@@ -9,7 +9,9 @@ const SEARCHES = ["ToolSearch", "tool_search", "tool_search_tool"];
 export class Model {
   #mock;
   #seen;
-  #opening;
+
+  /** The text of the first request. */
+  opening;
 
   /** The tools of the first request, which every later request repeats. */
   firstTools;
@@ -19,7 +21,7 @@ export class Model {
     const model = new Model();
     model.#mock = mock;
     model.#seen = await mock.next();
-    model.#opening = model.#seen.text;
+    model.opening = model.#seen.text;
     model.firstTools = model.#seen.tools;
     return model;
   }
@@ -38,7 +40,7 @@ export class Model {
     const search = SEARCHES.find((tool) => this.#offered(tool));
     assert(search, `${name} is not offered, and neither is a search`);
     // Claude Code and Qwen Code list the names, and tell the model to select one.
-    const listed = this.#opening.match(new RegExp(`\\w+__${name}\\b`))?.[0];
+    const listed = this.opening.match(new RegExp(`\\w+__${name}\\b`))?.[0];
     const query = listed ? `select:${listed}` : words;
     const wanted = search === "tool_search_tool" ? { pattern: name } : { query };
     const { text } = await this.#call(search, wanted);

@@ -36,7 +36,7 @@ export class Session {
     this.#mock = new Mock(client.api, log);
   }
 
-  /** Starts the app and the client, and waits until the client asks its model. */
+  /** Starts the app and the client, and returns the model once the client asks it. */
   async start(setting, cache) {
     const late = () => this.#mock.end(`it took over ${TIME_LIMIT_SECS} s`);
     this.#timer = setTimeout(late, TIME_LIMIT_SECS * 1000);
@@ -51,6 +51,7 @@ export class Session {
       mkdirSync(dirname(file), { recursive: true });
       writeFileSync(file, typeof content === "string" ? content : JSON.stringify(content));
     }
+    setting.prepare?.(this.#home);
 
     const program = join(folder, "node_modules", this.#client.package, this.#client.program);
     this.#runInTurn(program, commands, env).then(
@@ -58,6 +59,7 @@ export class Session {
       (error) => this.#mock.end(error.message),
     );
     this.#model = await Model.start(this.#mock);
+    return this.#model;
   }
 
   /** Returns whether the task `holds`, and a `note`. Throws `Ended` if the client has gone. */

@@ -38,6 +38,16 @@ test("install makes an entry that reaches the app, and uninstall takes it back",
   assert.deepEqual([clients[0].action, readFileSync(config, "utf8")], ["remove", original]);
 });
 
+test("install adds a skill on request, and uninstall removes it", async (t) => {
+  const { home } = await startBridge(t);
+  const options = { home, clients: ["amp"] };
+  assert.deepEqual((await install("notes", { ...options, dryRun: true })).skills, []);
+  const [{ path, action }] = (await install("notes", { ...options, skill: true })).skills;
+  assert.equal(action, "add");
+  assert.match(readFileSync(path, "utf8"), / call notes /);
+  assert.equal((await uninstall("notes", options)).skills[0].action, "remove");
+});
+
 test("flags, a name, a refresh and a purge reach the binary, and warnings come back", async (t) => {
   const { bridge, home } = await startBridge(t);
   const config = join(scratch(), "mcp.json");

@@ -164,6 +164,8 @@ class Control(Case):
         self.assertEqual(uninstall("studio", clients=["cursor"]).clients[0].action, "remove")
         self.assertEqual(install("studio", refresh=True).clients[2].action, "none")
         named = install("studio", clients=["cursor"], name="desk", flags=["--wait", "9"])
+        self.assertEqual(named.skills, [])
+        self.assertEqual(install("studio", clients=["zed"], skill=True).skills[0].action, "add")
         self.assertEqual(named.entry["args"][2:], ["--wait", "9"])
         self.assertEqual(client_states("studio", name="desk")[2].state, "installed")
         remote = install("studio", clients=["goose"], via="ssh desk gangway", dry_run=True)

@@ -53,7 +53,11 @@ pub(crate) struct SetupOptions {
     /// Changes nothing, and gives each client's `diff`.
     #[serde(default)]
     dry_run: bool,
-    /// Updates the copy of `gangway`, the saved tools and the entries that exist, and adds none.
+    /// Adds an Agent Skill too, by which an agent uses the app from its shell.
+    #[serde(default)]
+    skill: bool,
+    /// Updates the copy of `gangway`, the saved tools, and the entries and skills that exist, and
+    /// adds none.
     #[serde(default)]
     refresh: bool,
     /// Removes the app's files from the Gangway home too. Close the bridge first.
@@ -68,7 +72,7 @@ pub(crate) struct SetupOptions {
 /// What `install` or `uninstall` has done.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub(crate) struct SetupResult {
-    /// Whether no client has an `error`. One client's failure does not stop the others.
+    /// Whether no client or skill has an `error`. One client's failure does not stop the others.
     ok: bool,
     /// What to paste into any other client: its `command`, `args` and `env`.
     #[schemars(with = "gangway_bridge::Spawn")]
@@ -80,6 +84,31 @@ pub(crate) struct SetupResult {
     warning: Option<String>,
     /// What `purge` removed.
     purged: Vec<String>,
+    /// The app's skills that were added, updated, removed or left alone.
+    #[serde(default)]
+    #[schemars(required)]
+    skills: Vec<SkillChange>,
+}
+
+/// What happened to the app's skill in one folder. Several clients may read that folder.
+#[derive(Deserialize, Serialize, JsonSchema)]
+struct SkillChange {
+    /// The path of `SKILL.md`.
+    path: String,
+    /// The selected clients that read it.
+    clients: Vec<String>,
+    /// The state before. `foreign` is another skill of this name, and `broken` cannot be read.
+    #[schemars(extend("enum" = ["absent", "installed", "outdated", "foreign", "broken"]))]
+    state: String,
+    #[schemars(extend("enum" = ["none", "add", "update", "remove"]))]
+    action: String,
+    /// The file, the cause and the remedy.
+    error: Option<String>,
+    /// Why the skill was left as it is, such as that the user has edited it.
+    warning: Option<String>,
+    /// Text for the user: for each client whose sandbox blocks the skill's commands, the rule that
+    /// would allow them.
+    rules: Vec<String>,
 }
 
 /// One client's config.
@@ -222,8 +251,12 @@ impl SetupOptions {
         let values = clients.chain([("config", config), ("name", self.name), ("via", self.via)]);
         let values = values.filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
         let is_dry = self.dry_run || command == SetupCommand::ClientStates;
-        let switches =
-            [("--dry-run", is_dry), ("--refresh", self.refresh), ("--purge", self.purge)];
+        let switches = [
+            ("--dry-run", is_dry),
+            ("--skill", self.skill),
+            ("--refresh", self.refresh),
+            ("--purge", self.purge),
+        ];
         let switches = switches.into_iter().filter(|(_, is_set)| *is_set).map(|(it, _)| it.into());
         Ok(values.chain(switches).chain(self.flags.into_iter().flatten()).collect())
     }

@@ -12,7 +12,7 @@ export type ClientsOptions = Pick<AllSetupOptions, "clients" | "config" | "home"
 /** What goes into an entry. */
 export type EntryOptions = Pick<AllSetupOptions, "flags" | "via">;
 export type SetupOptions = ClientsOptions & Pick<AllSetupOptions, "dryRun">;
-export type InstallOptions = SetupOptions & EntryOptions & Pick<AllSetupOptions, "refresh">;
+export type InstallOptions = SetupOptions & EntryOptions & Pick<AllSetupOptions, "refresh" | "skill">;
 export type UninstallOptions = SetupOptions & Pick<AllSetupOptions, "purge">;
 
 const POLL_MS = 5;
@@ -22,7 +22,7 @@ export function install(app: string, options: InstallOptions = {}): Promise<Setu
   return run("install", app, options);
 }
 
-/** Removes the entries that `install` made. */
+/** Removes the entries and skills that `install` made. */
 export function uninstall(app: string, options: UninstallOptions = {}): Promise<SetupResult> {
   return run("uninstall", app, options);
 }

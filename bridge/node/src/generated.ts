@@ -22,8 +22,13 @@ export interface AllSetupOptions {
   name?: string | undefined;
   /** Removes the app's files from the Gangway home too. Close the bridge first. */
   purge?: boolean | undefined;
-  /** Updates the copy of `gangway`, the saved tools and the entries that exist, and adds none. */
+  /**
+   * Updates the copy of `gangway`, the saved tools, and the entries and skills that exist, and adds
+   * none.
+   */
   refresh?: boolean | undefined;
+  /** Adds an Agent Skill too, by which an agent uses the app from its shell. */
+  skill?: boolean | undefined;
   /**
    * The command that runs `gangway` on the app's side, such as `ssh -T desk .gangway/bin/gangway`.
    */
@@ -315,7 +320,7 @@ export type Outcome = "ok" | "error" | "input_required" | "cancelled" | "interru
 
 /** What `install` or `uninstall` has done. */
 export interface SetupResult {
-  /** Whether no client has an `error`. One client's failure does not stop the others. */
+  /** Whether no client or skill has an `error`. One client's failure does not stop the others. */
   ok: boolean;
   /** What to paste into any other client: its `command`, `args` and `env`. */
   entry: Spawn;
@@ -326,6 +331,28 @@ export interface SetupResult {
   warning: string | null;
   /** What `purge` removed. */
   purged: string[];
+  /** The app's skills that were added, updated, removed or left alone. */
+  skills: SkillChange[];
+}
+
+/** What happened to the app's skill in one folder. Several clients may read that folder. */
+export interface SkillChange {
+  /** The path of `SKILL.md`. */
+  path: string;
+  /** The selected clients that read it. */
+  clients: string[];
+  /** The state before. `foreign` is another skill of this name, and `broken` cannot be read. */
+  state: "absent" | "installed" | "outdated" | "foreign" | "broken";
+  action: "none" | "add" | "update" | "remove";
+  /** The file, the cause and the remedy. */
+  error: string | null;
+  /** Why the skill was left as it is, such as that the user has edited it. */
+  warning: string | null;
+  /**
+   * Text for the user: for each client whose sandbox blocks the skill's commands, the rule that
+   * would allow them.
+   */
+  rules: string[];
 }
 
 /**
@@ -396,6 +423,7 @@ export const OPTION_NAMES = [
   "questionTimeoutMs",
   "queueTimeoutMs",
   "refresh",
+  "skill",
   "title",
   "version",
   "via",

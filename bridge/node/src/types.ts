@@ -18,6 +18,7 @@ export type {
   OpenCall,
   Permission,
   SetupResult,
+  SkillChange,
   Spawn,
   Status,
   Withdrawal,

@@ -1,35 +1,41 @@
 //! The arguments that `gangway tools` and `gangway call` share.
 
+use std::path::PathBuf;
+
 use clap::Args;
-use gangway_protocol::limits::{DEFAULT_MAX_MESSAGE, DEFAULT_MAX_REPLY};
+use gangway_protocol::Name;
+use gangway_protocol::discovery::Home;
 
 use super::UsageError;
-use crate::connect_args::{AppInstance, ConnectArgs, MessageSize};
-use crate::url_args::UrlArgs;
+use crate::connect_args::{CallTimeout, ConnectArgs};
+use crate::probe::route::RouteArgs;
+use crate::probe::tools::ToolClient;
 
 #[derive(Args)]
 pub(super) struct ClientArgs {
     #[command(flatten)]
-    pub(super) choice: AppInstance,
-    #[command(flatten)]
-    http: UrlArgs,
-    #[command(flatten)]
-    pub(super) size: MessageSize,
+    pub(super) route: RouteArgs,
+    /// The Gangway home [default: GANGWAY_HOME, or else ~/.gangway]
+    #[arg(long, value_name = "DIR")]
+    home: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     pub(super) json: bool,
 }
 
 impl ClientArgs {
-    /// The arguments of the `gangway connect` that serves the command.
-    pub(super) fn connect_args(&self, command: &'static str) -> Result<ConnectArgs, UsageError> {
-        self.http.endpoint().map_err(|error| UsageError::new(command, error))?;
-        let defaults = ConnectArgs::new(&self.choice.app, self.choice.instance.as_ref());
-        // Nothing is fitted for these commands, so by default they take all that an app may send.
-        let max_message = match self.size.max_message {
-            DEFAULT_MAX_MESSAGE => DEFAULT_MAX_REPLY,
-            chosen => chosen,
-        };
-        Ok(ConnectArgs { size: MessageSize { max_message }, http: self.http.clone(), ..defaults })
+    pub(super) fn app(&self) -> &Name {
+        &self.route.choice.app
+    }
+
+    /// Opens a session with the app, for the subcommand `command`.
+    pub(super) fn open(
+        &self,
+        command: &'static str,
+        timeout: CallTimeout,
+    ) -> anyhow::Result<ToolClient> {
+        self.route.http.endpoint().map_err(|error| UsageError::new(command, error))?;
+        let home = self.home.as_ref().map_or_else(Home::from_env, |path| Ok(Home::at(path)))?;
+        ToolClient::open(&home, &ConnectArgs { timeout, ..self.route.connect_args() })
     }
 }

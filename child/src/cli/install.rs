@@ -13,6 +13,7 @@ use crate::setup::flags::Flags;
 use crate::setup::outcome::{Action, Outcome, State};
 use crate::setup::plan::Mode;
 use crate::setup::selection::{Selection, client_names};
+use crate::setup::skill::SkillOutcome;
 use crate::setup::via::Via;
 use crate::setup::{self, Pinned, Report, Request};
 
@@ -26,7 +27,10 @@ pub(super) struct Install {
     /// The command that runs gangway on the app's side, such as 'ssh -T desk .gangway/bin/gangway'
     #[arg(long, value_name = "COMMAND")]
     via: Option<Via>,
-    /// Update the copy, the catalog and the entries that exist, and add none
+    /// Add an Agent Skill too, by which an agent uses the app from its shell
+    #[arg(long, conflicts_with_all = ["via", "config"])]
+    skill: bool,
+    /// Update the copy, the catalog, and the entries and skills that exist, and add none
     #[arg(long)]
     refresh: bool,
     #[command(flatten, next_help_heading = "Flags of connect, for the entry")]
@@ -64,12 +68,12 @@ pub(super) struct Shared {
 
 impl Install {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        let Self { shared, name, via, refresh, flags } = self;
+        let Self { shared, name, via, skill, refresh, flags } = self;
         let mode = if refresh { Mode::Refresh } else { Mode::Install };
         let (selection, dry_run) = (shared.selection("install")?, shared.dry_run);
         flags.parsed.http.check().map_err(|error| UsageError::new("install", error))?;
         flags.parsed.warn_of_unused();
-        shared.run(&Request { mode, flags, name, via, selection, purge: false, dry_run })
+        shared.run(&Request { mode, flags, name, via, selection, skill, purge: false, dry_run })
     }
 }
 
@@ -78,7 +82,16 @@ impl Uninstall {
         let Self { app, shared, name, purge } = self;
         let (selection, dry_run) = (shared.selection("uninstall")?, shared.dry_run);
         let (mode, flags) = (Mode::Uninstall, Flags::none(&app));
-        shared.run(&Request { mode, flags, name, via: None, selection, purge, dry_run })
+        shared.run(&Request {
+            mode,
+            flags,
+            name,
+            via: None,
+            selection,
+            skill: false,
+            purge,
+            dry_run,
+        })
     }
 }
 
@@ -123,23 +136,49 @@ fn print(request: &Request, report: &Report) -> anyhow::Result<()> {
         let path = outcome.config.clone().unwrap_or_default();
         [outcome.title.clone(), verdict(outcome, request.dry_run).into(), path]
     };
-    output::table(&shown.iter().map(row).collect::<Vec<_>>())?;
+    let skill_rows = report.skills.iter().map(|skill| {
+        ["Skill".into(), skill_verdict(skill, request.dry_run).into(), skill.path.clone()]
+    });
+    output::table(&shown.iter().map(row).chain(skill_rows).collect::<Vec<_>>())?;
     for diff in shown.iter().filter_map(|outcome| outcome.diff.as_ref()) {
         output::line(format_args!("\n{}", output::printable(diff).trim_end()))?;
     }
     shown.iter().flat_map(|one| [&one.error, &one.warning]).flatten().for_each(output::note);
+    report
+        .skills
+        .iter()
+        .flat_map(|one| [&one.error, &one.warning])
+        .flatten()
+        .for_each(output::note);
     report.warning.iter().for_each(output::note);
     advice(request, report, &shown).iter().try_for_each(output::line)
 }
 
-fn verdict(outcome: &Outcome, dry_run: bool) -> &'static str {
-    match (outcome.action, dry_run) {
+/// The words for an action, if there is one.
+fn deed(action: Action, dry_run: bool) -> Option<&'static str> {
+    Some(match (action, dry_run) {
+        (Action::None, _) => return None,
         (Action::Add, false) => "added",
         (Action::Add, true) => "would add",
         (Action::Update, false) => "updated",
         (Action::Update, true) => "would update",
         (Action::Remove, false) => "removed",
         (Action::Remove, true) => "would remove",
+    })
+}
+
+fn skill_verdict(skill: &SkillOutcome, dry_run: bool) -> &'static str {
+    let is_left = skill.error.is_some() || skill.warning.is_some();
+    deed(skill.action, dry_run).unwrap_or(if is_left {
+        "left as it is"
+    } else {
+        "already installed"
+    })
+}
+
+fn verdict(outcome: &Outcome, dry_run: bool) -> &'static str {
+    match deed(outcome.action, dry_run) {
+        Some(deed) => deed,
         _ if outcome.error.is_some() => "left as it is",
         _ if outcome.state == State::Absent => "not installed",
         _ if is_by_hand(outcome) => "to be changed by hand",
@@ -229,7 +268,14 @@ fn advice(request: &Request, report: &Report, shown: &[&Outcome]) -> Vec<String>
              `gangway doctor {app}`."
         ));
     }
-    if !dry_run && shown.iter().any(|outcome| outcome.action != Action::None) {
+    if request.skill && mode == Mode::Install && report.skills.is_empty() {
+        lines.push("None of these clients reads skills, so no skill was added.".into());
+    }
+    let rules = report.skills.iter().flat_map(|skill| &skill.rules);
+    lines.extend(rules.map(|rule| format!("\n{rule}\n")));
+    let mut actions =
+        shown.iter().map(|it| it.action).chain(report.skills.iter().map(|it| it.action));
+    if !dry_run && actions.any(|action| action != Action::None) {
         lines.push("Restart each changed client, so that it reads its config.".into());
     }
     lines

@@ -7,9 +7,10 @@ mod doctor;
 mod install;
 mod list;
 mod logs;
+mod nearest;
 mod output;
-mod progress;
 mod relay;
+mod shape;
 mod start_app;
 mod tools;
 
@@ -41,15 +42,27 @@ a backup goes to the Gangway home. If the app is running, its tool list is saved
 Examples:
   gangway install notes
   gangway install notes --client cursor --client codex --dry-run
+  gangway install notes --skill
   gangway install notes --config .vscode/mcp.json
   gangway install notes --name notes-work --instance work --launch
   gangway install notes --via 'ssh -T desk .gangway/bin/gangway'
   gangway install notes --client other     Print the entry, to paste it";
 
-const CALL: &str = "\
-The result goes to stdout, and progress to stderr. A tool's error goes to stderr, and exits 1.
+const TOOLS: &str = "\
+A long list is shortened, unless --all or --json is given.
 
 Examples:
+  gangway tools notes
+  gangway tools notes --search 'rename a note'
+  gangway tools notes add_note";
+
+const CALL: &str = "\
+The result goes to stdout, and progress to stderr. A tool's error goes to stderr, and exits 1.
+Each value is read by the tool's schema. Pictures and other files are saved, and their paths printed.
+
+Examples:
+  gangway call notes add_note title=Shopping tags=home tags=food style.size=14 text=@list.txt
+  gangway call notes screenshot --output shots
   gangway call notes read_note '{\"title\": \"Shopping\"}'
   gangway call notes add_note - < arguments.json";
 
@@ -82,7 +95,8 @@ enum Command {
     List(list::Apps),
     /// Show when an app's clients connected, lost it and had calls fail
     Logs(logs::Logs),
-    /// List an app's tools
+    /// List or search an app's tools, or show the help of one
+    #[command(after_help = TOOLS)]
     Tools(tools::Tools),
     /// Call one of an app's tools
     #[command(after_help = CALL)]

@@ -3,6 +3,7 @@
 
 pub(crate) mod fill;
 pub(crate) mod process;
+pub(crate) mod route;
 pub(crate) mod tools;
 pub(crate) mod url;
 
@@ -14,13 +15,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use gangway_protocol::lenient::Habit;
-use gangway_protocol::mcp::{self, BUSY, CONNECTED, HABITS, List, PageError, Pager, method};
+use gangway_protocol::mcp::{self, BUSY, CONNECTED, HABITS, List, Pager, method};
 use gangway_protocol::wire::envelope::{Envelope, Kind};
-use gangway_protocol::wire::{Id, TreeSize, code, text};
+use gangway_protocol::wire::{Id, code, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::process::Process;
+use self::tools::Definitions;
 use crate::connect_args::{ConnectArgs, DetachAfter, LIVE_LISTS};
 use crate::fit_args::FitArgs;
 use crate::machine::OwnTool;
@@ -48,8 +50,6 @@ const TICK: Duration = Duration::from_secs(1);
 const WHY_ID: Id = Id::Int(0);
 
 const MAX_LIST_BYTES: usize = 64 * 1024 * 1024;
-/// A list is held as a tree, in which an object takes far more memory than its text.
-const MAX_LIST_OBJECTS: usize = 200_000;
 
 pub(crate) struct Session {
     process: Process,
@@ -202,33 +202,31 @@ impl Session {
 
     /// The app's tools, from all pages.
     pub(crate) fn tools(&mut self) -> anyhow::Result<Vec<Value>> {
-        let (mut tools, mut objects) = (Vec::new(), 0);
+        Ok(self.definitions(self.timeout)?.values()?)
+    }
+
+    /// The same as text. Each page may take `timeout`.
+    fn definitions(&mut self, timeout: Duration) -> anyhow::Result<Definitions> {
+        let mut tools = Definitions::default();
         if self.opening["capabilities"][List::Tools.capability()].is_null() {
             return Ok(tools);
         }
         let (meta, mut pager) = (self.meta(), Pager::new(List::Tools, MAX_LIST_BYTES));
         let mut params = Some(mcp::list_params(meta.as_ref(), None));
         while let Some(asked) = params.take() {
-            let result =
-                match self.exchange(method::LIST_TOOLS, &asked, Some(self.timeout), &mut |_| {}) {
-                    Err(error)
-                        if error
-                            .downcast_ref()
-                            .is_some_and(|it: &Refusal| pager.ends_at_error(Some(it.code))) =>
-                    {
-                        break;
-                    }
-                    other => other?,
-                };
+            let result = match self.exchange(method::LIST_TOOLS, &asked, Some(timeout), &mut |_| {})
+            {
+                Err(error)
+                    if error
+                        .downcast_ref()
+                        .is_some_and(|it: &Refusal| pager.ends_at_error(Some(it.code))) =>
+                {
+                    break;
+                }
+                other => other?,
+            };
             let page = pager.read(&result)?;
-            objects += TreeSize::of(&result).objects;
-            if objects > MAX_LIST_OBJECTS {
-                return Err(PageError::TooLong(List::Tools).into());
-            }
-            let items = page.items.into_iter().map(text::to_value);
-            tools.extend(
-                items.filter(|tool| tool["name"].as_str().and_then(OwnTool::named).is_none()),
-            );
+            page.items.into_iter().for_each(|tool| tools.add(tool));
             params = page.next.map(|cursor| mcp::list_params(meta.as_ref(), Some(cursor)));
         }
         self.habits.extend(pager.has_endless_cursor().then_some(Habit::EndlessCursor));

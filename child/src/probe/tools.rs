@@ -5,16 +5,20 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use gangway_protocol::Name;
 use gangway_protocol::discovery::Home;
-use gangway_protocol::mcp::method;
-use gangway_protocol::wire::{envelope, text};
+use gangway_protocol::mcp::{List, PageError, method};
+use gangway_protocol::wire::{TreeSize, envelope, text};
 use serde_json::{Value, json};
 
 use super::{OnProgress, Reach, Session};
 use crate::connect_args::ConnectArgs;
+use crate::machine::OwnTool;
 
 /// From 2026-07-28 on, a server may ask to be called again with the state that it hands out.
 const MAX_ROUNDS: usize = 1000;
 const ROUND_PAUSE: Duration = Duration::from_millis(250);
+
+/// In a tree, an object takes far more memory than its text.
+const MAX_LIST_OBJECTS: usize = 200_000;
 
 /// A session with one app, whose errors name the app.
 pub(crate) struct ToolClient {
@@ -22,16 +26,44 @@ pub(crate) struct ToolClient {
     session: Session,
 }
 
-/// An app's tools. If the app is out of reach, they are the ones that it last had.
-pub(crate) struct ToolList {
-    pub(crate) tools: Vec<Value>,
-    pub(crate) reach: Reach,
+/// An app's tools, each as its name and its JSON text. A call needs only one of them as a tree.
+#[derive(Default)]
+pub(crate) struct Definitions(Vec<(String, String)>);
+
+impl Definitions {
+    /// Adds a tool of the app's, and leaves out one of the child's own.
+    pub(super) fn add(&mut self, tool: &str) {
+        let name = text::string_member(tool, "name").unwrap_or_default();
+        if OwnTool::named(&name).is_none() {
+            self.0.push((name, tool.into()));
+        }
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<Value> {
+        self.0.iter().find(|(own, _)| own == name).map(|(_, tool)| text::to_value(tool))
+    }
+
+    pub(crate) fn names(&self) -> Vec<String> {
+        self.0.iter().map(|(name, _)| name.clone()).collect()
+    }
+
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(_, tool)| tool.as_str())
+    }
+
+    pub(crate) fn values(&self) -> Result<Vec<Value>, PageError> {
+        if self.texts().map(|tool| TreeSize::of(tool).objects).sum::<usize>() > MAX_LIST_OBJECTS {
+            return Err(PageError::TooLong(List::Tools));
+        }
+        Ok(self.texts().map(text::to_value).collect())
+    }
 }
 
 impl ToolClient {
     pub(crate) fn open(home: &Home, args: &ConnectArgs) -> anyhow::Result<Self> {
         let app = args.choice.app.clone();
-        if !args.http.is_given() && !home.app(&app).path().exists() {
+        if !args.http.is_given() && args.discovery_file.is_none() && !home.app(&app).path().exists()
+        {
             let known = home.app_names().unwrap_or_default();
             let known = known.iter().map(Name::as_str).collect::<Vec<_>>().join(", ");
             bail!(
@@ -41,14 +73,23 @@ impl ToolClient {
                 if known.is_empty() { "none" } else { &known }
             );
         }
-        let session = Session::open(&mut super::command(args)?).with_context(|| failed(&app))?;
+        let session = Session::open(super::command(args)?.env("GANGWAY_HOME", home.path()))
+            .with_context(|| failed(&app))?;
         Ok(Self { app, session })
     }
 
-    pub(crate) fn list(&mut self) -> anyhow::Result<ToolList> {
-        let reach = self.session.reach().with_context(|| failed(&self.app))?;
-        let tools = self.session.tools().with_context(|| failed(&self.app))?;
-        Ok(ToolList { tools, reach })
+    pub(crate) fn reach(&mut self) -> anyhow::Result<Reach> {
+        self.session.reach().with_context(|| failed(&self.app))
+    }
+
+    /// The app's tools. If the app is out of reach, they are the ones that it last had.
+    pub(crate) fn definitions(&mut self) -> anyhow::Result<Definitions> {
+        self.session.definitions(self.session.timeout).with_context(|| failed(&self.app))
+    }
+
+    /// The same, unless the app fails or takes longer than `patience` for a page.
+    pub(crate) fn definitions_within(&mut self, patience: Duration) -> Option<Definitions> {
+        self.session.definitions(patience).ok()
     }
 
     /// Calls a tool, for as many rounds as it asks, and returns the final result. The arguments and

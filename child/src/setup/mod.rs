@@ -25,6 +25,7 @@ pub(crate) mod problem;
 mod purge;
 mod remembered;
 pub(crate) mod selection;
+pub(crate) mod skill;
 mod syntax;
 mod toml;
 pub(crate) mod traps;
@@ -54,6 +55,7 @@ use self::outcome::Outcome;
 use self::places::Places;
 use self::plan::{Mode, Planner};
 use self::selection::Selection;
+use self::skill::{SkillOutcome, Skills};
 use self::via::Via;
 use self::wish::Wish;
 use crate::catalog::saved::Saved;
@@ -72,6 +74,8 @@ pub(crate) struct Request {
     pub(crate) name: Option<String>,
     pub(crate) via: Option<Via>,
     pub(crate) selection: Selection,
+    /// Whether to add a skill. One that exists is updated or removed in any case.
+    pub(crate) skill: bool,
     pub(crate) purge: bool,
     pub(crate) dry_run: bool,
 }
@@ -93,6 +97,8 @@ pub(crate) struct Report {
     /// What `--purge` removed from the home.
     pub(crate) purged: Vec<String>,
     pub(crate) clients: Vec<Outcome>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) skills: Vec<SkillOutcome>,
 }
 
 impl Report {
@@ -118,8 +124,8 @@ impl Request {
     }
 }
 
-/// Updates the copy of this program, changes the selected configs, and saves the app's tool list.
-/// A removal only changes the configs, and with `--purge` removes the app's files.
+/// Updates the copy of this program, changes the selected configs and skills, and saves the app's
+/// tool list. A removal only changes the configs and skills, and with `--purge` removes the app's files.
 pub(crate) fn run(home: &Home, request: &Request) -> anyhow::Result<Report> {
     let (&Request { mode, dry_run, .. }, app) = (request, request.app());
     let (flags, certificate) = certificate::find(home, request)?;
@@ -161,7 +167,12 @@ pub(crate) fn run(home: &Home, request: &Request) -> anyhow::Result<Report> {
     if let Some(tools) = tools.as_ref().filter(|_| mode != Mode::Uninstall) {
         clients.iter_mut().for_each(|outcome| warn_of_tools(outcome, tools));
     }
-    let (ok, catalog) = (clients.iter().all(|outcome| outcome.error.is_none()), tools.is_some());
+    // The skills come last, since the catalog has the app's title only now.
+    let title = Saved::read(&request.flags.parsed.app_folder(home)).title;
+    let skills = Skills { request, wish, places, title }.run(&clients);
+    let ok = clients.iter().all(|outcome| outcome.error.is_none())
+        && skills.iter().all(|outcome| outcome.error.is_none());
+    let catalog = tools.is_some();
     Ok(Report {
         app: app.clone(),
         ok,
@@ -172,6 +183,7 @@ pub(crate) fn run(home: &Home, request: &Request) -> anyhow::Result<Report> {
         certificate,
         purged,
         clients,
+        skills,
     })
 }
 

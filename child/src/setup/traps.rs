@@ -88,7 +88,7 @@ fn blocked(switch: &Switch, config: &Config, path: &Path, name: &str) -> Option<
 }
 
 /// A file of settings that cannot be read blocks nothing, as far as can be told.
-fn read_settings(path: &Path, keys: &[&str]) -> Option<Value> {
+pub(super) fn read_settings(path: &Path, keys: &[&str]) -> Option<Value> {
     let content = file::read(path).ok()??;
     Json.read(String::from_utf8_lossy(&content).trim_start_matches('\u{feff}'), &[keys]).ok()
 }

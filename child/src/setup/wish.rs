@@ -33,6 +33,11 @@ impl Wish {
         Ok(wish)
     }
 
+    /// The path of the copy of this program.
+    pub(super) fn program(&self) -> &str {
+        &self.program
+    }
+
     /// The entry for a client that has none.
     pub(crate) fn new_entry(&self) -> Entry {
         let via = self.via.as_ref();

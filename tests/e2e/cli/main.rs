@@ -12,6 +12,8 @@ mod install;
 #[cfg(target_os = "linux")]
 mod listeners;
 mod races;
+mod shell;
+mod skill;
 
 use std::fs;
 use std::path::{Path, PathBuf};

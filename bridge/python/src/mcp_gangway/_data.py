@@ -194,7 +194,7 @@ class GrantInfo:
 class SetupResult:
     """What `install` or `uninstall` has done."""
 
-    #: Whether no client has an `error`. One client's failure does not stop the others.
+    #: Whether no client or skill has an `error`. One client's failure does not stop the others.
     ok: bool
     #: What to paste into any other client: its `command`, `args` and `env`.
     entry: dict[str, Any]
@@ -205,6 +205,8 @@ class SetupResult:
     warning: str | None
     #: What `purge` removed.
     purged: list[str]
+    #: The app's skills that were added, updated, removed or left alone.
+    skills: list[SkillChange]
 
     @staticmethod
     def _read(data: Any) -> SetupResult:
@@ -215,6 +217,41 @@ class SetupResult:
             catalog=data["catalog"],
             warning=data.get("warning"),
             purged=data["purged"],
+            skills=[SkillChange._read(it) for it in data["skills"]],
+        )
+
+
+@dataclass
+class SkillChange:
+    """What happened to the app's skill in one folder. Several clients may read that folder."""
+
+    #: The path of `SKILL.md`.
+    path: str
+    #: The selected clients that read it.
+    clients: list[str]
+    #: The state before. `foreign` is another skill of this name, and `broken` cannot be read. One
+    #: of ["absent", "installed", "outdated", "foreign", "broken"].
+    state: str
+    #: One of ["none", "add", "update", "remove"].
+    action: str
+    #: The file, the cause and the remedy.
+    error: str | None
+    #: Why the skill was left as it is, such as that the user has edited it.
+    warning: str | None
+    #: Text for the user: for each client whose sandbox blocks the skill's commands, the rule that
+    #: would allow them.
+    rules: list[str]
+
+    @staticmethod
+    def _read(data: Any) -> SkillChange:
+        return SkillChange(
+            path=data["path"],
+            clients=data["clients"],
+            state=data["state"],
+            action=data["action"],
+            error=data.get("error"),
+            warning=data.get("warning"),
+            rules=data["rules"],
         )
 
 

@@ -23,10 +23,12 @@ def install(
     via: str | None = None,
     flags: Sequence[str] = (),
     refresh: bool = False,
+    skill: bool = False,
 ) -> SetupResult:
     """Adds the app to MCP clients' configs. Call it while the bridge is open, to save its tools.
 
     `flags` are those of `gangway connect`. `refresh` updates what exists and adds no entry.
+    `skill` adds an Agent Skill too, by which an agent uses the app from its shell.
     """
     return SetupResult._read(_run("install", **locals()))
 
@@ -62,7 +64,7 @@ def client_states(
 
 def _run(command: str, app: str, **options: Any) -> Any:
     options.update(_native.SPELLING, child_binary=child_binary())
-    for switch in options.keys() & {"dry_run", "refresh", "purge"}:
+    for switch in options.keys() & {"dry_run", "refresh", "purge", "skill"}:
         options[switch] = bool(options[switch])
     # A path that is not Unicode must not turn into another one.
     setup, encoded = c_void_p(), _native.encode_value(options, "options", errors="strict")

@@ -18,14 +18,21 @@ pub(in crate::machine) fn may_need_repair(arguments: &str, added: &[&str]) -> bo
 
 /// The arguments with each value that `input_schema` rules out replaced by its one valid reading.
 /// Returns `None` if nothing changes.
-pub(in crate::machine) fn repair(
-    input_schema: &Value,
-    arguments: &str,
-    added: &[&str],
-) -> Option<String> {
+pub(crate) fn repair(input_schema: &Value, arguments: &str, added: &[&str]) -> Option<String> {
     let schema = Schema::new(input_schema, arguments);
     may_need_repair(arguments, added)
         .then(|| value(&schema, input_schema, arguments, added).ok())??
+}
+
+/// The JSON text of a word from a command line, for a place that one of `nodes` describes. That is
+/// the word as a string if a node allows that, and otherwise the JSON in the word if a node allows that.
+pub(crate) fn read_word(input_schema: &Value, nodes: &[&Value], word: &str) -> Option<String> {
+    let raw = Value::from(word).to_string();
+    let schema = Schema::new(input_schema, &raw);
+    if nodes.iter().any(|node| schema.admits(node, &raw).unwrap_or(true)) {
+        return Some(raw);
+    }
+    nodes.iter().find_map(|node| string(&schema, node, &raw).ok()?)
 }
 
 fn value<'a>(schema: &Schema<'a>, node: &'a Value, raw: &str, added: &[&str]) -> Repaired {

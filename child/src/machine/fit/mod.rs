@@ -3,14 +3,14 @@
 //! `profile` says what each known client loses, `settings` joins that with the flags, and `tools`
 //! holds the app's definitions. The other files decide, as functions without I/O.
 
-pub(super) mod arguments;
+pub(crate) mod arguments;
 mod content;
 mod image;
 pub(super) mod lists;
 pub(super) mod parts;
 pub(crate) mod profile;
 pub(super) mod result;
-mod schema;
+pub(crate) mod schema;
 mod settings;
 mod tools;
 mod words;

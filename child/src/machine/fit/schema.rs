@@ -22,7 +22,7 @@ const STEP: usize = 16;
 static ANY: Value = Value::Bool(true);
 
 /// A tool's `inputSchema`, and the work that may still be spent on one call.
-pub(super) struct Schema<'a> {
+pub(crate) struct Schema<'a> {
     root: &'a Value,
     /// Up to draft 7, the keywords beside a `$ref` do not count.
     is_old_draft: bool,
@@ -34,7 +34,7 @@ pub(super) struct Schema<'a> {
 pub(super) struct GaveUp;
 
 impl<'a> Schema<'a> {
-    pub(super) fn new(root: &'a Value, arguments: &str) -> Self {
+    pub(crate) fn new(root: &'a Value, arguments: &str) -> Self {
         let is_old_draft = root["$schema"].as_str().is_some_and(|uri| uri.contains("draft-0"));
         let work = Cell::new(arguments.len().saturating_mul(READINGS).saturating_add(MIN_WORK));
         Self { root, is_old_draft, work, depth: Cell::new(0) }
@@ -58,7 +58,7 @@ impl<'a> Schema<'a> {
     }
 
     /// The keywords of `node` itself that count, and the other schemas that apply with it.
-    pub(super) fn parts(&self, node: &'a Value) -> (&'a Value, Vec<&'a Value>) {
+    pub(crate) fn parts(&self, node: &'a Value) -> (&'a Value, Vec<&'a Value>) {
         // An `$id` changes what the references below it mean.
         if node["$id"].is_string() && !std::ptr::eq(node, self.root) {
             return (&ANY, Vec::new());
@@ -130,18 +130,18 @@ impl<'a> Schema<'a> {
 }
 
 /// The lists of schemas of which one has to hold.
-pub(super) fn alternatives(node: &Value) -> impl Iterator<Item = &[Value]> {
+pub(crate) fn alternatives(node: &Value) -> impl Iterator<Item = &[Value]> {
     ["anyOf", "oneOf"].into_iter().map(|key| list(&node[key])).filter(|all| !all.is_empty())
 }
 
 /// The schema for an object's member.
-pub(super) fn of_member<'a>(node: &'a Value, key: &str) -> &'a Value {
+pub(crate) fn of_member<'a>(node: &'a Value, key: &str) -> &'a Value {
     let others = node.get("additionalProperties").filter(|_| node["patternProperties"].is_null());
     node["properties"].get(key).or(others).unwrap_or(&ANY)
 }
 
 /// The schema for an array's item.
-pub(super) fn of_item(node: &Value, index: usize) -> &Value {
+pub(crate) fn of_item(node: &Value, index: usize) -> &Value {
     match (&node["prefixItems"], &node["items"]) {
         (Value::Array(first), _) if index < first.len() => &first[index],
         (_, Value::Array(first)) => first.get(index).unwrap_or(&ANY),
@@ -149,7 +149,7 @@ pub(super) fn of_item(node: &Value, index: usize) -> &Value {
     }
 }
 
-pub(super) fn is_required(node: &Value, key: &str) -> bool {
+pub(crate) fn is_required(node: &Value, key: &str) -> bool {
     list(&node["required"]).iter().any(|required| *required == key)
 }
 

@@ -1,11 +1,11 @@
-//! Shows on stderr how a call is going: on one line in a terminal, else one line for each report.
+//! Shows on stderr how a call is going: on one line in a terminal, else one line for each change.
 
 use std::io::{self, IsTerminal, Write};
 use std::time::Instant;
 
 use serde_json::Value;
 
-use super::output;
+use crate::cli::output;
 
 /// A line that wraps cannot be drawn over.
 const WIDTH: usize = 72;
@@ -23,14 +23,16 @@ impl Progress {
 
     /// Takes the `params` of a progress notification, or `None` when only time has passed.
     pub(super) fn show(&mut self, report: Option<&Value>) {
-        if let Some(params) = report {
-            self.latest = describe(params);
+        let news = report.map(describe).filter(|text| *text != self.latest);
+        let is_new = news.is_some();
+        if let Some(text) = news {
+            self.latest = text;
         }
         if io::stderr().is_terminal() {
             let line = format!("{} s: {}", self.since.elapsed().as_secs(), self.latest);
             let _ = write!(io::stderr(), "\r{line:WIDTH$.WIDTH$}");
             self.is_drawn = true;
-        } else if report.is_some() {
+        } else if is_new {
             output::note(&self.latest);
         }
     }
@@ -44,12 +46,16 @@ impl Drop for Progress {
     }
 }
 
+/// A share if the total is known, else the message, else the count. A bare count beside a message
+/// says nothing: while a call waits for approval, the bridge counts in millionths.
 fn describe(params: &Value) -> String {
     let done = params["progress"].as_f64().unwrap_or(0.0);
-    let amount = match params["total"].as_f64().filter(|total| *total > 0.0) {
-        Some(total) => format!("{}%", (100.0 * done / total) as i64),
-        None => params["progress"].to_string(),
-    };
     let message = params["message"].as_str().unwrap_or_default().replace(char::is_control, " ");
-    format!("{amount} {message}").trim_end().to_owned()
+    match (params["total"].as_f64().filter(|total| *total > 0.0), message.trim()) {
+        (Some(total), message) => {
+            format!("{}% {message}", (100.0 * done / total) as i64).trim_end().to_owned()
+        }
+        (None, "") => format!("{} done", (done * 100.0).round() / 100.0),
+        (None, message) => message.to_owned(),
+    }
 }

@@ -56,7 +56,7 @@ impl App {
                         peer.send(notification("notifications/progress", report));
                     }
                     match params["name"].as_str() {
-                        Some("echo") => content(&params["arguments"].to_string()),
+                        Some("echo") => content(params["arguments"].to_string()),
                         Some("make") => self.result.clone(),
                         _ => json!({"content": [], "isError": true}),
                     }

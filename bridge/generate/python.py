@@ -141,8 +141,8 @@ def _value(field: Field, schema: Schema, classes: set[str]) -> tuple[str, str]:
             f"list[{hint}]",
             "{}" if convert == "{}" else f"[{convert.format('it')} for it in {{}}]",
         )
-    if "additionalProperties" in schema:
-        return f"dict[str, {_value(field, schema['additionalProperties'], classes)[0]}]", "{}"
+    if values := schema.get("additionalProperties"):
+        return f"dict[str, {_value(field, {} if values is True else values, classes)[0]}]", "{}"
     return _SCALARS[schema["type"]] if "type" in schema else "Any", "{}"
 
 

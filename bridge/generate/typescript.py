@@ -64,8 +64,8 @@ class _Writer:
             return " | ".join(map(json.dumps, choices))
         if "items" in schema:
             return f"{self._type(schema['items'])}[]"
-        if "additionalProperties" in schema:
-            return f"Record<string, {self._type(schema['additionalProperties'])}>"
+        if values := schema.get("additionalProperties"):
+            return f"Record<string, {self._type({} if values is True else values)}>"
         return _SCALARS[schema["type"]] if "type" in schema else "unknown"
 
     def _name(self, name: str) -> str:

@@ -23,6 +23,7 @@ pub mod liveness;
 
 mod api;
 mod gate;
+mod history;
 mod model;
 mod net;
 mod pipeline;
@@ -38,7 +39,9 @@ pub use model::approval::{Approval, ApprovalRequest, ApproverError, Denial, With
 pub use model::error::Error;
 pub use model::event::{Call, Decision, Event, Events, Outcome};
 pub use model::rights::{GrantOptions, Permission};
-pub use model::status::{CallInfo, CallState, ClientInfo, ConnectionInfo, GrantInfo, Status};
+pub use model::status::{
+    ApprovalInfo, CallInfo, CallState, ClientInfo, ConnectionInfo, GrantInfo, Status,
+};
 pub use net::connection::Connection;
 #[cfg(feature = "harness")]
 #[doc(hidden)]

@@ -110,6 +110,7 @@ test("events and the status tell who did what, and show no token", async (t) => 
     kind: "managed",
     permission: "auto",
     allowTools: null,
+    approvals: [],
     context: "chat",
   };
   const [{ since, ...connection }] = status.connections;

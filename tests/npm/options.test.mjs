@@ -31,7 +31,8 @@ test("an option that JSON would drop or convert is refused by name", async (t) =
       { instanse: "two" },
       "options.instanse is not an option; use app, title, approve, approvalTimeoutMs, " +
         "externalAccess, externalGrant, externalIdleTimeoutMs, instance, workspaces, launch, " +
-        "maxMessage, home, childBinary, version, instructions, queueTimeoutMs",
+        "rightsFile, historyFile, maxMessage, home, childBinary, version, instructions, " +
+        "queueTimeoutMs",
     ],
   ];
   for (const [options, message] of cases) {

@@ -3,7 +3,7 @@
 import json
 import time
 
-from mcp_gangway import Bridge, GangwayError, client_states, install, uninstall
+from mcp_gangway import Bridge, Call, GangwayError, client_states, install, uninstall
 from support import Case, eventually, text
 
 
@@ -52,6 +52,40 @@ class Control(Case):
         asked[4].answer("always")
         self.assertEqual(text(client.result(later)), "written")
         self.assertEqual(text(client.call("write")), "written")
+
+    def test_decisions_and_calls_are_kept_in_files(self):
+        asked, history = [], self.folder / "history.jsonl"
+        options = {"rights_file": self.folder / "rights.json", "history_file": history}
+
+        def write(call: Call):
+            return str(call.id)
+
+        def approve(request):
+            asked.append((request.title, request.annotations))
+            return "always"
+
+        def start():
+            bridge = self.bridge(approve=approve, instance="auto", **options)
+            bridge.tool(write, title="Write it")
+            return bridge, self.client(bridge)
+
+        told = []
+        for _ in range(2):
+            bridge, client = start()
+            told.append(int(text(client.call("write"))))
+            approvals = bridge.status().external.approvals
+            self.assertEqual([(it.tool, it.client) for it in approvals], [("write", "tester")])
+            bridge.close()
+        self.assertEqual([(it[0], it[1]["readOnlyHint"]) for it in asked], [("Write it", False)])
+        lines = map(json.loads, history.read_text(encoding="utf-8").splitlines())
+        self.assertEqual([it["call"] for it in lines], told)
+
+        bridge, client = start()
+        bridge.external_grant().forget_approvals("write")
+        client.call("write")
+        self.assertEqual((len(asked), bridge.instance), (2, "default"))
+        with self.bridge(instance="auto") as second:
+            self.assertEqual(second.instance, "2")
 
     def test_a_managed_grant(self):
         with self.studio() as bridge:

@@ -59,6 +59,10 @@ impl Connections {
         locked(&self.open).get(&id).is_some_and(|entry| entry.raw.may_begin(call))
     }
 
+    pub(crate) fn call_number(&self, id: u64, call: &Id) -> Option<u64> {
+        locked(&self.open).get(&id)?.raw.call_number(call)
+    }
+
     pub(crate) fn outdate_tools(&self, id: u64) {
         if let Some(entry) = locked(&self.open).get(&id) {
             entry.raw.outdate_tools();

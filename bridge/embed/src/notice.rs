@@ -23,10 +23,11 @@ pub struct Notice {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoticeKind {
     /// A call of a declared tool. Give its id one `gangway_reply`, now or later. The text is like
-    /// this, with the client's capabilities, and `connection` as in `GANGWAY_NOTICE_OPENED`:
+    /// this, with the client's capabilities, the `call` id of events and the history, and
+    /// `connection` as in `GANGWAY_NOTICE_OPENED`:
     ///
     /// `{"name": "find", "arguments": {"name": "Cube"}, "connection": {...}, "requestId": 4,
-    /// "protocolVersion": "2025-11-25", "capabilities": {"elicitation": {}}}`
+    /// "call": 9, "protocolVersion": "2025-11-25", "capabilities": {"elicitation": {}}}`
     Call = 1,
     /// The same for reading a resource. The `name` is its URI, or the template that the URI fits:
     ///
@@ -99,6 +100,8 @@ pub enum Wake {
 pub struct Address {
     /// The loopback port.
     pub port: u16,
+    /// The instance's name.
+    pub instance: String,
     /// Where the discovery record is while external access is on.
     pub discovery_path: PathBuf,
 }
@@ -134,9 +137,10 @@ impl NoticeKind {
 }
 
 impl Address {
-    /// Its `port` and `discoveryPath`, in JSON.
+    /// Its `port`, `instance` and `discoveryPath`, in JSON.
     pub fn to_json(&self) -> String {
         let path = self.discovery_path.to_string_lossy();
-        serde_json::json!({"port": self.port, "discoveryPath": path}).to_string()
+        serde_json::json!({"port": self.port, "instance": self.instance, "discoveryPath": path})
+            .to_string()
     }
 }

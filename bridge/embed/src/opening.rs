@@ -152,6 +152,11 @@ impl Opening {
         Id::from_json(id).is_some_and(|id| self.connections.may_begin(connection, &id))
     }
 
+    /// The id that an open call has in events and in the history. `id` is the JSON of the request's id.
+    pub fn call_number(&self, connection: u64, id: &str) -> Option<u64> {
+        self.connections.call_number(connection, &Id::from_json(id)?)
+    }
+
     /// Says that a connection's server has changed its tools without a notification.
     pub fn tools_changed(&self, connection: u64) {
         self.connections.outdate_tools(connection);

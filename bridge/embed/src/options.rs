@@ -36,11 +36,17 @@ pub struct BridgeOptions {
     /// Switches external access off once no external client has used it for this long.
     external_idle_timeout_ms: Option<Time>,
     /// Names this instance, for an app that can be open more than once. The default is `default`.
+    /// `auto` takes that if it is free, and otherwise the next free one of `2`, `3` and so on.
     instance: Option<String>,
     /// The folders that this instance has open. A client that starts inside one chooses it.
     workspaces: Option<Vec<Path>>,
     /// The command by which `gangway connect --launch` starts this instance.
     launch: Option<Launch>,
+    /// A file that keeps the user's decisions across restarts: the switch for external access, and each
+    /// external client's mode, revocation and answers of "always". Instances may share it.
+    rights_file: Option<Path>,
+    /// A file that gets one line of JSON for each call, with its arguments and without its result.
+    history_file: Option<Path>,
     /// The limit of a message in bytes. The default is about 10 MiB in, 64 MiB out.
     max_message: Option<Count>,
     /// The Gangway home, in place of `$GANGWAY_HOME` or `~/.gangway`.
@@ -142,6 +148,8 @@ impl BridgeOptions {
                 to.launch_command(it.command, it.args.unwrap_or_default())
             })
             .each(options.max_message.map(|count| count.0), Builder::max_message)
+            .each(options.rights_file, Builder::rights_file)
+            .each(options.history_file, Builder::history_file)
             .each(options.home, Builder::home)
             .each(options.child_binary, Builder::child_binary)
     }

@@ -55,7 +55,11 @@ impl Worker {
         };
         let events = bridge.events().with_call_starts();
         self.lifecycle.set_open(bridge.clone());
-        let address = Address { port: bridge.port(), discovery_path: bridge.discovery_path() };
+        let address = Address {
+            port: bridge.port(),
+            instance: bridge.instance().into(),
+            discovery_path: bridge.discovery_path(),
+        };
         self.notices.wake(Wake::Opened(Ok(address)));
         tokio::join!(
             self.accept(&bridge, server),

@@ -71,6 +71,11 @@ impl Host {
     }
 
     #[napi]
+    pub fn call_number(&self, connection: f64, id: String) -> Option<f64> {
+        self.bridge.call_number(connection as u64, &id).map(|number| number as f64)
+    }
+
+    #[napi]
     pub fn end(&self, connection: f64, why: String) {
         self.bridge.end(connection as u64, why);
     }
@@ -126,8 +131,10 @@ impl Host {
     }
 
     #[napi]
-    pub fn forget_approvals(&self, grant: f64) {
-        self.bridge.find_grant(grant as u64).inspect(|grant| grant.forget_approvals());
+    pub fn forget_approvals(&self, grant: f64, tool: Option<String>, client: Option<String>) {
+        self.bridge
+            .find_grant(grant as u64)
+            .inspect(|grant| grant.forget_approval(tool.as_deref(), client.as_deref()));
     }
 
     #[napi]

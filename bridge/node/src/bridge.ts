@@ -23,6 +23,8 @@ import type {
 export interface Bridge<Context = unknown> {
   /** The loopback port. */
   readonly port: number;
+  /** This instance's name, which for `auto` is the one that it has taken. */
+  readonly instance: string;
   /** Where the discovery record is while external access is on. */
   readonly discoveryPath: string;
   /**
@@ -91,6 +93,7 @@ function settingsOf<Context>(options: BridgeOptions<Context>): string {
 
 class BridgeHandle<Context> implements Bridge<Context> {
   port = 0;
+  instance = "";
   discoveryPath = "";
   readonly #options: BridgeOptions<Context>;
   readonly #started: (error?: GangwayError) => void;

@@ -3,7 +3,7 @@
 import { inspect } from "node:util";
 
 /**
- * The last four go to `onError`, with the original as `cause`, and the others are thrown. Later
+ * The last five go to `onError`, with the original as `cause`, and the others are thrown. Later
  * versions may add codes.
  */
 export type ErrorCode =
@@ -35,6 +35,8 @@ export type ErrorCode =
   | "GANGWAY_APPROVER_FAILED"
   /** `externalGrant` failed, and that client is refused. */
   | "GANGWAY_GRANT_FAILED"
+  /** The rights file or the history cannot be used. Calls go on. */
+  | "GANGWAY_FILE_FAILED"
   /** A listener failed. The others still run. */
   | "GANGWAY_LISTENER_FAILED";
 

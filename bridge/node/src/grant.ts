@@ -15,8 +15,8 @@ export interface Grant<Context = unknown> {
   info(): GrantInfo<Context>;
   /** Changes the mode, for each call that has not begun. */
   setPermission(permission: Permission): void;
-  /** Forgets each answer of `always`, so that the approver is asked again. */
-  forgetApprovals(): void;
+  /** Forgets the answers of `always`: all of them, those for one tool, or that of one client. */
+  forgetApprovals(tool?: string, client?: string): void;
   /** Closes its connections and refuses its waiting calls. Its token stops working. */
   revoke(): void;
 }
@@ -51,8 +51,10 @@ export class GrantHandle<Context> implements Grant<Context> {
     this.info();
   }
 
-  forgetApprovals(): void {
-    this.#host.forgetApprovals(this.id);
+  forgetApprovals(tool?: string, client?: string): void {
+    // Apps use this as a listener, so it has to ignore whatever else an event passes.
+    const [one, whose] = [tool, client].map((it) => (typeof it === "string" ? it : null));
+    this.#host.forgetApprovals(this.id, one ?? null, whose ?? null);
   }
 
   revoke(): void {

@@ -34,6 +34,9 @@ export class Listeners {
   }
 
   emit(event: Events[keyof Events]): void {
+    if (event.event === "file_failed") {
+      this.#report("GANGWAY_FILE_FAILED", "a file of the bridge failed", new Error(event.message));
+    }
     const failed = (cause: unknown): void =>
       this.#report("GANGWAY_LISTENER_FAILED", `a listener for ${event.event} failed`, cause);
     for (const listener of this.#of(event.event)) guard(() => listener(event as never), failed);

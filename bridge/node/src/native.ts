@@ -28,12 +28,13 @@ export interface Host {
   admit(question: number, options: string | null): void;
   setWorkspaces(folders: string): void;
   mayBegin(connection: number, id: string): boolean;
+  callNumber(connection: number, id: string): number | null;
   forgetClient(name: string): void;
   grant(options: string): string;
   grantInfo(grant: number): string;
   externalGrant(client: string | null): string;
   setPermission(grant: number, permission: string): void;
-  forgetApprovals(grant: number): void;
+  forgetApprovals(grant: number, tool: string | null, client: string | null): void;
   cancelCalls(grant: number): void;
   revoke(grant: number): void;
   setExternalAccess(on: boolean): void;

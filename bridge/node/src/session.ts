@@ -37,7 +37,9 @@ export class Session<Context> {
     this.#options = options;
     this.#report = report;
     const close = (why = SERVER_ENDED): void => this.#close(String(why));
-    this.#connection = { id, grant, context: grant.context, signal: this.#ended.signal, close };
+    const callId = (request: unknown) => host.callNumber(id, JSON.stringify(request));
+    const { signal } = this.#ended;
+    this.#connection = { id, grant, context: grant.context, signal, callId, close };
   }
 
   onEnded(): void {

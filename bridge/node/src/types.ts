@@ -5,6 +5,7 @@ import type * as data from "./generated.js";
 
 export type {
   Approval,
+  ApprovalInfo,
   Call,
   ClientChange,
   ClientInfo,
@@ -79,6 +80,8 @@ export interface Connection<Context = unknown> {
   readonly grant: data.GrantInfo<Context>;
   /** Aborts when the connection ends. */
   readonly signal: AbortSignal;
+  /** The id that a running call has in events and in the history, by the SDK's id of its request. */
+  callId(requestId: string | number): number | null;
   /** Ends the connection. The client is told `why`, a clause such as "the window closed". */
   close(why?: string): void;
 }

@@ -63,6 +63,11 @@ impl Bridge {
         self.0.listener.port()
     }
 
+    /// This instance's name, which for `auto` is the one that it has taken.
+    pub fn instance(&self) -> &str {
+        self.0.registry.external().publisher().instance().as_str()
+    }
+
     /// Where the discovery record is while external access is on.
     pub fn discovery_path(&self) -> PathBuf {
         self.0.registry.external().publisher().record_path()
@@ -92,8 +97,8 @@ impl Bridge {
     /// Switches external access on or off.
     ///
     /// Off removes the record and closes external connections. On makes a new grant, with a new
-    /// token, no remembered approvals and the mode that the last one had; waiting children
-    /// reconnect by themselves.
+    /// token and the mode that the last one had; waiting children reconnect by themselves. Remembered
+    /// approvals outlast this only in a rights file.
     pub fn set_external_access(&self, on: bool) -> Result<(), Error> {
         if on {
             return self.0.registry.external().switch_on();
@@ -174,6 +179,9 @@ impl Bridge {
     pub async fn close_with(&self, goodbye: Goodbye) {
         self.0.shut_down(&goodbye);
         self.0.listener.finished().await;
+        if let Some(history) = self.0.registry.history() {
+            history.finish().await;
+        }
         self.0.registry.events().close();
     }
 }

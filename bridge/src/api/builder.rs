@@ -21,7 +21,7 @@ use crate::net::relay::RelaySettings;
 use crate::registry::clients::Chooser;
 use crate::registry::external::{ExternalSettings, Mode};
 use crate::registry::publisher::Publisher;
-use crate::registry::{Kept, Registry};
+use crate::registry::{Files, Kept, Registry};
 
 /// Longer waits are cut to this, so that no deadline overflows the clock.
 const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -44,6 +44,7 @@ pub struct Builder {
     external_grant: Option<GrantOptions>,
     chooser: Option<Chooser>,
     external_idle: Option<Duration>,
+    files: Files,
     pub(crate) kept: Option<Kept>,
 }
 
@@ -72,6 +73,7 @@ impl Builder {
             external_grant: None,
             chooser: None,
             external_idle: None,
+            files: Files::default(),
             kept: None,
         }
     }
@@ -83,6 +85,7 @@ impl Builder {
     }
 
     /// Names this instance, for an app that can be open more than once. The default is `default`.
+    /// `auto` takes that if it is free, and otherwise the next free one of `2`, `3` and so on.
     pub fn instance(mut self, instance: impl Into<String>) -> Self {
         self.instance = Some(instance.into());
         self
@@ -187,6 +190,19 @@ impl Builder {
         self
     }
 
+    /// Keeps the user's decisions in this file across restarts: the switch for external access, and each
+    /// external client's mode, revocation and answers of "always". Instances may share the file.
+    pub fn rights_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.files.rights = Some(absolute(&path.into()));
+        self
+    }
+
+    /// Adds one line of JSON to this file for each call, with its arguments and without its result.
+    pub fn history_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.files.history = Some(absolute(&path.into()));
+        self
+    }
+
     /// Opens the port and publishes the discovery record. It needs a Tokio runtime with I/O and
     /// time enabled.
     ///
@@ -205,7 +221,10 @@ impl Builder {
             None => self.workspaces.iter().map(|path| absolute(path)).collect(),
         };
         let publisher = Publisher::claim(&home, &app, &instance).await?;
-        if let Some((program, args)) = self.launch {
+        // The command starts the app, and not a copy under a certain number.
+        let is_further_copy =
+            *publisher.instance() != instance && *publisher.instance() != Name::default_instance();
+        if let Some((program, args)) = self.launch.filter(|_| !is_further_copy) {
             // A bare name is left for the child to find on its `PATH`.
             let is_bare = program.components().count() == 1;
             let program = if is_bare { program } else { absolute(&program) };
@@ -237,8 +256,13 @@ impl Builder {
             mode,
             idle_timeout: self.external_idle,
         };
-        let registry =
-            Arc::new(Registry::new(self.approver.is_some(), external, self.chooser, publisher)?);
+        let registry = Arc::new(Registry::new(
+            self.approver.is_some(),
+            external,
+            self.chooser,
+            publisher,
+            self.files,
+        )?);
         if let Some(kept) = &self.kept {
             registry.resume(kept);
         }
@@ -252,7 +276,7 @@ impl Builder {
         };
         let listener = Listener::start(socket, registry.clone(), relay);
         let bridge = Bridge::new(registry.clone(), listener, spawn);
-        if is_on {
+        if registry.saved_access().filter(|_| self.kept.is_none()).unwrap_or(is_on) {
             registry.external().start_on()?;
         }
         Ok(bridge)

@@ -41,7 +41,15 @@ impl Grant {
 
     /// Forgets each "always", so that the approver is asked again.
     pub fn forget_approvals(&self) {
-        self.with_clients().for_each(|grant| grant.forget_approvals());
+        self.forget_approval(None, None);
+    }
+
+    /// Forgets the "always" for this tool and the client with this name. `None` stands for any.
+    pub fn forget_approval(&self, tool: Option<&str>, client: Option<&str>) {
+        let own = self.state.client();
+        if !self.state.has_ended() && own.zip(client).is_none_or(|(own, given)| own == given) {
+            self.state.approvals().forget(tool, own.or(client));
+        }
     }
 
     /// Cancels its calls, as for a Stop button. One that waits never runs, and is answered as

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use gangway_protocol::wire::Id;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+use crate::history::line::Arguments;
 use crate::model::approval::{Approval, Denial, Withdrawal};
 use crate::model::event::{Decision, Outcome};
 use crate::model::status::{CallState, ClientInfo};
@@ -20,11 +21,18 @@ pub(crate) enum Answer {
 #[derive(Debug)]
 pub(crate) enum Action {
     /// A call has arrived.
-    Started { number: u64, tool: String },
+    Started { number: u64, tool: String, arguments: Option<Arguments> },
     /// The call with this number has been let through, or has come back to be judged again.
     Moved(u64, CallState),
     /// Ask the approver, and give the gate its answer.
-    Ask { call: Id, number: u64, tool: String, arguments: Value },
+    Ask {
+        call: Id,
+        number: u64,
+        tool: String,
+        title: Option<String>,
+        annotations: Map<String, Value>,
+        arguments: Value,
+    },
     /// Close the prompt for this call, if it has one.
     Withdraw { call: Id, why: Withdrawal },
     /// The client gave its name.

@@ -5,15 +5,16 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use gangway_protocol::failure::Fault;
 use gangway_protocol::lenient::IdTypes;
-use gangway_protocol::mcp::{Fingerprint, List, Page, PageError, Pager, list_params, method};
+use gangway_protocol::mcp::{List, Page, PageError, Pager, list_params, method};
 use gangway_protocol::wire::envelope::{self, Envelope};
 use gangway_protocol::wire::{Id, code, message, text};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::own_ids::{OwnIds, is_same};
 
@@ -29,10 +30,12 @@ const UNREPORTED_TTL: Duration = Duration::from_secs(1);
 type Tools = HashMap<String, Definition>;
 
 /// One tool, as the app has listed it.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Definition {
     pub(super) is_read_only: bool,
-    pub(super) annotations: Fingerprint,
+    /// The JSON text of its annotations, and of its title if it has one.
+    annotations: Arc<str>,
+    title: Option<Arc<str>>,
     /// A hash of the tool's whole JSON.
     pub(super) whole: u64,
 }
@@ -149,7 +152,7 @@ impl Annotations {
 
     /// By the last listing; `None` for a tool that it lacks.
     pub(super) fn definition(&self, tool: &str) -> Result<Option<Definition>, NoList> {
-        self.tools.as_ref().map(|tools| tools.get(tool).copied()).map_err(NoList::clone)
+        self.tools.as_ref().map(|tools| tools.get(tool).cloned()).map_err(NoList::clone)
     }
 
     /// A change that the app reports after this time outdates a call that is judged now. It is
@@ -324,8 +327,8 @@ impl Listing {
             };
             // A name that is listed twice is read-only only if both say so.
             let definition = Definition::of(tool);
-            self.tools.entry(name.into_owned()).or_insert(definition).is_read_only &=
-                definition.is_read_only;
+            let is_read_only = definition.is_read_only;
+            self.tools.entry(name.into_owned()).or_insert(definition).is_read_only &= is_read_only;
         }
         if self.tools.len() > MAX_TOOLS {
             return Err(PageError::TooLong(List::Tools).into());
@@ -340,12 +343,21 @@ impl Listing {
 }
 
 impl Definition {
+    pub(super) fn annotations(&self) -> Map<String, Value> {
+        text::to_value(&self.annotations).as_object().cloned().unwrap_or_default()
+    }
+
+    /// Older revisions of MCP have the title among the annotations.
+    pub(super) fn title(&self) -> Option<String> {
+        let title = self.title.as_deref().and_then(envelope::string).map(Into::into);
+        title.or_else(|| text::string_member(&self.annotations, "title"))
+    }
+
     fn of(tool: &str) -> Self {
         Self {
             is_read_only: is_read_only(tool),
-            annotations: Fingerprint::of_json(
-                envelope::member(tool, "annotations").unwrap_or("{}"),
-            ),
+            annotations: envelope::member(tool, "annotations").unwrap_or("{}").into(),
+            title: envelope::member(tool, "title").map(Into::into),
             whole: BuildHasherDefault::<DefaultHasher>::default().hash_one(tool),
         }
     }

@@ -1,13 +1,12 @@
 //! What the gate knows of the MCP client behind a child.
 
-use std::sync::Arc;
-
 use gangway_protocol::link::workspace;
 use gangway_protocol::mcp::{self, method};
 use gangway_protocol::wire::envelope::{self, Envelope};
 use gangway_protocol::wire::text;
 
 use crate::model::status::ClientInfo;
+use crate::registry::approvals::Owner;
 use crate::registry::grant::GrantState;
 
 /// How many characters of a name or a version are kept.
@@ -16,19 +15,21 @@ const MAX_SHOWN: usize = 200;
 pub(super) struct Client {
     identified: bool,
     /// Whose remembered approvals count for it.
-    owner: Arc<str>,
+    owner: Owner,
     opened: bool,
 }
 
 impl Client {
-    /// A client whose grant was chosen for a name keeps that name. Under the shared external grant,
-    /// one that gives no name could be anyone, so its approvals belong to its `link` alone.
+    /// A client whose grant was chosen for a name keeps that name. `link` is unique to its link.
     pub(super) fn new(grant: &GrantState, link: &str) -> Self {
-        let owner = grant.client().unwrap_or(if grant.is_shared() { link } else { "" });
-        Self { identified: grant.client().is_some(), owner: owner.into(), opened: false }
+        let owner = match grant.is_shared() {
+            true => Owner::Link(link.into()),
+            false => Owner::Client(grant.client().unwrap_or_default().into()),
+        };
+        Self { identified: grant.client().is_some(), owner, opened: false }
     }
 
-    pub(super) fn owner(&self) -> &Arc<str> {
+    pub(super) fn owner(&self) -> &Owner {
         &self.owner
     }
 
@@ -40,7 +41,7 @@ impl Client {
         let client = read_info(name, request)?;
         self.identified = true;
         if !client.name.is_empty() {
-            self.owner = client.name.as_str().into();
+            self.owner = Owner::Client(client.name.as_str().into());
         }
         Some(client)
     }

@@ -12,6 +12,8 @@ pub(crate) struct Config {
     pub(crate) max_message: usize,
     pub(crate) max_from_app: usize,
     pub(crate) strict_json: bool,
+    /// Whether the bridge has a history, which needs each call's arguments.
+    pub(crate) keeps_arguments: bool,
     pub(crate) approval_timeout: ApprovalTimeout,
     /// The secret from which the ids of the gate's own requests are made.
     pub(crate) id_prefix: String,
@@ -51,6 +53,7 @@ impl Config {
             max_message,
             max_from_app: max_message,
             strict_json: false,
+            keeps_arguments: false,
             approval_timeout: ApprovalTimeout::fixed(approval_timeout),
             id_prefix: "gate:".into(),
             next_call: Arc::default(),

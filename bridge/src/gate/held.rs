@@ -2,7 +2,6 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::ops::Range;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -11,7 +10,7 @@ use gangway_protocol::mcp::Fingerprint;
 use gangway_protocol::wire::Id;
 
 use super::annotations::Definition;
-use crate::registry::grant::Always;
+use crate::registry::approvals::{Always, Owner};
 
 /// How long a call waits for an app that is busy.
 const BUSY_WAIT: Duration = Duration::from_secs(3);
@@ -45,7 +44,7 @@ pub(super) struct Call {
     /// Whether it answers the question of an earlier round, which has run.
     pub(super) is_further_round: bool,
     /// Whose "always" counts for it.
-    pub(super) client: Arc<str>,
+    pub(super) owner: Owner,
     pub(super) since: Instant,
     /// The tool as the call was last judged for it, and when the listing of that began.
     pub(super) definition: Option<Definition>,
@@ -59,8 +58,8 @@ pub(super) struct Call {
 impl Call {
     /// What an answer of "always" to this call allows.
     pub(super) fn always(&self) -> Always {
-        let annotations = self.definition.map(|tool| tool.annotations);
-        Always { client: self.client.clone(), tool: self.tool.clone(), annotations }
+        let annotations = self.definition.as_ref().map(Definition::annotations).into();
+        Always { owner: self.owner.clone(), tool: self.tool.clone(), annotations }
     }
 }
 

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use gangway_protocol::failure::Form;
 use gangway_protocol::lenient::IdTypes;
 use gangway_protocol::mcp::{self, Fingerprint};
-use gangway_protocol::wire::envelope::{self, Envelope};
+use gangway_protocol::wire::envelope::{self, Envelope, Kind};
 use gangway_protocol::wire::{Id, TreeSize};
 use serde_json::Value;
 
@@ -21,6 +21,7 @@ use super::held::{Call, Held, MAX_SHOWN_VALUES};
 use super::passes::{Basis, Passes};
 use super::refusal::Refusal;
 use super::rounds::{Rounds, parse_arguments};
+use crate::history::line::Arguments;
 use crate::model::approval::{Approval, Withdrawal};
 use crate::model::rights::Permission;
 use crate::registry::grant::GrantState;
@@ -34,7 +35,7 @@ const MAX_RETURNS: u8 = 8;
 /// What the gate has to do about a call.
 pub(super) enum Ruling {
     /// Report that the call with this number and tool has arrived.
-    Start(u64, String),
+    Start(u64, String, Option<Arguments>),
     /// Let it through.
     Run(Call, Basis),
     Refuse(Call, Refusal),
@@ -44,6 +45,7 @@ pub(super) enum Ruling {
         call: Id,
         number: u64,
         tool: String,
+        definition: Option<Definition>,
         arguments: Value,
         /// The call's progress token.
         token: Option<Id>,
@@ -60,6 +62,7 @@ pub(super) struct Judge {
     passes: Arc<Passes>,
     next_call: Arc<AtomicU64>,
     approval_timeout: ApprovalTimeout,
+    keeps_arguments: bool,
     held: Held,
     annotations: Annotations,
     rounds: Rounds,
@@ -76,6 +79,7 @@ impl Judge {
             passes,
             next_call: config.next_call.clone(),
             approval_timeout: config.approval_timeout,
+            keeps_arguments: config.keeps_arguments,
             held: Held::new(config.max_message),
             annotations: Annotations::new(config.id_prefix.clone()),
             rounds: Rounds::default(),
@@ -125,14 +129,15 @@ impl Judge {
             tool: tool.into_owned(),
             is_clear,
             is_further_round: request.fields.params.is_some_and(mcp::is_further_round),
-            client: client.owner().clone(),
+            owner: client.owner().clone(),
             since: now,
             definition: None,
             listed_at: None,
             approved: None,
             returns: 0,
         };
-        self.rulings.push_back(Ruling::Start(number, call.tool.clone()));
+        let arguments = self.keeps_arguments.then(|| Arguments::of(request.fields.arguments));
+        self.rulings.push_back(Ruling::Start(number, call.tool.clone(), arguments));
         let is_free = self.grant.permission() == Permission::Auto && !self.grant.has_allow_list();
         if !is_free && !is_clear {
             self.refuse(call, Refusal::UnclearName);
@@ -232,7 +237,7 @@ impl Judge {
             Answer::Given(approval) => {
                 self.rulings.push_back(Ruling::Approve(id.clone()));
                 if approval == Approval::Always {
-                    self.grant.remember(call.always());
+                    self.grant.approvals().remember(call.always());
                 }
                 call.approved = Some(fingerprint);
                 self.run(call, Basis::Approved);
@@ -323,9 +328,12 @@ impl Judge {
 
     /// The mode table.
     fn decide(&mut self, mut call: Call, listed: Result<Option<Definition>, NoList>, now: Instant) {
-        let definition = listed.as_ref().ok().copied().flatten();
-        if std::mem::replace(&mut call.definition, definition) != definition {
-            call.approved = None;
+        let definition = listed.as_ref().ok().cloned().flatten();
+        if call.definition != definition {
+            (call.definition, call.approved) = (definition, None);
+        }
+        if self.grant.permission() == Permission::Confirm {
+            self.grant.approvals().update_for(&call.always());
         }
         if call.returns >= MAX_RETURNS {
             self.annotations.distrust_reports();
@@ -340,7 +348,7 @@ impl Judge {
             (Permission::Observe, Err(why)) => self.refuse(call, Refusal::Unlisted(why)),
             (Permission::Confirm, Ok(None)) => self.refuse(call, Refusal::NoSuchTool),
             (Permission::Confirm, _) if call.approved.is_some() => self.run(call, Basis::Approved),
-            (Permission::Confirm, _) if self.grant.remembers(&call.always()) => {
+            (Permission::Confirm, _) if self.grant.approvals().allow(&call.always()) => {
                 self.run(call, Basis::Always);
             }
             (Permission::Confirm, _) => self.confirm(call, now),
@@ -359,7 +367,7 @@ impl Judge {
             Err(error) => return self.refuse(call, Refusal::BadArguments(error)),
         };
         // An approval covers a further round only while the tool's definition stays the same.
-        let tool = format!("{:?} {}", call.definition.map(|tool| tool.whole), call.tool);
+        let tool = format!("{:?} {}", call.definition.as_ref().map(|tool| tool.whole), call.tool);
         let fingerprint = Fingerprint::of_call(&tool, fields.arguments);
         if self.rounds.take(fingerprint, fields.params.unwrap_or_default(), now) {
             call.approved = Some(fingerprint);
@@ -375,6 +383,7 @@ impl Judge {
             call: id,
             number: call.number,
             tool,
+            definition: call.definition.clone(),
             arguments,
             token,
         });
@@ -392,4 +401,11 @@ impl Judge {
     fn refuse(&mut self, call: Call, refusal: Refusal) {
         self.rulings.push_back(Ruling::Refuse(call, refusal));
     }
+}
+
+/// The name to report for the tool of this message, if it is a call.
+pub(crate) fn tool_of(message: &Envelope<'_>) -> Option<String> {
+    let is_call = matches!(&message.kind, Kind::Request(_, name) if name == mcp::method::CALL_TOOL);
+    let name = message.fields.name.and_then(envelope::string).unwrap_or_default();
+    is_call.then(|| name.chars().take(MAX_TOOL_NAME).collect())
 }

@@ -11,7 +11,7 @@ mod closing;
 pub(crate) mod config;
 mod held;
 mod in_flight;
-mod judge;
+pub(crate) mod judge;
 mod own_ids;
 pub(crate) mod passes;
 mod progress;
@@ -26,7 +26,8 @@ mod tasks;
 use std::collections::{BTreeSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use gangway_protocol::failure::{
@@ -46,7 +47,7 @@ use gangway_protocol::wire::outbox::Outbox;
 use gangway_protocol::wire::{Hazard, Id, message};
 
 use self::action::{Action, Answer};
-use self::annotations::NoList;
+use self::annotations::{Definition, NoList};
 use self::client::Client;
 use self::client_lists::ClientLists;
 use self::closing::Closing;
@@ -61,6 +62,7 @@ use self::refusal::Refusal;
 use self::running::Running;
 use self::stopped::Stopped;
 use self::tasks::{TaskRequest, Tasks};
+use crate::history::line::Arguments;
 use crate::model::approval::Withdrawal;
 use crate::model::event::{Decision, Outcome};
 use crate::model::status::CallState;
@@ -500,6 +502,7 @@ impl Gate {
             self.on_notification(CANCELLED, message, message::cancelled(&id, ""), now);
         } else {
             self.reject(&BadLine::new(line, hazard));
+            self.report_rejected(message);
         }
     }
 
@@ -514,6 +517,7 @@ impl Gate {
         let form = request.form(method);
         self.id_types.note(id);
         if let Some(failure) = self.check_request(id, method) {
+            self.report_rejected(request);
             return self.queues.child().push(failure.answer(id, form));
         }
         if let Some(client) = self.client.identify(method, request) {
@@ -606,6 +610,17 @@ impl Gate {
             FromClient::Notification => tracing::warn!("dropped a notification: {}", bad.fault),
             FromClient::Unknown => self.queues.child().push(failure.without_id(false)),
         }
+    }
+
+    /// Reports a request that was not taken, if it is a call.
+    fn report_rejected(&mut self, message: &Envelope<'_>) {
+        let Some(tool) = judge::tool_of(message) else { return };
+        let number = self.config.next_call.fetch_add(1, Ordering::SeqCst);
+        let arguments =
+            self.config.keeps_arguments.then(|| Arguments::of(message.fields.arguments));
+        let (decision, outcome, duration) = (Decision::Refused, Outcome::NotRun, Duration::ZERO);
+        self.actions.push_back(Action::Started { number, tool, arguments });
+        self.actions.push_back(Action::Finished { number, decision, outcome, duration });
     }
 
     pub(crate) fn is_open(&self, id: &Id) -> bool {
@@ -713,20 +728,32 @@ impl Gate {
 
     fn carry_out(&mut self, ruling: Ruling, now: Instant) {
         match ruling {
-            Ruling::Start(number, tool) => self.actions.push_back(Action::Started { number, tool }),
+            Ruling::Start(number, tool, arguments) => {
+                self.actions.push_back(Action::Started { number, tool, arguments });
+            }
             Ruling::Run(call, basis) => self.pass_call(call, basis),
             Ruling::Refuse(call, refusal) => {
                 self.queues.child().push(refusal.answer(&call, &self.config.title));
                 self.report_not_run(call, refusal.decision(), now);
             }
             Ruling::Forget(call) => self.report_not_run(call, Decision::Withdrawn, now),
-            Ruling::Ask { call, number, tool, arguments, token } => {
+            Ruling::Ask { call, number, tool, definition, arguments, token } => {
                 self.queues.child().push(state::approval(&call, true));
                 if let Some(token) = token {
                     self.progress.on_prompt(&call, token, now);
                     self.report_progress(now);
                 }
-                self.actions.push_back(Action::Ask { call, number, tool, arguments });
+                let title = definition.as_ref().and_then(Definition::title);
+                let annotations =
+                    definition.as_ref().map(Definition::annotations).unwrap_or_default();
+                self.actions.push_back(Action::Ask {
+                    call,
+                    number,
+                    tool,
+                    title,
+                    annotations,
+                    arguments,
+                });
             }
             Ruling::Approve(call) => {
                 self.progress.on_approved(&call);

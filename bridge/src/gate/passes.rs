@@ -148,6 +148,12 @@ impl Pass {
         }
     }
 
+    /// The id that the call has in events and in the history, if the line is a call.
+    #[cfg(feature = "embed")]
+    pub fn call_number(&self) -> Option<u64> {
+        self.call.as_ref().map(|(_, number)| *number)
+    }
+
     /// Whether its line is no call.
     #[cfg(feature = "embed")]
     pub fn is_for_other_line(&self) -> bool {
@@ -178,6 +184,12 @@ impl Passes {
     #[cfg(feature = "embed")]
     pub(crate) fn take_again(&self, id: &Id) -> bool {
         self.advance(id, None, Stage::Begun, None)
+    }
+
+    /// The id that an open call has in events and in the history.
+    #[cfg(feature = "embed")]
+    pub(crate) fn call_number(&self, id: &Id) -> Option<u64> {
+        locked(&self.table).by_id.get(id).map(|passed| passed.call.number)
     }
 
     /// Looks at the first `count` bytes of what the server writes. A report of changed tools has to
@@ -242,7 +254,7 @@ impl Passes {
         let was_read_only = *basis == Basis::ReadOnly && is_as_judged;
         let is_approved = || match basis {
             Basis::Approved => true,
-            Basis::Always => self.grant.remembers(&call.always()),
+            Basis::Always => self.grant.approvals().allow(&call.always()),
             Basis::Auto | Basis::ReadOnly => false,
         };
         match self.grant.permission() {

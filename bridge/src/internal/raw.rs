@@ -45,6 +45,11 @@ impl RawConnection {
         self.passes.take_again(call)
     }
 
+    /// The id that an open call has in events and in the history.
+    pub fn call_number(&self, call: &Id) -> Option<u64> {
+        self.passes.call_number(call)
+    }
+
     /// Looks at what the server writes, for a report of changed tools.
     pub fn note_output(&self, lines: &str) {
         self.passes.note_output(lines.as_bytes(), lines.len());

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
 use super::status::{ClientInfo, GrantInfo, epoch_milliseconds};
@@ -113,6 +113,10 @@ pub struct ApprovalRequest {
     pub grant: GrantInfo,
     /// The tool's name.
     pub tool: String,
+    /// The tool's title for people, if the app has given it one.
+    pub title: Option<String>,
+    /// The tool's annotations as the app lists them, such as `destructiveHint`.
+    pub annotations: Map<String, Value>,
     /// The call's arguments, or an empty object if it has none. No schema has checked them yet. A call
     /// whose arguments have more than 100,000 JSON values is refused without a prompt.
     pub arguments: Value,

@@ -52,6 +52,12 @@ pub enum Event {
         /// How many.
         missed: u64,
     },
+    /// The rights file or the history cannot be used. Calls go on.
+    #[non_exhaustive]
+    FileFailed {
+        /// The file, the cause and the remedy.
+        message: String,
+    },
     /// A tool call arrived.
     ///
     /// Only a reader [that asks](Events::with_call_starts) gets this.
@@ -69,7 +75,7 @@ pub struct Call {
     #[serde(serialize_with = "epoch_milliseconds")]
     #[cfg_attr(feature = "embed", schemars(with = "u64"))]
     pub since: SystemTime,
-    /// The id of its connection.
+    /// The id of its connection, or 0 if its client was turned away before it had one.
     pub connection: u64,
     /// The id of its grant.
     pub grant: u64,

@@ -26,6 +26,9 @@ pub struct Status {
     pub connections: Vec<ConnectionInfo>,
     /// The calls that wait or run, oldest first.
     pub calls: Vec<CallInfo>,
+    /// Why the rights file cannot be read or saved, if that is so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rights_error: Option<String>,
 }
 
 /// A tool call that has not ended.
@@ -83,6 +86,19 @@ pub struct GrantInfo {
     /// The name of the external client whose own grant it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client: Option<String>,
+    /// The answers of "always" that hold under it.
+    pub approvals: Vec<ApprovalInfo>,
+}
+
+/// An answer of "always": this client may run this tool without a prompt.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct ApprovalInfo {
+    /// The tool's name.
+    pub tool: String,
+    /// The client's name, which is empty if it gave none.
+    pub client: String,
 }
 
 /// A connection at one moment.

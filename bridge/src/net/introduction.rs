@@ -2,7 +2,8 @@
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use gangway_protocol::failure::{self, BadLine, Delivery, FromClient};
@@ -18,11 +19,14 @@ use tokio::net::TcpStream;
 
 use super::socket;
 use crate::gate::client::read_info;
+use crate::gate::judge::tool_of;
 use crate::gate::refusal::Refusal;
+use crate::history::line::Arguments;
+use crate::model::event::{Call, Decision, Outcome};
 use crate::model::status::ClientInfo;
+use crate::registry::Registry;
 use crate::registry::clients::{Clients, Unwelcome};
 use crate::registry::grant::GrantState;
-use crate::registry::grants::Grants;
 
 /// How many lines may come before the first request.
 const MAX_EARLY: usize = 64;
@@ -52,7 +56,7 @@ impl<'a> Introduction<'a> {
         mut self,
         shared: &GrantState,
         clients: &Clients,
-        grants: &Grants,
+        registry: &Registry,
         patience: Duration,
     ) -> Option<Introduced> {
         let mut stopped_before = 0;
@@ -61,7 +65,7 @@ impl<'a> Introduction<'a> {
             stopped_before = shared.stopped_before();
             tokio::select! {
                 () = tokio::time::sleep(patience) => Ok((client.clone(), Err(Unwelcome::Undecided(client.name)))),
-                grant = clients.grant_for(client.clone(), shared, grants) => Ok((client, grant)),
+                grant = clients.grant_for(client.clone(), shared, registry.grants()) => Ok((client, grant)),
                 error = self.read_ahead() => Err(error),
             }
         };
@@ -74,11 +78,15 @@ impl<'a> Introduction<'a> {
             None => shared.goodbye().unwrap_or_default(),
             Some((client, Ok(grant))) => {
                 if shared.stopped_before() != stopped_before {
+                    self.report_calls(&client, shared, registry);
                     self.refuse_calls(&Refusal::Stopped.to_string()).await.ok()?;
                 }
                 return Some(Introduced { client, grant, frames: self.frames });
             }
-            Some((_, Err(why))) => Goodbye::new(Reason::Refused, why.to_string()),
+            Some((client, Err(why))) => {
+                self.report_calls(&client, shared, registry);
+                Goodbye::new(Reason::Refused, why.to_string())
+            }
         };
         tracing::info!("turned a client away: {}", goodbye.message);
         let mut lines = vec![goodbye.to_line()];
@@ -124,6 +132,26 @@ impl<'a> Introduction<'a> {
             }
         }
         Ok(first_name.unwrap_or_default())
+    }
+
+    /// Reports the calls that have come so far as refused. They belong to no connection.
+    fn report_calls(&mut self, client: &ClientInfo, shared: &GrantState, registry: &Registry) {
+        self.frames.extend(std::iter::from_fn(|| self.framer.next_frame()));
+        for (request, _) in self.frames.iter().filter_map(|frame| BadLine::check(frame, 0).ok()) {
+            let Some(tool) = tool_of(&request) else { continue };
+            let call = Call {
+                call: registry.next_call().fetch_add(1, Ordering::SeqCst),
+                since: SystemTime::now(),
+                connection: 0,
+                grant: shared.id(),
+                client: Some(client.clone()),
+                tool,
+                decision: Decision::Refused,
+                outcome: Outcome::NotRun,
+                duration: Duration::ZERO,
+            };
+            registry.finish_call(call, Some(&Arguments::of(request.fields.arguments)));
+        }
     }
 
     /// Answers the calls that have come so far, and takes them out.

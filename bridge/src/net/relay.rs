@@ -61,13 +61,8 @@ pub(super) async fn run(
     let (mut early, mut client) = (Vec::new(), None);
     if let Some(clients) = registry.external().clients().filter(|_| grant.is_shared()) {
         let introduction = Introduction::new(&mut socket, &mut from_child);
-        let introduced = Box::pin(introduction.run(
-            &grant,
-            clients,
-            registry.grants(),
-            settings.approval_timeout.call,
-        ))
-        .await;
+        let patience = settings.approval_timeout.call;
+        let introduced = Box::pin(introduction.run(&grant, clients, registry, patience)).await;
         let Some(introduced) = introduced else { return };
         (grant, early, client) = (introduced.grant, introduced.frames, Some(introduced.client));
     }
@@ -78,6 +73,7 @@ pub(super) async fn run(
         max_message: settings.max_message,
         max_from_app: settings.max_from_app,
         strict_json: settings.strict_json,
+        keeps_arguments: registry.history().is_some(),
         approval_timeout: settings.approval_timeout,
         id_prefix: format!("gangway-gate:{}:", &Nonce::generate().as_str()[..16]),
     };
@@ -330,15 +326,15 @@ impl Relay<'_> {
     fn perform(&mut self, action: Action) {
         let (state, connection) = (&self.state, self.state.id());
         match action {
-            Action::Started { number, tool } => {
+            Action::Started { number, tool, arguments } => {
                 tracing::debug!("#{connection} call {number} of {tool:?} arrived");
-                state.add_call(number, tool);
+                state.add_call(number, tool, arguments);
                 if let Some(call) = state.call(number) {
                     self.registry.events().emit(|| Event::CallStarted(call));
                 }
             }
             Action::Moved(number, to) => state.move_call(number, to),
-            Action::Ask { call, number, tool, arguments } => {
+            Action::Ask { call, number, tool, title, annotations, arguments } => {
                 let Some(CallInfo { since, client, .. }) = state.call(number) else { return };
                 let request = ApprovalRequest {
                     call: number,
@@ -347,6 +343,8 @@ impl Relay<'_> {
                     client,
                     grant: state.grant().info(),
                     tool,
+                    title,
+                    annotations,
                     arguments,
                     withdrawal: Default::default(),
                 };
@@ -356,20 +354,20 @@ impl Relay<'_> {
             Action::Identified(client) => self.registry.connections().identify(state, client),
             Action::Finished { number: call, decision, outcome, duration } => {
                 tracing::debug!("#{connection} call {call} ended: {decision:?}, {outcome:?}");
-                let Some((tool, since)) = state.remove_call(call) else { return };
-                self.registry.events().emit(|| {
-                    Event::CallFinished(Call {
-                        call,
-                        since,
-                        connection,
-                        grant: state.grant().id(),
-                        client: state.client(),
-                        tool,
-                        decision,
-                        outcome,
-                        duration,
-                    })
-                });
+                let Some((tool, since, arguments)) = state.remove_call(call) else { return };
+                let (grant, client) = (state.grant().id(), state.client());
+                let call = Call {
+                    call,
+                    since,
+                    connection,
+                    grant,
+                    client,
+                    tool,
+                    decision,
+                    outcome,
+                    duration,
+                };
+                self.registry.finish_call(call, arguments.as_ref());
             }
         }
     }

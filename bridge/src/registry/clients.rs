@@ -53,6 +53,13 @@ impl Clients {
         locked(&self.revoked).insert(name.into());
     }
 
+    /// Takes the revoked clients from the rights file, which another instance may have changed.
+    pub(super) fn reload_revoked(&self, grants: &Grants) {
+        let revoked =
+            grants.saved().unwrap_or_default().clients.into_iter().filter(|(_, it)| it.revoked);
+        locked(&self.revoked).extend(revoked.map(|(name, _)| name));
+    }
+
     pub(super) fn revoked(&self) -> Vec<String> {
         locked(&self.revoked).iter().cloned().collect()
     }
@@ -82,7 +89,9 @@ impl Clients {
         let known = grants.of_clients();
         if let Some(grant) = known.iter().find(|grant| grant.client() == Some(&name)) {
             return Ok(grant.clone());
-        } else if locked(&self.revoked).contains(&name) {
+        }
+        self.reload_revoked(grants);
+        if locked(&self.revoked).contains(&name) {
             return Err(Unwelcome::Revoked(name));
         } else if known.len() + locked(&self.revoked).len() >= MAX_CLIENTS {
             return Err(Unwelcome::TooMany);

@@ -10,6 +10,7 @@ use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 
 use super::client_workspace::ClientWorkspace;
 use super::grant::GrantState;
+use crate::history::line::Arguments;
 use crate::model::status::{CallInfo, CallState, ClientInfo, ConnectionInfo};
 use crate::stray::shown::Shown;
 use gangway_protocol::locked;
@@ -34,6 +35,7 @@ struct OpenCall {
     tool: String,
     since: SystemTime,
     state: CallState,
+    arguments: Option<Arguments>,
 }
 
 impl ConnectionState {
@@ -62,8 +64,9 @@ impl ConnectionState {
         &self.shown
     }
 
-    pub(crate) fn add_call(&self, call: u64, tool: String) {
-        let open = OpenCall { tool, since: SystemTime::now(), state: CallState::Waiting };
+    pub(crate) fn add_call(&self, call: u64, tool: String, arguments: Option<Arguments>) {
+        let open =
+            OpenCall { tool, since: SystemTime::now(), state: CallState::Waiting, arguments };
         locked(&self.calls).insert(call, open);
     }
 
@@ -73,9 +76,9 @@ impl ConnectionState {
         }
     }
 
-    /// Returns the call's tool, and when it arrived.
-    pub(crate) fn remove_call(&self, call: u64) -> Option<(String, SystemTime)> {
-        locked(&self.calls).remove(&call).map(|open| (open.tool, open.since))
+    /// Returns the call's tool, when it arrived, and its arguments if those were kept.
+    pub(crate) fn remove_call(&self, call: u64) -> Option<(String, SystemTime, Option<Arguments>)> {
+        locked(&self.calls).remove(&call).map(|open| (open.tool, open.since, open.arguments))
     }
 
     pub(crate) fn call(&self, call: u64) -> Option<CallInfo> {
@@ -86,7 +89,7 @@ impl ConnectionState {
         locked(&self.calls).iter().map(|(call, open)| self.describe(*call, open)).collect()
     }
 
-    fn describe(&self, call: u64, OpenCall { tool, since, state }: &OpenCall) -> CallInfo {
+    fn describe(&self, call: u64, OpenCall { tool, since, state, .. }: &OpenCall) -> CallInfo {
         let (connection, grant, client) = (self.id, self.grant.id(), self.client());
         CallInfo {
             call,

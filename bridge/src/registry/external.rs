@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use gangway_protocol::discovery::Record;
-use gangway_protocol::link::handshake::Role;
 use gangway_protocol::locked;
 use tokio::runtime::Handle;
 
@@ -96,7 +95,18 @@ impl ExternalAccess {
             state.settings.mode = Mode::Narrowed;
             if let Some(grant) = &state.grant {
                 grant.narrow();
+                self.publisher.set_mode(self.shown_mode(grant));
             }
+        }
+    }
+
+    /// What the record says of external clients' rights.
+    fn shown_mode(&self, shared: &GrantState) -> &'static str {
+        match shared.permission() {
+            _ if self.clients.is_some() => "per_client",
+            Permission::Observe => "observe",
+            Permission::Confirm => "confirm",
+            Permission::Auto => "auto",
         }
     }
 
@@ -107,7 +117,22 @@ impl ExternalAccess {
         if !shared.has_ended() {
             (state.settings.mode, state.settings.options.permission) =
                 (Mode::Chosen, Some(permission));
-            self.grants.of_clients().iter().for_each(|grant| grant.set_permission(permission));
+            let own = self.grants.of_clients();
+            own.iter().for_each(|grant| grant.set_permission(permission));
+            self.grants.save(|saved| {
+                saved.permission = Some(permission);
+                own.iter()
+                    .filter_map(|grant| grant.client())
+                    .for_each(|name| _ = saved.client(name));
+                // Each client that has a mode of its own, connected or not, gets this one.
+                for (name, client) in &mut saved.clients {
+                    if client.permission.is_some() || own.iter().any(|it| it.client() == Some(name))
+                    {
+                        client.permission = Some(permission);
+                    }
+                }
+            });
+            self.publisher.set_mode(self.shown_mode(shared));
         }
     }
 
@@ -132,16 +157,23 @@ impl ExternalAccess {
         }
         let ExternalSettings { port, title, workspaces, options, mode, idle_timeout } =
             &state.settings;
-        let grant = self.grants.add(Role::External, options.clone())?;
+        let grant = self.grants.add_shared(options.clone())?;
         if *mode == Mode::Narrowed {
             grant.narrow();
         }
-        if let Some(clients) = self.clients.as_ref().filter(|_| is_change) {
-            clients.forget_revoked();
+        if is_change {
+            self.grants.save(|saved| {
+                saved.external_access = Some(true);
+                saved.clients.values_mut().for_each(|client| client.revoked = false);
+            });
+            if let Some(clients) = &self.clients {
+                clients.forget_revoked();
+            }
         }
         let mut record =
             Record::new(*port, grant.token().clone(), title.clone(), workspaces.clone());
         record.takes_binding = true;
+        record.mode = Some(self.shown_mode(&grant).into());
         if let Err(error) = self.publisher.publish(record) {
             self.grants.revoke(&grant, "the app could not publish its discovery record");
             return Err(error);
@@ -170,11 +202,17 @@ impl ExternalAccess {
 
     pub(crate) fn switch_off(&self) {
         self.end(None, Cause::App);
+        // Access may have lapsed already, and the user's wish has to last all the same.
+        self.grants.save(|saved| saved.external_access = Some(false));
     }
 
     /// Switches access off, unless a newer grant has replaced this one.
     pub(super) fn revoke(&self, grant: &GrantState) {
+        let was_on = !grant.has_ended();
         self.end(Some(grant.id()), Cause::App);
+        if was_on {
+            self.grants.save(|saved| saved.external_access = Some(false));
+        }
     }
 
     /// With `only`, nothing happens unless the present grant has that id.

@@ -1,6 +1,5 @@
 //! One grant: a token, and what its holder may do.
 
-use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -8,25 +7,14 @@ use gangway_protocol::link::Token;
 use gangway_protocol::link::goodbye::Goodbye;
 use gangway_protocol::link::handshake::Role;
 use gangway_protocol::locked;
-use gangway_protocol::mcp::{Fingerprint, ToolPatterns};
+use gangway_protocol::mcp::ToolPatterns;
 use serde_json::Value;
 use tokio_util::sync::{CancellationToken, WaitForCancellationFuture};
 
 use super::activity::Activity;
+use super::approvals::Approvals;
 use crate::model::rights::{GrantOptions, Permission};
 use crate::model::status::GrantInfo;
-
-/// A child can make an approver see any tool name, so what is remembered needs a bound.
-const MAX_REMEMBERED: usize = 4096;
-
-/// An answer of "always". It belongs to one client, and lapses when the tool's annotations change.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Always {
-    pub(crate) client: Arc<str>,
-    pub(crate) tool: String,
-    /// `None` if the app's tool list could not be read.
-    pub(crate) annotations: Option<Fingerprint>,
-}
 
 pub(crate) struct GrantState {
     id: u64,
@@ -46,7 +34,8 @@ pub(crate) struct GrantState {
     /// Whether it is in `observe` only because the app has restricted its own agent.
     is_narrowed: AtomicBool,
     patterns: Option<ToolPatterns>,
-    remembered: Mutex<BTreeSet<Always>>,
+    /// An external client's are kept with those of external access as a whole.
+    approvals: Arc<Approvals>,
     goodbye: Mutex<Option<Goodbye>>,
 }
 
@@ -64,7 +53,7 @@ impl GrantState {
             permission: Mutex::new(permission),
             patterns: options.allow_tools.as_ref().map(ToolPatterns::new),
             is_narrowed: AtomicBool::new(false),
-            remembered: Mutex::default(),
+            approvals: Arc::default(),
             goodbye: Mutex::default(),
             options,
         }
@@ -72,7 +61,12 @@ impl GrantState {
 
     /// Makes it the grant of one client that has connected under `shared`.
     pub(super) fn for_client(self, name: String, shared: &Self) -> Self {
-        Self { client: Some(name), activity: shared.activity.clone(), ..self }
+        let (activity, approvals) = (shared.activity.clone(), shared.approvals.clone());
+        Self { client: Some(name), activity, approvals, ..self }
+    }
+
+    pub(super) fn with_approvals(self, approvals: Approvals) -> Self {
+        Self { approvals: Arc::new(approvals), ..self }
     }
 
     pub(crate) fn client(&self) -> Option<&str> {
@@ -123,6 +117,7 @@ impl GrantState {
             allow_tools: self.options.allow_tools.clone(),
             context: self.context().clone(),
             client: self.client.clone(),
+            approvals: self.approvals.list(self.client()),
         }
     }
 
@@ -162,19 +157,8 @@ impl GrantState {
             && self.patterns.as_ref().is_none_or(|patterns| patterns.allows(tool))
     }
 
-    pub(crate) fn remember(&self, always: Always) {
-        let mut remembered = locked(&self.remembered);
-        if remembered.len() < MAX_REMEMBERED {
-            remembered.insert(always);
-        }
-    }
-
-    pub(crate) fn remembers(&self, always: &Always) -> bool {
-        locked(&self.remembered).contains(always)
-    }
-
-    pub(crate) fn forget_approvals(&self) {
-        locked(&self.remembered).clear();
+    pub(crate) fn approvals(&self) -> &Approvals {
+        &self.approvals
     }
 
     pub(crate) fn end(&self, goodbye: Goodbye) {

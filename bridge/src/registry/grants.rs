@@ -7,12 +7,16 @@ use gangway_protocol::link::goodbye::{Goodbye, Reason};
 use gangway_protocol::link::handshake::{Role, key_id};
 use gangway_protocol::locked;
 
+use super::approvals::Approvals;
+use super::decisions::Decisions;
 use super::grant::GrantState;
+use super::rights_file::RightsFile;
 use crate::model::error::Error;
 use crate::model::rights::{GrantOptions, Permission};
 
 pub(crate) struct Grants {
     has_approver: bool,
+    file: Option<Arc<RightsFile>>,
     table: Mutex<Table>,
 }
 
@@ -24,8 +28,39 @@ struct Table {
 }
 
 impl Grants {
-    pub(super) fn new(has_approver: bool) -> Self {
-        Self { has_approver, table: Mutex::default() }
+    pub(super) fn new(has_approver: bool, file: Option<RightsFile>) -> Self {
+        Self { has_approver, file: file.map(Arc::new), table: Mutex::default() }
+    }
+
+    /// What the rights file holds, or `None` if it cannot be used. Without a file it is nothing.
+    pub(super) fn saved(&self) -> Option<Decisions> {
+        self.file.as_ref().map_or(Some(Decisions::default()), |file| file.read())
+    }
+
+    pub(super) fn save(&self, decision: impl FnOnce(&mut Decisions)) {
+        if let Some(file) = &self.file {
+            file.change(decision);
+        }
+    }
+
+    pub(super) fn file_error(&self) -> Option<String> {
+        self.file.as_ref()?.error()
+    }
+
+    /// The mode that an external grant starts in, in place of the app's `given` one, if any. The grant
+    /// is this client's own, or without a name the shared one.
+    pub(super) fn restored_mode(
+        &self,
+        client: Option<&str>,
+        given: Permission,
+    ) -> Option<Permission> {
+        let mode = match (self.saved(), client) {
+            (Some(mut saved), Some(name)) => saved.client(name).permission?,
+            (Some(saved), None) => saved.permission?,
+            // The file may have held a stricter mode, so no write runs unasked.
+            (None, _) => (given == Permission::Auto).then_some(Permission::Confirm)?,
+        };
+        Some(self.check_permission(mode).unwrap_or(Permission::Observe))
     }
 
     #[cfg(feature = "embed")]
@@ -50,18 +85,26 @@ impl Grants {
         self.check_permission(options.permission.unwrap_or(default))
     }
 
-    pub(super) fn add(&self, kind: Role, options: GrantOptions) -> Result<Arc<GrantState>, Error> {
-        self.insert(kind, options, Some)
+    pub(super) fn add_managed(&self, options: GrantOptions) -> Result<Arc<GrantState>, Error> {
+        self.insert(Role::Managed, options, Some)
+    }
+
+    /// Adds the grant whose token goes into the record.
+    pub(super) fn add_shared(&self, options: GrantOptions) -> Result<Arc<GrantState>, Error> {
+        let approvals = Approvals::lasting(self.file.clone());
+        self.insert(Role::External, options, |grant| Some(grant.with_approvals(approvals)))
     }
 
     /// Adds the grant of one client that has connected under `shared`. Its token is never given out.
-    /// Unless the options have a mode, it has the one that `shared` has now.
+    /// Unless the rights file or the options have a mode, it has the one that `shared` has now.
     pub(super) fn add_for_client(
         &self,
         shared: &GrantState,
         name: String,
-        options: GrantOptions,
+        mut options: GrantOptions,
     ) -> Result<Arc<GrantState>, Error> {
+        let given = options.permission.unwrap_or(Permission::Observe);
+        options.permission = self.restored_mode(Some(&name), given).or(options.permission);
         let has_mode = options.permission.is_some();
         let adapt = |grant: GrantState| {
             if !has_mode {

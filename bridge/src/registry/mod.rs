@@ -1,16 +1,19 @@
 //! Who may connect and who is connected. The app's handles and the network tasks share it.
 
 pub(crate) mod activity;
+pub(crate) mod approvals;
 pub(crate) mod client_workspace;
 pub(crate) mod clients;
 pub(crate) mod connection;
 pub(crate) mod connections;
+mod decisions;
 pub(crate) mod events;
 pub(crate) mod external;
 pub(crate) mod grant;
 pub(crate) mod grants;
 pub(crate) mod publisher;
 mod retry;
+mod rights_file;
 pub(crate) mod workspaces;
 
 use std::path::PathBuf;
@@ -24,12 +27,16 @@ use tokio::sync::watch;
 use self::clients::{Chooser, Clients};
 use self::connections::Connections;
 use self::events::EventBus;
-use self::external::{ExternalAccess, ExternalSettings};
+use self::external::{ExternalAccess, ExternalSettings, Mode};
 use self::grant::GrantState;
 use self::grants::Grants;
 use self::publisher::Publisher;
+use self::rights_file::RightsFile;
 use self::workspaces::Workspaces;
+use crate::history::History;
+use crate::history::line::Arguments;
 use crate::model::error::Error;
+use crate::model::event::{Call, Event};
 use crate::model::rights::{GrantOptions, Permission};
 use crate::model::status::Status;
 
@@ -43,12 +50,20 @@ pub struct Kept {
     last_grant: u64,
 }
 
+/// The files that the app has asked for.
+#[derive(Default)]
+pub(crate) struct Files {
+    pub(crate) rights: Option<PathBuf>,
+    pub(crate) history: Option<PathBuf>,
+}
+
 /// Each part has its own lock, and may be used from any thread.
 pub(crate) struct Registry {
     grants: Arc<Grants>,
     connections: Connections,
     external: Arc<ExternalAccess>,
     events: Arc<EventBus>,
+    history: Option<History>,
     workspaces: Arc<Workspaces>,
     /// The id of the next call.
     next_call: Arc<AtomicU64>,
@@ -61,27 +76,34 @@ impl Registry {
     /// Starts with external access off. It must be called inside the runtime.
     pub(crate) fn new(
         has_approver: bool,
-        external: ExternalSettings,
+        mut external: ExternalSettings,
         chooser: Option<Chooser>,
         publisher: Publisher,
+        files: Files,
     ) -> Result<Self, Error> {
-        let (grants, events) = (Arc::new(Grants::new(has_approver)), Arc::new(EventBus::new()));
-        grants.permission_for(&external.options)?;
+        let events = Arc::new(EventBus::new());
+        let rights = files.rights.map(|path| RightsFile::new(&path, events.clone()));
+        let grants = Arc::new(Grants::new(has_approver, rights));
+        if let Some(mode) = grants.restored_mode(None, grants.permission_for(&external.options)?) {
+            (external.options.permission, external.mode) = (Some(mode), Mode::Chosen);
+        }
+        let clients = chooser.map(Clients::new).inspect(|clients| clients.reload_revoked(&grants));
+        let start = |path: PathBuf| {
+            History::start(path.clone(), publisher.instance().to_string(), events.clone())
+                .map_err(|cause| Error::Publish { path, cause })
+        };
+        let history = files.history.map(start).transpose()?;
         let workspaces = Arc::new(Workspaces::default());
         workspaces.set(&external.workspaces);
-        let external = ExternalAccess::new(
-            external,
-            publisher,
-            grants.clone(),
-            chooser.map(Clients::new),
-            events.clone(),
-        );
+        let external =
+            ExternalAccess::new(external, publisher, grants.clone(), clients, events.clone());
         let connections = Connections::new(events.clone());
         Ok(Self {
             grants,
             connections,
             external: Arc::new(external),
             events,
+            history,
             workspaces,
             next_call: Arc::new(AtomicU64::new(1)),
             busy: watch::Sender::new(None),
@@ -101,6 +123,23 @@ impl Registry {
         if let Some(clients) = self.external.clients() {
             kept.revoked.iter().for_each(|name| clients.revoke(name));
         }
+    }
+
+    /// Whether the user has switched external access on or off, if the rights file says.
+    pub(crate) fn saved_access(&self) -> Option<bool> {
+        self.grants.saved()?.external_access
+    }
+
+    pub(crate) fn history(&self) -> Option<&History> {
+        self.history.as_ref()
+    }
+
+    /// Reports a call's end. It has `arguments` if there is a history.
+    pub(crate) fn finish_call(&self, call: Call, arguments: Option<&Arguments>) {
+        if let Some((history, arguments)) = self.history.as_ref().zip(arguments) {
+            history.add(&call, arguments);
+        }
+        self.events.emit(|| Event::CallFinished(call));
     }
 
     pub(crate) fn grants(&self) -> &Grants {
@@ -134,7 +173,7 @@ impl Registry {
     }
 
     pub(crate) fn add_managed(&self, options: GrantOptions) -> Result<Arc<GrantState>, Error> {
-        self.grants.add(Role::Managed, options).inspect(|grant| self.narrow_for(grant))
+        self.grants.add_managed(options).inspect(|grant| self.narrow_for(grant))
     }
 
     pub(crate) fn set_permission(&self, grant: &GrantState, mode: Permission) -> Result<(), Error> {
@@ -144,6 +183,9 @@ impl Registry {
         } else {
             grant.set_permission(mode);
             self.narrow_for(grant);
+            if let Some(name) = grant.client().filter(|_| !grant.has_ended()) {
+                self.grants.save(|saved| saved.client(name).permission = Some(mode));
+            }
         }
         Ok(())
     }
@@ -183,14 +225,20 @@ impl Registry {
                     && !grant.has_ended()
                 {
                     clients.revoke(name);
+                    self.grants.revoke(grant, "the app revoked this client's access");
+                    self.grants.save(|saved| saved.client(name).revoked = true);
+                    grant.approvals().forget(None, Some(name));
                 }
-                self.grants.revoke(grant, "the app revoked this client's access");
             }
         }
     }
 
     /// Makes the app decide anew on the external client with this name.
     pub(crate) fn forget_client(&self, name: &str) {
+        self.grants.save(|saved| _ = saved.clients.remove(name));
+        if let Some(shared) = self.external.grant() {
+            shared.approvals().forget(None, Some(name));
+        }
         let Some(clients) = self.external.clients() else { return };
         clients.forget(name);
         for grant in self.grants.of_clients().iter().filter(|it| it.client() == Some(name)) {
@@ -212,6 +260,7 @@ impl Registry {
             grants,
             connections,
             calls,
+            rights_error: self.grants.file_error(),
         }
     }
 

@@ -17,6 +17,12 @@ use crate::model::error::Error;
 const RELAUNCH_WAIT: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_millis(10);
 
+/// How long `auto` waits for each name. A child's probe holds the lock for an instant.
+const PROBE_WAIT: Duration = Duration::from_millis(50);
+
+/// The last number that `auto` tries.
+const MAX_AUTO: u32 = 256;
+
 pub(crate) struct Publisher(Arc<Files>);
 
 struct Files {
@@ -36,16 +42,50 @@ struct Claim {
 }
 
 impl Publisher {
-    /// Takes the instance's name, and removes the record that a crashed bridge left under it.
+    /// Takes the instance's name, and removes the record that a crashed bridge left under it. For the
+    /// name `auto` it takes the first that is free of `default`, `2`, `3` and so on.
     pub(crate) async fn claim(home: &Home, app: &Name, instance: &Name) -> Result<Self, Error> {
+        if instance.as_str() != "auto" {
+            return Self::claim_within(home, app, instance, RELAUNCH_WAIT).await;
+        }
+        let mut claimed =
+            Self::claim_within(home, app, &Name::default_instance(), PROBE_WAIT).await;
+        for number in 2..=MAX_AUTO {
+            if !matches!(claimed, Err(Error::AlreadyRunning { .. })) {
+                break;
+            }
+            claimed = Self::claim_within(home, app, &number.to_string().parse()?, PROBE_WAIT).await;
+        }
+        claimed
+    }
+
+    async fn claim_within(
+        home: &Home,
+        app: &Name,
+        instance: &Name,
+        patience: Duration,
+    ) -> Result<Self, Error> {
         let (app, instance, folder) = (app.clone(), instance.clone(), home.app(app));
         let files = Files { app, instance, folder, claim: Mutex::default() };
-        let lock = files.wait_for_lock().await?;
+        let lock = files.wait_for_lock(patience).await?;
         let _ = fs::remove_file(files.folder.record(&files.instance));
         let _ = fs::remove_file(files.folder.launch_stamp(&files.instance));
         *locked(&files.claim) = Some(Claim { lock, record: None, launch: None, watch: None });
         clear_leftovers(files.folder.clone());
         Ok(Self(Arc::new(files)))
+    }
+
+    pub(crate) fn instance(&self) -> &Name {
+        &self.0.instance
+    }
+
+    /// Writes the record again with this mode. It is only shown, so a failure costs nothing else.
+    pub(crate) fn set_mode(&self, mode: &str) {
+        let record = locked(&self.0.claim).as_ref().and_then(|claim| claim.record.clone());
+        if let Some(mut record) = record.filter(|record| record.mode.as_deref() != Some(mode)) {
+            record.mode = Some(mode.into());
+            let _ = self.publish(record).inspect_err(|error| tracing::warn!("{error}"));
+        }
     }
 
     pub(crate) fn app_dir(&self) -> &AppDir {
@@ -130,9 +170,9 @@ impl Publisher {
 }
 
 impl Files {
-    async fn wait_for_lock(&self) -> Result<Option<Lock>, Error> {
+    async fn wait_for_lock(&self, patience: Duration) -> Result<Option<Lock>, Error> {
         let path = self.folder.lock(&self.instance);
-        let deadline = Instant::now() + RELAUNCH_WAIT;
+        let deadline = Instant::now() + patience;
         loop {
             match Lock::try_acquire(&path) {
                 Ok(Some(lock)) if lock.is_at(&path) => return Ok(Some(lock)),

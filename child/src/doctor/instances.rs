@@ -80,6 +80,16 @@ fn check_record<'s>(report: &mut Report<'_>, files: &'s InstanceFiles) -> Option
     let endpoint =
         files.endpoint().inspect_err(|failure| report.failure("record", failure)).ok()?;
     report.ok("record", path);
+    let rights = match endpoint.record.mode.as_deref() {
+        Some("observe") => Some("observe: external clients may use only read-only tools"),
+        Some("confirm") => Some("confirm: the user is asked before an external client's write"),
+        Some("auto") => Some("auto: external clients may use every tool without asking"),
+        Some("per_client") => Some("the app chooses a mode for each external client"),
+        _ => None,
+    };
+    if let Some(rights) = rights {
+        report.ok("mode", rights);
+    }
     if files.liveness == Liveness::Alive {
         report.ok("lock", format_args!("held; the record names process {}", endpoint.record.pid));
     } else {

@@ -1,11 +1,10 @@
 //! An app's log on disk, which all of its external children add to. No failure here reaches a client.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use gangway_protocol::Name;
-use gangway_protocol::discovery::lock::Lock;
 use gangway_protocol::discovery::{Home, files, lock_beside};
 
 use super::entry::Entry;
@@ -44,19 +43,7 @@ impl LogFiles {
     fn write(&self, text: &str) -> io::Result<()> {
         let Self { present, old, .. } = self;
         owner::check(present)?;
-        let mut file = files::open_to_append(present)?;
-        let metadata = file.metadata()?;
-        if !metadata.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
-        }
-        file.write_all(text.as_bytes())?;
-        if metadata.len() + text.len() as u64 >= MAX_BYTES
-            && let Some(_turn) = Lock::try_acquire(&lock_beside(present))?
-            && files::is_same_file(&file, present)
-        {
-            fs::rename(present, old)?;
-        }
-        Ok(())
+        files::append_rolling(present, text, MAX_BYTES, old, &lock_beside(present))
     }
 }
 

@@ -39,6 +39,9 @@ pub struct Record {
     /// Whether those may change while the bridge runs, so that it wants each child's binding.
     #[serde(default, rename = "takesBinding", skip_serializing_if = "std::ops::Not::not")]
     pub takes_binding: bool,
+    /// The mode that external clients get, or `per_client`. It is for display.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<String>,
 }
 
 /// Why a file under the home cannot be used. No variant quotes the file's content.
@@ -75,6 +78,7 @@ impl Record {
             title,
             workspaces,
             takes_binding: false,
+            mode: None,
         }
     }
 

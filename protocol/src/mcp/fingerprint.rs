@@ -23,8 +23,7 @@ impl Fingerprint {
         self.with(Self::of_json(state).0)
     }
 
-    /// The fingerprint of any JSON text.
-    pub fn of_json(text: &str) -> Self {
+    fn of_json(text: &str) -> Self {
         Self::read(&mut Scanner::new(text)).unwrap_or_else(|_| Self::of(b'?', text))
     }
 

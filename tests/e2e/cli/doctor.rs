@@ -47,10 +47,7 @@ fn a_sound_chain_passes_and_shows_no_token() {
     run(&scratch, "install lab --client cursor").exits(0);
     let passed = findings(&scratch, "doctor", "ok");
     let names: Vec<_> = passed.iter().map(|text| text.split(':').next().unwrap()).collect();
-    assert_eq!(
-        names,
-        ["home", "record", "lock", "connect", "handshake", "mcp", "tools", "entry", "fitting"]
-    );
+    assert_eq!(names.join(" "), "home record mode lock connect handshake mcp tools entry fitting");
     let record: Value = serde_json::from_slice(&fs::read(scratch.record()).unwrap()).unwrap();
     let ran = finish(gangway(&scratch, "doctor lab").env("GANGWAY_LOG", "trace")).exits(0);
     assert!(ran.out.ends_with("Failures: 0. Warnings: 0.\n"), "{ran:?}");

@@ -9,7 +9,7 @@ use super::code::{ErrorCode, run};
 use super::pointer;
 use crate::handle::GangwayBridge;
 
-/// The `port` and the `discoveryPath` of an open bridge, in JSON. Free it with
+/// The `port`, `instance` and `discoveryPath` of an open bridge, in JSON. Free it with
 /// `gangway_string_free`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_address(
@@ -68,7 +68,7 @@ pub unsafe extern "C" fn gangway_external_grant(
     unsafe { fetch(bridge, (info, "info"), find) }
 }
 
-/// Sets a grant's mode to `observe`, `confirm` or `auto`. Like the next three, it does nothing to a
+/// Sets a grant's mode to `observe`, `confirm` or `auto`. Like the next four, it does nothing to a
 /// grant that has ended.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_set_permission(
@@ -90,6 +90,24 @@ pub unsafe extern "C" fn gangway_forget_approvals(
     grant: u64,
 ) -> ErrorCode {
     unsafe { with_grant(bridge, grant, Grant::forget_approvals) }
+}
+
+/// Forgets a grant's answer of `always` for this tool and the client with this name. NULL stands for
+/// any tool, or any client.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gangway_forget_approval(
+    bridge: *mut GangwayBridge,
+    grant: u64,
+    tool: *const c_char,
+    client: *const c_char,
+) -> ErrorCode {
+    let forget = |open: &Opening| {
+        let tool = unsafe { pointer::optional_text(tool, "tool") }?;
+        let client = unsafe { pointer::optional_text(client, "client") }?;
+        open.find_grant(grant).inspect(|grant| grant.forget_approval(tool, client));
+        Ok(())
+    };
+    unsafe { with_open(bridge, forget) }
 }
 
 /// Cancels a grant's calls. One that the app has not taken never runs.

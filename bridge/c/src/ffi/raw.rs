@@ -63,6 +63,21 @@ pub unsafe extern "C" fn gangway_may_begin(
     catch(check).unwrap_or(false)
 }
 
+/// The id that an open call has in events and in the history, or 0 if there is no such call. `id` is
+/// the JSON of the request's id.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gangway_call_id(
+    bridge: *mut GangwayBridge,
+    connection: u64,
+    id: *const c_char,
+) -> u64 {
+    let find = || {
+        let open = unsafe { pointer::bridge(bridge) }?.polled().opening()?;
+        Ok(open.call_number(connection, unsafe { pointer::text(id, "id") }?))
+    };
+    catch(find).ok().flatten().unwrap_or(0)
+}
+
 /// Says that a raw connection's server has changed its tools, so that no call runs on what the
 /// library knew of them. Writing `notifications/tools/list_changed` does the same.
 #[unsafe(no_mangle)]

@@ -23,6 +23,7 @@ from ._files import child_binary
 if TYPE_CHECKING:
     from ._approvals import ApprovalRequest
     from ._data import (
+        ApprovalInfo,
         CallInfo,
         ClientChange,
         ClientInfo,
@@ -55,6 +56,7 @@ else:
 
 
 __all__ = [
+    "ApprovalInfo",
     "ApprovalRequest",
     "Audio",
     "Bridge",

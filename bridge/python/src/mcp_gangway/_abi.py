@@ -51,6 +51,7 @@ EVENTS = (
     "call_finished",
     "external_access",
     "lagged",
+    "file_failed",
     "call_started",
 )
 
@@ -100,6 +101,7 @@ SIGNATURES: dict[str, list[Any]] = {
     "external_grant": [c.c_int, c.c_void_p, c.c_char_p, c.POINTER(c.c_void_p)],
     "set_permission": [c.c_int, c.c_void_p, c.c_uint64, c.c_char_p],
     "forget_approvals": [c.c_int, c.c_void_p, c.c_uint64],
+    "forget_approval": [c.c_int, c.c_void_p, c.c_uint64, c.c_char_p, c.c_char_p],
     "cancel_calls": [c.c_int, c.c_void_p, c.c_uint64],
     "revoke": [c.c_int, c.c_void_p, c.c_uint64],
     "forget_client": [c.c_int, c.c_void_p, c.c_char_p],
@@ -111,6 +113,7 @@ SIGNATURES: dict[str, list[Any]] = {
     "write": [c.c_int, c.c_void_p, c.c_uint64, c.c_char_p, c.c_size_t, c.POINTER(c.c_bool)],
     "consumed": [c.c_int, c.c_void_p, c.c_uint64],
     "may_begin": [c.c_bool, c.c_void_p, c.c_uint64, c.c_char_p],
+    "call_id": [c.c_uint64, c.c_void_p, c.c_uint64, c.c_char_p],
     "tools_changed": [c.c_int, c.c_void_p, c.c_uint64],
     "end": [c.c_int, c.c_void_p, c.c_uint64, c.c_char_p],
     "install": [c.c_int, c.c_char_p, c.c_char_p, c.POINTER(c.c_void_p)],

@@ -55,9 +55,12 @@ class Bridge(Declarations):
             for each client's name, and returns those or refuses the client.
         external_idle_timeout: Switches external access off once no external client has used it for
             this long.
+        history_file: A file that gets one line of JSON for each call, with its arguments and
+            without its result.
         home: The Gangway home, in place of `$GANGWAY_HOME` or `~/.gangway`.
         instance: Names this instance, for an app that can be open more than once. The default is
-            `default`.
+            `default`. `auto` takes that if it is free, and otherwise the next free one of `2`, `3`
+            and so on.
         instructions: What the server of declared tools tells a model about its use.
         launch: The command by which `gangway connect --launch` starts this instance.
         max_message: The limit of a message in bytes. The default is about 10 MiB in, 64 MiB out.
@@ -65,6 +68,9 @@ class Bridge(Declarations):
             default is ten minutes.
         queue_timeout: How long a call of a declared tool waits for the app before it is refused.
             The default is 30 s.
+        rights_file: A file that keeps the user's decisions across restarts: the switch for external
+            access, and each external client's mode, revocation and answers of "always". Instances
+            may share it.
         title: What messages call the app. The default is `app`.
         version: The version that the server of declared tools gives. The default is "0".
         workspaces: The folders that this instance has open. A client that starts inside one chooses
@@ -96,6 +102,8 @@ class Bridge(Declarations):
         instance: str | None = None,
         workspaces: Iterable[Path] | None = None,
         launch: Mapping[str, Any] | None = None,
+        rights_file: Path | None = None,
+        history_file: Path | None = None,
         max_message: int | None = None,
         home: Path | None = None,
         child_binary: Path | None = None,
@@ -240,6 +248,11 @@ class Bridge(Declarations):
         return int(self._native.fetch("address")["port"])
 
     @property
+    def instance(self) -> str:
+        """This instance's name, which for `auto` is the one that it has taken."""
+        return str(self._native.fetch("address")["instance"])
+
+    @property
     def discovery_path(self) -> str:
         """Where the discovery record is while external access is on."""
         return str(self._native.fetch("address")["discoveryPath"])
@@ -253,7 +266,8 @@ class Bridge(Declarations):
 
     def on(self, name: str, listener: Listener) -> None:
         """Listens for `connected`, `identified`, `disconnected`, `call_started`, `call_finished`,
-        `external_access` or `lagged`. An event of a call has its fields in `event.call`."""
+        `external_access`, `file_failed` or `lagged`.
+        An event of a call has its fields in `event.call`."""
         self._listeners.add(name, listener)
 
     def off(self, name: str, listener: Listener) -> None:

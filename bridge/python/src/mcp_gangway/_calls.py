@@ -28,6 +28,8 @@ class Call:
         self._encode: Encode = (lambda it: for_resource(it, uri)) if takes_bytes else for_tool
         self._connection = data["connection"]
         self.name: str = data["name"]
+        # The id that a tool's call has in events and in the history.
+        self.id: int | None = data["call"]
         self._is_answered = False
 
     @property

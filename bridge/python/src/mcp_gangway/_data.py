@@ -9,6 +9,23 @@ from dataclasses import dataclass, field
 from typing import Any
 
 
+@dataclass
+class ApprovalInfo:
+    """An answer of "always": this client may run this tool without a prompt."""
+
+    #: The tool's name.
+    tool: str
+    #: The client's name, which is empty if it gave none.
+    client: str
+
+    @staticmethod
+    def _read(data: Any) -> ApprovalInfo:
+        return ApprovalInfo(
+            tool=data["tool"],
+            client=data["client"],
+        )
+
+
 @dataclass(eq=False)
 class Prompt:
     """A call that waits for the app's decision."""
@@ -25,6 +42,10 @@ class Prompt:
     grant: GrantInfo
     #: The tool's name.
     tool: str
+    #: The tool's title for people, if the app has given it one.
+    title: str | None
+    #: The tool's annotations as the app lists them, such as `destructiveHint`.
+    annotations: dict[str, Any]
     #: The call's arguments, or an empty object if it has none. No schema has checked them yet. A
     #: call whose arguments have more than 100,000 JSON values is refused without a prompt.
     arguments: Any
@@ -38,6 +59,8 @@ class Prompt:
             client=None if data.get("client") is None else ClientInfo._read(data["client"]),
             grant=GrantInfo._read(data["grant"]),
             tool=data["tool"],
+            title=data.get("title"),
+            annotations=data["annotations"],
             arguments=data["arguments"],
         )
 
@@ -50,7 +73,7 @@ class CallInfo:
     call: int
     #: When it arrived.
     since: float
-    #: The id of its connection.
+    #: The id of its connection, or 0 if its client was turned away before it had one.
     connection: int
     #: The id of its grant.
     grant: int
@@ -175,6 +198,8 @@ class GrantInfo:
     allow_tools: list[str] | None
     #: The app's context.
     context: Any
+    #: The answers of "always" that hold under it.
+    approvals: list[ApprovalInfo]
     #: The name of the external client whose own grant it is.
     client: str | None
 
@@ -186,6 +211,7 @@ class GrantInfo:
             permission=data["permission"],
             allow_tools=data.get("allowTools"),
             context=data["context"],
+            approvals=[ApprovalInfo._read(it) for it in data["approvals"]],
             client=data.get("client"),
         )
 
@@ -293,6 +319,8 @@ class Status:
     connections: list[ConnectionInfo] = field(default_factory=list)
     #: The calls that wait or run, oldest first.
     calls: list[CallInfo] = field(default_factory=list)
+    #: Why the rights file cannot be read or saved, if that is so.
+    rights_error: str | None = None
 
     @staticmethod
     def _read(data: Any) -> Status:
@@ -303,6 +331,7 @@ class Status:
             grants=[GrantInfo._read(it) for it in data["grants"]],
             connections=[ConnectionInfo._read(it) for it in data["connections"]],
             calls=[CallInfo._read(it) for it in data["calls"]],
+            rights_error=data.get("rightsError"),
         )
 
 
@@ -338,6 +367,8 @@ class Event:
     lapsed: bool | None
     #: How many.
     missed: int | None
+    #: The file, the cause and the remedy.
+    message: str | None
     #: The call, for an event of one.
     call: CallInfo | None
 
@@ -354,6 +385,7 @@ class Event:
             on=data.get("on"),
             lapsed=data.get("lapsed"),
             missed=data.get("missed"),
+            message=data.get("message"),
             call=CallInfo._read(data) if "call" in data else None,
         )
 

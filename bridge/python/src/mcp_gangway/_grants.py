@@ -34,9 +34,11 @@ class Grant:
         self._native.call_if_open("set_permission", self.id, c_string(str(permission)))
         self.info()
 
-    def forget_approvals(self) -> None:
-        """Forgets each answer of `always`."""
-        self._native.call_if_open("forget_approvals", self.id)
+    def forget_approvals(self, tool: str | None = None, client: str | None = None) -> None:
+        """Forgets the answers of `always`: all, those for one tool, or that of one client."""
+        # Apps use this as a slot, so it has to ignore whatever else a signal passes.
+        names = (c_string(it if isinstance(it, str) else None) for it in (tool, client))
+        self._native.call_if_open("forget_approval", self.id, *names)
 
     def cancel_calls(self) -> None:
         """Cancels its calls. One that has not begun never runs."""

@@ -32,6 +32,9 @@ class Listeners:
 
     def emit(self, data: Any) -> None:
         name = data["event"]
+        if name == "file_failed":
+            cause = OSError(data["message"])
+            self._reporter.report("GANGWAY_FILE_FAILED", "a file of the bridge failed", cause)
         # A listener may add or remove others.
         for listener in tuple(self._by_name.get(name, ())):
             from ._data import Event

@@ -33,9 +33,13 @@ pub struct Serve {
     /// What messages call the app [default: its name]
     #[arg(long)]
     title: Option<String>,
-    /// The name of this instance, for an app that can be open more than once
+    /// The name of this instance, for an app that can be open more than once; auto takes the first
+    /// free one of default, 2, 3 and so on
     #[arg(long, value_name = "NAME", default_value = "default")]
-    pub instance: Name,
+    instance: Name,
+    /// Add a line of JSON to this file for each call, with its arguments and without its result
+    #[arg(long, value_name = "FILE")]
+    history_file: Option<PathBuf>,
     /// A folder that this instance has open; children that start inside it choose this instance
     #[arg(long, value_name = "DIR")]
     workspace: Vec<PathBuf>,
@@ -90,12 +94,13 @@ impl Serve {
         if let Some(program) = &self.launch_command {
             builder = builder.launch_command(program, &self.launch_arg);
         }
+        let builder = self.history_file.iter().fold(builder, Builder::history_file);
         self.workspace.iter().fold(builder, Builder::workspace)
     }
 
     /// The command by which a client reaches this bridge.
-    pub fn connect_command(&self) -> String {
-        match self.instance.as_str() {
+    pub fn connect_command(&self, instance: &str) -> String {
+        match instance {
             "default" => format!("gangway connect {}", self.app),
             instance => format!("gangway connect {} --instance {instance}", self.app),
         }

@@ -25,7 +25,7 @@ pub struct Reporter(oneshot::Receiver<()>);
 
 /// Prints from a thread of its own, so that a reader who stalls holds up no call.
 pub fn start(bridge: &Bridge, managed: &Spawn, args: &Serve) -> Reporter {
-    let (json, connect) = (args.json, args.connect_command());
+    let (json, connect) = (args.json, args.connect_command(bridge.instance()));
     let discovery = bridge.discovery_path().to_string_lossy().into_owned();
     let ready = Ready { port: bridge.port(), discovery, managed: managed.clone() };
     let mut events = if json { bridge.events().with_call_starts() } else { bridge.events() };

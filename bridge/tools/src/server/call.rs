@@ -107,6 +107,7 @@ impl<'a> Call<'a> {
         let mut rest = json!({
             "name": self.offer.name,
             "connection": self.server.caller.info(),
+            "call": self.pass().call_number(),
             "requestId": self.context.id,
             "protocolVersion": self.context.protocol_version(),
             "capabilities": self.client,

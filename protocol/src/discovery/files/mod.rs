@@ -13,6 +13,7 @@ use std::path::Path;
 use self::unix as os;
 #[cfg(windows)]
 use self::windows as os;
+use super::lock::Lock;
 use crate::name::Name;
 
 /// Creates a folder and its missing parents, each for the owner only.
@@ -40,9 +41,44 @@ pub fn open_to_append(path: &Path) -> io::Result<File> {
 
 /// Replaces a file in one step, so that a reader sees the old content or the new.
 pub fn write_atomic(path: &Path, content: &[u8]) -> io::Result<()> {
+    replace(path, content, |_| Ok(()))
+}
+
+/// The same for a file that must not be damaged by a power cut either.
+pub fn write_durable(path: &Path, content: &[u8]) -> io::Result<()> {
+    replace(path, content, File::sync_all)
+}
+
+/// Adds text to a log in one write, so that several processes' lines do not mix. A log that has
+/// reached `limit` bytes first takes the name `old`, under the lock file `lock`.
+pub fn append_rolling(
+    path: &Path,
+    text: &str,
+    limit: u64,
+    old: &Path,
+    lock: &Path,
+) -> io::Result<()> {
+    let mut file = open_to_append(path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    if metadata.len() >= limit
+        && let Some(_turn) = Lock::try_acquire(lock)?
+        && is_same_file(&file, path)
+        // On Windows a reader can keep the file from being renamed. The next write tries again.
+        && fs::rename(path, old).is_ok()
+    {
+        file = open_to_append(path)?;
+    }
+    file.write_all(text.as_bytes())
+}
+
+fn replace(path: &Path, content: &[u8], finish: fn(&File) -> io::Result<()>) -> io::Result<()> {
     create_dir(parent(path))?;
     let mut file = tempfile::Builder::new().make_in(parent(path), os::create_new)?;
     file.write_all(content)?;
+    finish(file.as_file())?;
     let mut temporary = file.into_temp_path();
     os::replace(&temporary, path)?;
     temporary.disable_cleanup(true);

@@ -1,0 +1,95 @@
+//! The file that keeps the user's decisions across restarts.
+//!
+//! Several instances may share it. So nothing is cached: each change reads the file under a lock, and
+//! replaces it in one step with only that change made.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use gangway_protocol::discovery::lock::Lock;
+use gangway_protocol::discovery::{files, resolve};
+use gangway_protocol::locked;
+
+use super::decisions::Decisions;
+use super::events::EventBus;
+use crate::model::event::Event;
+
+const MAX_BYTES: usize = 16 * 1024 * 1024;
+
+/// How long a change waits for another instance's.
+const LOCK_WAIT: Duration = Duration::from_secs(3);
+const LOCK_PAUSE: Duration = Duration::from_millis(2);
+
+pub(crate) struct RightsFile {
+    path: PathBuf,
+    events: Arc<EventBus>,
+    /// Why the file could not be used the last time.
+    error: Mutex<Option<String>>,
+}
+
+impl RightsFile {
+    pub(super) fn new(path: &Path, events: Arc<EventBus>) -> Self {
+        // A change replaces the file, and must not replace a symbolic link to it.
+        Self { path: resolve(path), events, error: Mutex::default() }
+    }
+
+    pub(super) fn error(&self) -> Option<String> {
+        locked(&self.error).clone()
+    }
+
+    /// What the file holds now, or `None` if it cannot be used.
+    pub(super) fn read(&self) -> Option<Decisions> {
+        self.load().inspect_err(|cause| self.report(cause)).ok()
+    }
+
+    /// Saves one decision. A file that cannot be used is left as it is.
+    pub(super) fn change(&self, change: impl FnOnce(&mut Decisions)) {
+        let save = || -> io::Result<()> {
+            let _turn = self.lock()?;
+            let mut decisions = self.load()?;
+            change(&mut decisions);
+            let content = decisions.into_content();
+            if content.len() > MAX_BYTES {
+                return Err(io::Error::other(format!("it would have over {MAX_BYTES} bytes")));
+            }
+            files::write_durable(&self.path, &content)
+        };
+        match save() {
+            Ok(()) => *locked(&self.error) = None,
+            Err(cause) => self.report(&cause),
+        }
+    }
+
+    fn load(&self) -> io::Result<Decisions> {
+        match files::read_trusted(&self.path, MAX_BYTES) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Decisions::default()),
+            content => Decisions::parse(&content?).map_err(io::Error::other),
+        }
+    }
+
+    fn lock(&self) -> io::Result<Lock> {
+        let (path, deadline) = (self.path.with_added_extension("lock"), Instant::now() + LOCK_WAIT);
+        loop {
+            match Lock::try_acquire(&path)? {
+                Some(lock) => return Ok(lock),
+                None if Instant::now() < deadline => std::thread::sleep(LOCK_PAUSE),
+                None => return Err(io::Error::other("another program keeps it locked")),
+            }
+        }
+    }
+
+    /// Tells the app, unless it has been told the same already.
+    fn report(&self, cause: &io::Error) {
+        let message = format!(
+            "cannot use the rights file {}: {cause}; decisions are not kept until the file is mended \
+             or removed",
+            self.path.display()
+        );
+        if locked(&self.error).replace(message.clone()).as_ref() != Some(&message) {
+            tracing::warn!("{message}");
+            self.events.emit(|| Event::FileFailed { message });
+        }
+    }
+}

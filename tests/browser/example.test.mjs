@@ -13,15 +13,19 @@ import { call, connect, deliveryOf, external, textOf } from "../support/js/clien
 import { scratch } from "../support/js/scratch.mjs";
 import { test } from "../support/js/wait.mjs";
 
-test("the page adds notes, lists clients, asks for approval, stops calls and switches access", async (t) => {
-  const home = scratch();
+async function startExample(t, home) {
   const options = { env: { ...process.env, GANGWAY_HOME: home }, stdio: ["ignore", "pipe", 2] };
   const app = spawn(process.execPath, [join(root, "example", "browser.mjs")], options);
   t.after(() => app.kill("SIGKILL"));
-  const address = String((await once(app.stdout, "data"))[0]).trim();
+  return { app, address: String((await once(app.stdout, "data"))[0]).trim() };
+}
+
+test("the page adds notes, lists clients, asks for approval, stops calls and switches access", async (t) => {
+  const home = scratch();
+  const { app, address } = await startExample(t, home);
   const browser = await chromium.launch({ executablePath: findChromium() });
   t.after(() => browser.close());
-  const page = await browser.newPage({ viewport: { width: 900, height: 700 } });
+  const page = await browser.newPage({ viewport: { width: 900, height: 860 } });
   const problems = [];
   page.on("pageerror", (error) => problems.push(error));
   await page.goto(address);
@@ -37,6 +41,11 @@ test("the page adds notes, lists clients, asks for approval, stops calls and swi
   await see("#clients li", "tester");
   assert.match(textOf(await call(client, "list_notes")), /tide table/);
 
+  const allowed = call(client, "add_note", { text: "Ask about the winter cover" });
+  await press("Always allow");
+  await allowed;
+  await see("#approvals li", "add_note");
+
   const slow = call(client, "proofread");
   await see("#running li", "proofread");
   await page.getByLabel("Folder").fill("/projects/boat");
@@ -49,8 +58,8 @@ test("the page adds notes, lists clients, asks for approval, stops calls and swi
   if (process.env.GANGWAY_SCREENSHOT)
     await page.screenshot({ path: process.env.GANGWAY_SCREENSHOT });
   await press("Allow once");
-  await see("#notes li", "Summary: 3 notes so far.");
-  await see("#said", "Added note 4.");
+  await see("#notes li", "Summary: 4 notes so far.");
+  await see("#said", "Added note 5.");
 
   await gone("#running li:has-text('add_note')");
   await press("Stop");
@@ -61,6 +70,8 @@ test("the page adds notes, lists clients, asks for approval, stops calls and swi
   await press("Close");
   await gone("#folders li");
 
+  await press("Forget");
+  await gone("#approvals li");
   const denied = call(client, "add_note", { text: "<i>denied</i>" });
   await see("#prompts pre", "<i>denied</i>");
   await page.getByLabel("Reason").fill("No markup, please");
@@ -79,13 +90,18 @@ test("the page adds notes, lists clients, asks for approval, stops calls and swi
   await page.getByLabel("Mode of tester").selectOption("observe");
   await changed;
   assert.equal(deliveryOf(await call(client, "add_note", { text: "refused" })), "not_sent");
-  assert.equal(await page.locator("#notes li").count(), 4);
+  assert.equal(await page.locator("#notes li").count(), 5);
   assert.deepEqual(problems, []);
 
   app.kill("SIGTERM");
   const [status] = await once(app, "exit");
   // Windows has no signal that a process can catch.
   assert.equal(status, process.platform === "win32" ? null : 0);
+
+  await page.goto((await startExample(t, home)).address);
+  await see("#calls li", "refused");
+  await see("#clients li", "tester");
+  assert.equal(await page.getByLabel("Mode of tester").inputValue(), "observe");
 });
 
 function findChromium() {

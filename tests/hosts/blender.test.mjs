@@ -1,7 +1,7 @@
 // The add-on and the README's ten lines, in a real Blender window.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 
@@ -47,6 +47,7 @@ test("the add-on's tools, and the controls of its panel", async (t) => {
   const monkey = { shape: "monkey", location: [0, 0, 2], name: "Suzanne" };
   const [added] = await Promise.all([session.call("add_object", monkey), press("once")]);
   assert.deepEqual(added.structuredContent, { name: "Suzanne", type: "MESH", location: [0, 0, 2] });
+  await Promise.all([session.call("add_object", { ...monkey, name: "Twin" }), press("always")]);
   const move = { name: "Cube", location: [3, 0, 0] };
   const denied = session.call("move_object", move);
   await prompted();
@@ -66,10 +67,37 @@ test("the add-on's tools, and the controls of its panel", async (t) => {
   fs.mkdirSync(path.join(host.folder, ".cursor"));
   await evaluate("bpy.ops.gangway.set_up_clients()");
   const config = JSON.parse(fs.readFileSync(path.join(host.folder, ".cursor/mcp.json")));
-  assert.equal((await objects(await connect(host, V1, config.mcpServers.blender))).length, 4);
+  assert.equal((await objects(await connect(host, V1, config.mcpServers.blender))).length, 5);
+
+  await host.crash();
+  await host.restart();
+  const approved = () => evaluate("' '.join(it.tool for it in bridge.status().external.approvals)");
+  assert.match(await approved(), /add_object move_object/);
+  assert.match(await evaluate("str(history.calls)"), /list_objects/);
+  await evaluate(`bpy.ops.gangway.forget(tool="add_object", client=bridge.status().external.approvals[0].client)`);
+  assert.doesNotMatch(await approved(), /add_object/);
 
   await evaluate(`later(lambda: setattr(bpy.context.window_manager, "gangway_external_access", False))`);
   await eventually("the record is gone", () => !fs.existsSync(host.record));
+  host.assertNoTraceback();
+});
+
+test("a second Blender is an instance of its own, and one in the background only if asked", async (t) => {
+  const host = await start(t);
+  const env = { PATH: "/usr/bin:/bin", PYTHONDONTWRITEBYTECODE: "1", TMPDIR: host.folder, ...host.env };
+  const background = (code) => ["--background", "--addons", "gangway_blender", "--python-expr", `import gangway_blender as it; ${code}`];
+  assert.match(execFileSync("blender", background("print('open:', it.bridge.is_open)"), { env, encoding: "utf8" }), /open: False/);
+
+  const asked = spawn("blender", background("it.serve()"), { env, stdio: "ignore" });
+  t.after(() => asked.kill("SIGKILL"));
+  assert.equal((await objects(await host.client(V1, "--instance", "2"))).length, 3);
+
+  host.record = host.record.replace("default.json", "3.json");
+  await host.restart();
+  for (const instance of ["default", "3"]) {
+    const session = await host.client(V1, "--instance", instance);
+    assert.match(await session.text("evaluate", { code: "bridge.instance" }), new RegExp(instance));
+  }
   host.assertNoTraceback();
 });
 

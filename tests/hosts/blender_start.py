@@ -16,6 +16,7 @@ bpy.context.preferences.view.show_splash = False
 # The default engine takes a minute for its shaders without a graphics card.
 bpy.context.scene.render.engine = "BLENDER_WORKBENCH"
 
+from gangway_blender import history  # noqa: E402, F401
 from gangway_blender.server import bridge, prompts  # noqa: E402, F401
 
 probe.add_to(bridge, globals())

@@ -44,6 +44,7 @@ export class Host extends World {
     const env = { PATH: "/usr/bin:/bin", PYTHONDONTWRITEBYTECODE: "1", DISPLAY, XAUTHORITY };
     const options = { env: { ...env, MESA_SHADER_CACHE_DIR, TMPDIR: this.folder, ...this.env, ...more }, cwd: this.folder };
     const started = (this.#process = spawn(command, args, options));
+    this.cleanups.push(() => started.kill("SIGKILL"));
     for (const stream of [started.stdout, started.stderr]) {
       stream.on("data", (text) => (this.#output += text));
     }

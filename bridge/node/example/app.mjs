@@ -1,32 +1,40 @@
 // The app without its window. electron.mjs and browser.mjs each put the page in front of it.
 
+import { join } from "node:path";
+
 import { createBridge } from "mcp-gangway";
 
 import { runAgent } from "./agent.mjs";
+import { lastCalls } from "./history.mjs";
 import { buildServer } from "./server.mjs";
 
 /**
- * @import { Approval, ApprovalRequest, Call, ConnectionInfo, Denial, OpenCall, Permission } from "mcp-gangway"
+ * @import { Approval, ApprovalInfo, ApprovalRequest, ConnectionInfo } from "mcp-gangway"
+ * @import { Denial, OpenCall, Permission } from "mcp-gangway"
+ * @import { PastCall } from "./history.mjs"
  * @typedef {{ list(): string[], add(text: string): number }} Notebook
  * @typedef {{ id: number, client: string, tool: string, arguments: unknown }} Prompt
  * @typedef {{ notes: string[], folders: string[], connections: ConnectionInfo[], external: boolean,
- *   prompts: Prompt[], running: OpenCall[], calls: Call[],
+ *   prompts: Prompt[], approvals: ApprovalInfo[], running: OpenCall[], calls: PastCall[],
  *   agent: { running: boolean, said: string } }} State
  * @typedef {{ type: "add", text: string } | { type: "answer", id: number, answer: Approval | Denial }
  *   | { type: "folder", path: string, isOpen: boolean } | { type: "stop", grant: number }
- *   | { type: "mode", client: string, mode: Permission }
+ *   | { type: "mode", client: string, mode: Permission } | ({ type: "forget" } & ApprovalInfo)
  *   | { type: "external", on: boolean } | { type: "agent" } | { type: "refresh" }} Action
  */
 
 const CALLS_SHOWN = 5;
 
-/** @param {(state: State) => void} show Gets the whole state after each change. */
-export async function startApp(show) {
+/**
+ * @param {string} settings The folder for what outlasts a run.
+ * @param {(state: State) => void} show Gets the whole state after each change.
+ */
+export async function startApp(settings, show) {
   const notes = ["Call the harbour office about the berth", "Buy rope, 20 m"];
   /** @type {Map<number, { prompt: Prompt, answer: (answer: Approval | Denial) => void }>} */
   const open = new Map();
-  /** @type {Call[]} */
-  let calls = [];
+  const historyFile = join(settings, "history.jsonl");
+  let calls = lastCalls(historyFile, CALLS_SHOWN);
   let agent = { running: false, said: "" };
   /** @type {Set<string>} */
   const folders = new Set();
@@ -46,6 +54,9 @@ export async function startApp(show) {
     title: "Notes",
     server: () => buildServer(notebook),
     approve,
+    instance: "auto",
+    rightsFile: join(settings, "rights.json"),
+    historyFile,
     externalGrant: () => ({ permission: "confirm" }),
   });
   bridge.on("identified", update).on("disconnected", update).on("external_access", update);
@@ -59,7 +70,7 @@ export async function startApp(show) {
     const { connections, external, calls: running } = bridge.status();
     const prompts = [...open.values()].map(({ prompt }) => prompt);
     const shown = { notes, folders: [...folders], connections, prompts, running, calls, agent };
-    show({ ...shown, external: external !== null });
+    show({ ...shown, external: external !== null, approvals: external?.approvals ?? [] });
   }
 
   /**
@@ -109,6 +120,7 @@ export async function startApp(show) {
     else if (action.type === "folder") setFolder(action.path, action.isOpen);
     else if (action.type === "stop") bridge.cancelCalls(action.grant);
     else if (action.type === "mode") bridge.externalGrant(action.client)?.setPermission(action.mode);
+    else if (action.type === "forget") bridge.externalGrant()?.forgetApprovals(action.tool, action.client);
     else if (action.type === "agent" && !agent.running) await summarize();
     update();
   }

@@ -3,6 +3,8 @@
 import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
+import { homedir } from "node:os";
+import { join } from "node:path";
 import { json } from "node:stream/consumers";
 
 import { startApp } from "./app.mjs";
@@ -24,7 +26,7 @@ const base = `/${randomUUID()}/`;
 /** @type {Set<ServerResponse>} */
 const pages = new Set();
 
-const notes = await startApp((state) => {
+const notes = await startApp(join(homedir(), ".gangway-notes"), (state) => {
   for (const page of pages) page.write(`data: ${JSON.stringify(state)}\n\n`);
 });
 

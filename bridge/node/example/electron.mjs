@@ -10,7 +10,7 @@ import { startApp } from "./app.mjs";
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
 
 async function main() {
-  const notes = await startApp((state) => {
+  const notes = await startApp(app.getPath("userData"), (state) => {
     for (const window of BrowserWindow.getAllWindows()) window.webContents.send("state", state);
   });
   ipcMain.handle("act", (_event, action) => notes.act(action));

@@ -2,7 +2,7 @@
 
 import { host } from "./host.js";
 
-/** @import { ConnectionInfo, OpenCall, Permission } from "mcp-gangway" with { "resolution-mode": "import" } */
+/** @import { ApprovalInfo, ConnectionInfo, OpenCall, Permission } from "mcp-gangway" with { "resolution-mode": "import" } */
 /** @import { Action, Prompt, State } from "../app.mjs" with { "resolution-mode": "import" } */
 
 /** @param {string} id */
@@ -27,10 +27,12 @@ byId("agent").addEventListener("click", () => void host.act({ type: "agent" }));
 host.watch(draw);
 
 /** @param {State} state */
-function draw({ notes, folders, connections, external, prompts, running, calls, agent }) {
+function draw(state) {
+  const { notes, folders, connections, external, prompts, approvals, running, calls, agent } = state;
   byId("notes").replaceChildren(...notes.map((note) => element("li", note)));
   drawList("folders", folders, drawFolder);
   drawList("clients", connections, drawClient);
+  drawList("approvals", approvals, drawApproval);
   drawList("running", running, drawCall);
   byId("calls").replaceChildren(
     ...calls.map((call) => row(call.tool, call.decision.replace("_", " "))),
@@ -74,6 +76,12 @@ function drawClient({ client, grant }) {
     void host.act({ type: "mode", client: own, mode: /** @type {Permission} */ (menu.value) });
   });
   return row(name, grant.kind, menu);
+}
+
+/** @param {ApprovalInfo} approval */
+function drawApproval({ tool, client }) {
+  const forget = button("Forget", () => ({ type: "forget", tool, client }));
+  return row(tool, client, forget);
 }
 
 /** @param {OpenCall} call */

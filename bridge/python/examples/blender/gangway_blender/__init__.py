@@ -2,8 +2,8 @@
 
 import bpy
 
-from . import panel, tools  # noqa: F401
-from .server import bridge
+from . import history, panel, tools  # noqa: F401
+from .server import HISTORY_FILE, bridge
 
 bl_info = {
     "name": "Gangway",
@@ -22,10 +22,20 @@ def poll() -> float:
     return 0.02
 
 
+def serve() -> None:
+    """Serves clients under `--background`, where no timer runs, until Blender is ended."""
+    with bridge:
+        while True:
+            bridge.poll(1.0)
+
+
 def register() -> None:
-    bridge.open()
     panel.register()
-    bpy.app.timers.register(poll, persistent=True)
+    # A render in the background is not what the user's clients should reach.
+    if not bpy.app.background:
+        history.load(HISTORY_FILE)
+        bridge.open()
+        bpy.app.timers.register(poll, persistent=True)
 
 
 def unregister() -> None:

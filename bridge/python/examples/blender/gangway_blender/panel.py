@@ -1,10 +1,11 @@
-"""The side panel: external access, the clients, the approval prompts and setting up clients."""
+"""The side panel: external access, the clients, approvals, the last calls and the setup."""
 
 import json
 
 import bpy
 
-from .mcp_gangway import ApprovalRequest, GangwayError, install
+from . import history
+from .mcp_gangway import ApprovalInfo, ApprovalRequest, GangwayError, install
 from .server import bridge, prompts
 
 
@@ -20,6 +21,22 @@ class Answer(bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> set[str]:
         if self.call in prompts:
             prompts.pop(self.call).answer(self.answer)
+        return {"FINISHED"}
+
+
+class Forget(bpy.types.Operator):
+    """Ask again before this client runs this tool"""
+
+    bl_idname = "gangway.forget"
+    bl_label = "Forget"
+
+    tool: bpy.props.StringProperty()
+    client: bpy.props.StringProperty()
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        grant = bridge.external_grant()
+        if grant:
+            grant.forget_approvals(self.tool, self.client)
         return {"FINISHED"}
 
 
@@ -52,7 +69,8 @@ class Panel(bpy.types.Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.prop(context.window_manager, "gangway_external_access")
-        connections = bridge.status().connections
+        status = bridge.status()
+        connections = status.connections
         column = self.layout.column(align=True)
         for connection in connections:
             name = connection.client.name if connection.client else "A client"
@@ -61,7 +79,26 @@ class Panel(bpy.types.Panel):
             column.label(text="No client is connected", icon="UNLINKED")
         for request in prompts.values():
             draw_prompt(self.layout.box(), request)
+        if status.external and status.external.approvals:
+            draw_approvals(self.layout.column(align=True), status.external.approvals)
+        if history.calls:
+            draw_calls(self.layout.column(align=True))
         self.layout.operator(SetUpClients.bl_idname, icon="PLUGIN")
+
+
+def draw_approvals(column: bpy.types.UILayout, approvals: list[ApprovalInfo]) -> None:
+    column.label(text="Always allowed:")
+    for approval in approvals:
+        row = column.row()
+        row.label(text=f"{approval.tool} ({approval.client})")
+        button = row.operator(Forget.bl_idname, text="", icon="X")
+        button.tool, button.client = approval.tool, approval.client
+
+
+def draw_calls(column: bpy.types.UILayout) -> None:
+    column.label(text="Last calls:")
+    for tool, decision in reversed(history.calls):
+        column.label(text=f"{tool}: {decision.replace('_', ' ')}")
 
 
 def draw_prompt(box: bpy.types.UILayout, request: ApprovalRequest) -> None:
@@ -85,7 +122,7 @@ def redraw() -> None:
                 area.tag_redraw()
 
 
-CLASSES = (Answer, SetUpClients, Panel)
+CLASSES = (Answer, Forget, SetUpClients, Panel)
 
 
 def register() -> None:

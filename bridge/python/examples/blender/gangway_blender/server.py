@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import os
+
 import bpy
 
+from . import history
 from .mcp_gangway import ApprovalRequest, Bridge
+
+FOLDER = bpy.utils.user_resource("CONFIG", path="gangway")
+HISTORY_FILE = os.path.join(FOLDER, "history.jsonl")
 
 # By the id of the call.
 prompts: dict[int, ApprovalRequest] = {}
@@ -16,4 +22,13 @@ def ask(request: ApprovalRequest) -> None:
     request.on_withdrawn(lambda _: prompts.pop(request.call, None))
 
 
-bridge = Bridge("blender", title="Blender", version=bpy.app.version_string, approve=ask)
+bridge = Bridge(
+    "blender",
+    title="Blender",
+    version=bpy.app.version_string,
+    approve=ask,
+    instance="auto",
+    rights_file=os.path.join(FOLDER, "rights.json"),
+    history_file=HISTORY_FILE,
+)
+bridge.on("call_finished", lambda it: history.calls.append((it.call.tool, it.call.decision)))

@@ -1,0 +1,25 @@
+"""The last calls, which the bridge's history keeps across restarts."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import json
+import os
+
+SHOWN = 4
+
+# Each is a tool and what was decided about its call. The newest comes last.
+calls: collections.deque[tuple[str, str]] = collections.deque(maxlen=SHOWN)
+
+
+def load(path: str) -> None:
+    calls.clear()
+    if not os.path.exists(path):
+        return
+    with open(path, "rb") as file:
+        for line in collections.deque(file, maxlen=SHOWN):
+            # A full disk can leave half a line.
+            with contextlib.suppress(ValueError):
+                call = json.loads(line)
+                calls.append((call["tool"], call["decision"]))

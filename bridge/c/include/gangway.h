@@ -48,10 +48,11 @@ typedef enum {
 // What a notice is about.
 typedef enum {
   // A call of a declared tool. Give its id one `gangway_reply`, now or later. The text is like
-  // this, with the client's capabilities, and `connection` as in `GANGWAY_NOTICE_OPENED`:
+  // this, with the client's capabilities, the `call` id of events and the history, and
+  // `connection` as in `GANGWAY_NOTICE_OPENED`:
   //
   // `{"name": "find", "arguments": {"name": "Cube"}, "connection": {...}, "requestId": 4,
-  // "protocolVersion": "2025-11-25", "capabilities": {"elicitation": {}}}`
+  // "call": 9, "protocolVersion": "2025-11-25", "capabilities": {"elicitation": {}}}`
   GANGWAY_NOTICE_CALL = 1,
   // The same for reading a resource. The `name` is its URI, or the template that the URI fits:
   //
@@ -292,7 +293,7 @@ GangwayCode gangway_find_resource(GangwayBridge *bridge,
 // tool can ask between its steps.
 bool gangway_is_cancelled(GangwayBridge *bridge, uint64_t request);
 
-// The `port` and the `discoveryPath` of an open bridge, in JSON. Free it with
+// The `port`, `instance` and `discoveryPath` of an open bridge, in JSON. Free it with
 // `gangway_string_free`.
 GangwayCode gangway_address(GangwayBridge *bridge, char **address);
 
@@ -311,12 +312,19 @@ GangwayCode gangway_grant_info(GangwayBridge *bridge, uint64_t grant, char **inf
 // client with that name.
 GangwayCode gangway_external_grant(GangwayBridge *bridge, const char *client, char **info);
 
-// Sets a grant's mode to `observe`, `confirm` or `auto`. Like the next three, it does nothing to a
+// Sets a grant's mode to `observe`, `confirm` or `auto`. Like the next four, it does nothing to a
 // grant that has ended.
 GangwayCode gangway_set_permission(GangwayBridge *bridge, uint64_t grant, const char *permission);
 
 // Forgets each answer of `always` under a grant.
 GangwayCode gangway_forget_approvals(GangwayBridge *bridge, uint64_t grant);
+
+// Forgets a grant's answer of `always` for this tool and the client with this name. NULL stands for
+// any tool, or any client.
+GangwayCode gangway_forget_approval(GangwayBridge *bridge,
+                                    uint64_t grant,
+                                    const char *tool,
+                                    const char *client);
 
 // Cancels a grant's calls. One that the app has not taken never runs.
 GangwayCode gangway_cancel_calls(GangwayBridge *bridge, uint64_t grant);
@@ -365,6 +373,10 @@ GangwayCode gangway_consumed(GangwayBridge *bridge, uint64_t connection);
 // `id` is the JSON of the request's id. If this returns false, the call's right was withdrawn
 // meanwhile: do not run the call. The library answers it. If it returns true, the call has begun.
 bool gangway_may_begin(GangwayBridge *bridge, uint64_t connection, const char *id);
+
+// The id that an open call has in events and in the history, or 0 if there is no such call. `id` is
+// the JSON of the request's id.
+uint64_t gangway_call_id(GangwayBridge *bridge, uint64_t connection, const char *id);
 
 // Says that a raw connection's server has changed its tools, so that no call runs on what the
 // library knew of them. Writing `notifications/tools/list_changed` does the same.

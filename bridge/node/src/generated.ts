@@ -63,10 +63,15 @@ export interface Settings<Context = unknown> {
   externalGrant?: ManagedGrantOptions<Context> | undefined;
   /** Switches external access off once no external client has used it for this long. */
   externalIdleTimeoutMs?: number | undefined;
+  /**
+   * A file that gets one line of JSON for each call, with its arguments and without its result.
+   */
+  historyFile?: string | undefined;
   /** The Gangway home, in place of `$GANGWAY_HOME` or `~/.gangway`. */
   home?: string | undefined;
   /**
    * Names this instance, for an app that can be open more than once. The default is `default`.
+   * `auto` takes that if it is free, and otherwise the next free one of `2`, `3` and so on.
    */
   instance?: string | undefined;
   /** What the server of declared tools tells a model about its use. */
@@ -83,6 +88,11 @@ export interface Settings<Context = unknown> {
    * How long a call of a declared tool waits for the app before it is refused. The default is 30 s.
    */
   queueTimeoutMs?: number | undefined;
+  /**
+   * A file that keeps the user's decisions across restarts: the switch for external access, and
+   * each external client's mode, revocation and answers of "always". Instances may share it.
+   */
+  rightsFile?: string | undefined;
   /** What messages call the app. The default is `app`. */
   title?: string | undefined;
   /** The version that the server of declared tools gives. The default is "0". */
@@ -137,6 +147,14 @@ export interface ManagedGrantOptions<Context = unknown> {
  */
 export type Permission = "observe" | "confirm" | "auto";
 
+/** An answer of "always": this client may run this tool without a prompt. */
+export interface ApprovalInfo {
+  /** The tool's name. */
+  tool: string;
+  /** The client's name, which is empty if it gave none. */
+  client: string;
+}
+
 /** A call that waits for the app's decision. */
 export interface Prompt<Context = unknown> {
   /** The call's id, as in its events. */
@@ -151,6 +169,10 @@ export interface Prompt<Context = unknown> {
   grant: GrantInfo<Context>;
   /** The tool's name. */
   tool: string;
+  /** The tool's title for people, if the app has given it one. */
+  title: string | null;
+  /** The tool's annotations as the app lists them, such as `destructiveHint`. */
+  annotations: Record<string, unknown>;
   /**
    * The call's arguments, or an empty object if it has none. No schema has checked them yet. A call
    * whose arguments have more than 100,000 JSON values is refused without a prompt.
@@ -164,7 +186,7 @@ export interface Call {
   call: number;
   /** When it arrived. It is in milliseconds since 1970. */
   since: number;
-  /** The id of its connection. */
+  /** The id of its connection, or 0 if its client was turned away before it had one. */
   connection: number;
   /** The id of its grant. */
   grant: number;
@@ -293,11 +315,13 @@ export interface Events<Context = unknown> {
    * The app fell more than 1,024 events behind, and the oldest were dropped. Read the status again.
    */
   lagged: { event: "lagged"; missed: number };
+  /** The rights file or the history cannot be used. Calls go on. */
+  file_failed: { event: "file_failed"; message: string };
   /** A tool call arrived. */
   call_started: { event: "call_started" } & OpenCall;
 }
 
-export const EVENT_NAMES = ["connected", "identified", "disconnected", "call_finished", "external_access", "lagged", "call_started"];
+export const EVENT_NAMES = ["connected", "identified", "disconnected", "call_finished", "external_access", "lagged", "file_failed", "call_started"];
 
 /** A grant at one moment, without its token. */
 export interface GrantInfo<Context = unknown> {
@@ -311,6 +335,8 @@ export interface GrantInfo<Context = unknown> {
   allowTools: string[] | null;
   /** The app's context. */
   context: Context | null;
+  /** The answers of "always" that hold under it. */
+  approvals: ApprovalInfo[];
   /** The name of the external client whose own grant it is. */
   client?: string;
 }
@@ -383,6 +409,8 @@ export interface Status<Context = unknown> {
   connections: ConnectionInfo<Context>[];
   /** The calls that wait or run, oldest first. */
   calls: OpenCall[];
+  /** Why the rights file cannot be read or saved, if that is so. */
+  rightsError?: string;
 }
 
 /** Why the answer to a prompt no longer matters, as a word and in a clause. */
@@ -412,6 +440,7 @@ export const OPTION_NAMES = [
   "externalGrant",
   "externalIdleTimeoutMs",
   "flags",
+  "historyFile",
   "home",
   "instance",
   "instructions",
@@ -423,6 +452,7 @@ export const OPTION_NAMES = [
   "questionTimeoutMs",
   "queueTimeoutMs",
   "refresh",
+  "rightsFile",
   "skill",
   "title",
   "version",

@@ -73,7 +73,7 @@ test("the add-on's tools, and the controls of its panel", async (t) => {
   await host.restart();
   const approved = () => evaluate("' '.join(it.tool for it in bridge.status().external.approvals)");
   assert.match(await approved(), /add_object move_object/);
-  assert.match(await evaluate("str(history.calls)"), /list_objects/);
+  assert.equal(await evaluate("len(history.calls)"), "4");
   await evaluate(`bpy.ops.gangway.forget(tool="add_object", client=bridge.status().external.approvals[0].client)`);
   assert.doesNotMatch(await approved(), /add_object/);
 
@@ -90,6 +90,7 @@ test("a second Blender is an instance of its own, and one in the background only
 
   const asked = spawn("blender", background("it.serve()"), { env, stdio: "ignore" });
   t.after(() => asked.kill("SIGKILL"));
+  await eventually("it serves", () => fs.existsSync(host.record.replace("default.json", "2.json")));
   assert.equal((await objects(await host.client(V1, "--instance", "2"))).length, 3);
 
   host.record = host.record.replace("default.json", "3.json");

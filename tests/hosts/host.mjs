@@ -82,7 +82,9 @@ export class Host extends World {
 }
 
 export async function objects(session) {
-  return (await session.call("list_objects")).structuredContent.objects;
+  const result = await session.call("list_objects");
+  assert(!result.isError, JSON.stringify(result));
+  return result.structuredContent.objects;
 }
 
 /** `start` makes an open host with a method `restart`. */

@@ -7,6 +7,7 @@ import enum
 import json
 import tempfile
 import uuid
+from collections.abc import Generator
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -31,6 +32,7 @@ from typing_extensions import TypedDict
 
 MISSING = object()
 ID = "12345678-1234-5678-1234-567812345678"
+XYZ = {"x": 1, "y": 2, "z": 3}
 NOON = dt.datetime(2030, 1, 31, 12, tzinfo=dt.UTC)
 
 
@@ -57,6 +59,28 @@ class Ball(BaseModel):
 
 class Node(BaseModel):
     children: list["Node"] = []
+
+
+class Flat(BaseModel):
+    x: int
+    y: int
+
+
+class Solid(Flat):
+    z: int
+
+
+class Sphere(BaseModel):
+    radius: float = 1
+
+
+class Label(BaseModel):
+    word: str = Field(pattern=r"^\w+$")
+
+
+class Span(NamedTuple):
+    start: int
+    step: int = 2
 
 
 class Pair(NamedTuple):
@@ -104,6 +128,16 @@ PARAMETERS = [
     (dict[str, Any], None, [MISSING, {"z": 1, "a": 2}], [[]]),
     (set[int], MISSING, [[1, 1]], [["a"]]),
     (Pair, MISSING, [[1, "a"]], [[1], ["a", "a"]]),
+    (Span, MISSING, [[1], [1, 3]], [[], [1, 2, 3]]),
+    (list[Flat | Solid], MISSING, [[XYZ, {"x": 1, "y": 2}]], [[{"x": 1}]]),
+    (list[Flat] | list[Solid], MISSING, [[XYZ], [{"x": 1, "y": 2}]], [[{"x": 1}]]),
+    (Box | Sphere | int | None, MISSING, [{"radius": 5}, {}, 1, None], ["a"]),
+    ("Box | Sphere", MISSING, [{"radius": 5}], [1]),
+    (list[float] | list[int], MISSING, [[2**60 + 1], [1, 2.5]], [["a"]]),
+    (Annotated[dt.date, Field(validate_default=True)], "2020-01-01", [MISSING], ["a"]),
+    (dt.date, Field("2020-01-01", validate_default=True), [MISSING, "2030-01-31"], ["a"]),
+    (Annotated[str, Field(pattern=r"^\w+$")], MISSING, ["Würfel"], ["a b"]),
+    (Label, MISSING, [{"word": "Würfel"}], [{"word": "a b"}]),
     (Part, MISSING, [{"made": "2030-01-31"}], [{"made": "2030-01-31", "count": -1}]),
     (Layer, MISSING, [{"name": "a"}], [{}]),
     (Box, MISSING, [{}, {"edgeLength": 2, "other": 1}], [{"edgeLength": 0}, 1]),
@@ -133,6 +167,9 @@ RESULTS = [
     (Box, lambda *_: Box(edgeLength=2)),
     (Part, lambda *_: Part(NOON.replace(tzinfo=None))),
     (Layer, lambda *_: {"name": "a"}),
+    (Label, lambda *_: Label(word="Würfel")),
+    (Flat, lambda *_: Solid(**XYZ)),
+    (Generator[str, None, None], lambda *_: (name for name in "ab")),
     (Node, lambda *_: Node(children=[Node()])),
     (MISSING, lambda image, _: image(data=b"abc", format="jpg")),
     (list, lambda image, audio: ["Front", image(data=b"a"), {"a": 1}, [audio(data=b"b"), None]]),
@@ -228,6 +265,26 @@ class Parity(Case):
                 )
                 results = self.session.call("tool"), ask(server, "call_tool", "tool")
                 self.assertEqual(*(it.get("structuredContent") for it in results))
+
+    def test_a_result_has_only_the_fields_of_its_hint(self):
+        secret = {"x": 1, "y": 2, "password": "secret"}
+        for hint, value in [
+            (Flat, secret),
+            (Flat | None, secret),
+            (list[Flat], [secret, Solid(**XYZ)]),
+            (Box, {"edge_length": 2, "password": "secret"}),
+            (Layer, {"name": "a", "password": "secret"}),
+        ]:
+            with self.subTest(hint=hint):
+                tool = giving(hint, lambda: value)  # noqa: B023
+                server = self.official(self.ours.tool(tool, structured_output=True))
+                ours, theirs = self.session.call("tool"), ask(server, "call_tool", "tool")
+                self.assertEqual(ours["structuredContent"], theirs["structuredContent"])
+                self.assertNotIn("secret", json.dumps(ours))
+        self.ours.tool(giving(Solid, lambda: secret))
+        refusal = self.session.call("tool")
+        self.assert_fails(refusal, None, 'in "z", Field required')
+        self.assertNotIn("secret", json.dumps(refusal))
 
     def test_both_list_the_same_options(self):
         options = {

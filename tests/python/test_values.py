@@ -10,7 +10,7 @@ import subprocess
 import uuid
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Iterator, List
+from typing import Generator, Iterator, List, Optional, Union
 
 from mcp_gangway import Audio, Bridge, Call, File, GangwayError, Image, Result, child_binary
 from support import Case, eventually, text
@@ -143,6 +143,65 @@ class Values(Case):
 
         self.assertEqual(text(self.session.call("names")), '["a","b"]')
 
+    def test_the_return_hint_tells_items_from_steps(self):
+        for hint, items, wanted in [
+            (Generator[str, None, None], ["a", "b"], '["a","b"]'),
+            ("Generator[str, None, None]", [], "[]"),
+            (Iterator[Optional[int]], [1, None, 3], "[1,null,3]"),
+            (Iterator[Optional[int]], [None], "[null]"),
+            (Iterator[None], [None], None),
+            (Generator[None, None, None], [], None),
+            (Generator[str, None, Optional[str]], ["Half"], None),
+        ]:
+
+            def tool(given=None):
+                yield from given
+
+            with self.subTest(hint=hint, items=items):
+                tool.__annotations__["return"] = hint
+                self.studio.tool(tool)
+                content = self.session.call("tool", given=items)["content"]
+                self.assertEqual(content, [words(wanted)] if wanted else [])
+
+    def test_a_returned_generator_keeps_all_its_items(self):
+        def each(*items):
+            yield from items
+
+        self.assertEqual(text(self.give(each())), "[]")
+        self.assertEqual(text(self.give(each(1, None, 3))), "[1,null,3]")
+        self.assertEqual(self.give(each(None, None))["content"], [])
+
+    def test_a_union_takes_the_option_that_changes_least(self):
+        @dataclass
+        class Cube:
+            edge: float = 1
+
+        @dataclass
+        class Ball:
+            radius: float = 1
+
+        @self.studio.tool
+        def show(shape: Union[Cube, Ball], sizes: Union[List[float], List[int]]):
+            return f"{type(shape).__name__} {sizes}"
+
+        shown = self.session.call("show", shape={"radius": 5}, sizes=[2**60 + 1])
+        self.assertEqual(text(shown), f"Ball [{2**60 + 1}]")
+
+    def test_a_dict_that_stands_for_a_class_has_only_its_fields(self):
+        @dataclass
+        class User:
+            name: str
+
+        @dataclass
+        class Team:
+            users: Optional[List[User]]
+
+        @self.studio.tool
+        def team() -> Team:
+            return {"users": [{"name": "a", "password": "secret"}], "token": "secret"}
+
+        self.assertEqual(text(self.session.call("team")), '{"users":[{"name":"a"}]}')
+
     def test_a_large_result_is_sent_once(self):
         rows = ["x" * 50] * 100_000
         result = self.give(rows)
@@ -229,13 +288,20 @@ class Values(Case):
             while True:
                 yield
 
-        for tool in (steps, waits, endless):
+        async def hands_on():
+            return steps()
+
+        def ends_lazily():
+            yield
+            return steps()
+
+        for tool in (steps, waits, endless, hands_on, ends_lazily):
             self.studio.tool(tool)
         self.studio.around_writes(undo_step)
         self.studio.tool(lambda: seen.append("ran"), name="plain")
         self.studio.tool(lambda: {}["Cube"], name="fails")
         self.studio.tool(lambda: "seen", name="look", read_only=True)
-        for name in ("plain", "steps", "waits"):
+        for name in ("plain", "steps", "waits", "hands_on", "ends_lazily"):
             self.session.call(name)
             self.assertEqual(seen, [f"begin {name}", "ran", "end"])
             seen.clear()

@@ -70,6 +70,14 @@ def arguments(hint: Any) -> tuple[Any, ...]:
     return () if all(isinstance(it, typing.TypeVar) for it in given) else tuple(given)
 
 
+def has_model(hint: Any, scope: Scope) -> bool:
+    """Whether the hint is a class of pydantic's, or has one in its brackets."""
+    hint = resolve(hint, scope)
+    if hasattr(origin(hint), "__pydantic_validator__"):
+        return True
+    return form(hint) != "Literal" and any(has_model(it, scope) for it in arguments(hint))
+
+
 def _subscript(generic: Any, inside: Any) -> Any:
     parts = inside if isinstance(inside, tuple) else (inside,)
     if generic is typing.Optional:

@@ -146,7 +146,8 @@ class Declarations:
 
         `manager` is a context manager that can be used again and again, or a function that makes
         one. A function that needs an argument gets the `Call`. None ends this. The manager is left
-        before the client gets the result, and sees the tool's exception, but cannot swallow it."""
+        before the client gets the result, and sees the tool's exception, but cannot swallow it.
+        It sees no exception if the tool returns an error result or calls `call.fail`."""
         from ._writes import around
 
         self.__around_writes = None if manager is None else around(manager)

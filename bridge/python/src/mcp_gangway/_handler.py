@@ -22,7 +22,7 @@ from ._shapes import Member, Shape, WrongMember, from_text, member_of, object_of
 _INJECTORS = ("fastmcp", "docket", "uncalled_for")
 
 # A generator function that has such a return hint may yield its result.
-_LISTS = (list, abc.Iterator, abc.Iterable, abc.Sequence)
+_LISTS = (list, abc.Iterator, abc.Iterable, abc.Sequence, abc.Generator)
 
 
 class WrongArguments(Exception):
@@ -81,10 +81,9 @@ class Handler:
         others = [it for it in parameters if it.name not in self._call_names + self._context_names]
         self._shape = self._read(others) if schema is None else Shape(schema)
         is_generator = inspect.isgeneratorfunction(inspect.unwrap(inner))
-        self._only_steps = is_generator and not any(
-            it in _LISTS for it in self._classes(signature.return_annotation)
-        )
         returns = signature.return_annotation
+        self._gives_list = any(map(self._is_list, self._options(returns)))
+        self._only_steps = is_generator and not self._gives_list
         self.output: Output = output_of(self.name, returns, self._scope, structured_output)
         # It would keep a whole frame alive.
         self._scope = {}
@@ -116,7 +115,7 @@ class Handler:
         """A generator function works in steps. What another function returns may be a list."""
         result = self._function(**keywords)
         is_returned = isinstance(result, abc.Iterator) and not self._only_steps
-        return as_result(result) if is_returned else result
+        return as_result(result, self._gives_list) if is_returned else result
 
     def _signature(self) -> inspect.Signature:
         try:
@@ -132,10 +131,21 @@ class Handler:
 
     def _classes(self, hint: Any) -> list[Any]:
         """The class that a hint names, or those of a union."""
+        return [origin(it) for it in self._options(hint)]
+
+    def _is_list(self, hint: Any) -> bool:
+        """`Iterator[None]` only takes steps, and `Generator[int, None, str]` returns its result."""
+        parts = arguments(hint)
+        nothing = (None, type(None))
+        yields_nothing = bool(parts) and parts[0] in nothing
+        has_result = len(parts) == 3 and parts[2] not in nothing
+        return origin(hint) in _LISTS and not yields_nothing and not has_result
+
+    def _options(self, hint: Any) -> list[Any]:
         try:
             hint = resolve(hint, self._scope)
             options = arguments(hint) if form(hint) == "Union" else (hint,)
-            return [origin(resolve(it, self._scope)) for it in options]
+            return [resolve(it, self._scope) for it in options]
         except Exception:  # noqa: BLE001
             return []
 

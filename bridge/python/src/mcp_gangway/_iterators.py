@@ -17,15 +17,17 @@ _SINGLE_STEPS = 20
 _STEP = 0.01
 
 
-def as_result(iterator: Iterator[Any]) -> object:
+def as_result(iterator: Iterator[Any], is_list: bool) -> object:
+    """`is_list` is whether the function's return hint promises a list."""
     if inspect.isgenerator(iterator) and iterator.gi_code.co_name != "<genexpr>":
-        return _steps_or_items(iterator)
+        return _steps_or_items(iterator, is_list)
     return listed(iterator)
 
 
-def _steps_or_items(generator: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+def _steps_or_items(generator: Generator[Any, Any, Any], is_list: bool) -> Generator[Any, Any, Any]:
     """A generator that a function returns may be its long work or its list, and only its end tells
-    which. So it runs in steps, and if it returns nothing, its yields are the result."""
+    which. So it runs in steps, and if it returns nothing, its yields are the result. Yields that
+    are all None were only steps, unless the hint says otherwise."""
     items: list[Any] = []
     reported = time.monotonic()
     with contextlib.closing(generator):
@@ -33,10 +35,13 @@ def _steps_or_items(generator: Generator[Any, Any, Any]) -> Generator[Any, Any, 
             try:
                 item = next(generator)
             except StopIteration as end:
-                if end.value is None and len(items) > _MAX_YIELDS:
+                if end.value is not None or (items and not is_list):
+                    return end.value
+                if len(items) > _MAX_YIELDS:
                     raise ValueError(f"a generator gave more than {_MAX_YIELDS} items") from None
-                return (items or None) if end.value is None else end.value
-            if item is not None and len(items) <= _MAX_YIELDS:
+                return items
+            is_list = is_list or item is not None
+            if len(items) <= _MAX_YIELDS:
                 items.append(item)
             # A long list would take minutes at one poll for each item.
             if item is None or len(items) < _SINGLE_STEPS or time.monotonic() > reported + _STEP:

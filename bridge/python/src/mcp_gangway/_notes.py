@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Iterable
 
-from ._schemas import JSON_TYPES, LENGTHS, Schema, Unmappable
+from ._schemas import JSON_TYPES, LENGTHS, WORD_ESCAPE, Schema, Unmappable
 
 _BOUNDS = {
     "gt": "exclusiveMinimum",
@@ -103,6 +103,8 @@ def _limited(schema: Schema, name: str, limit: Any) -> Schema | None:
     elif name in _LENGTHS and kind in LENGTHS and "format" not in schema:
         key = _LENGTHS[name] + LENGTHS[kind]
     elif name == "pattern" and kind == "string" and isinstance(limit, str):
+        if WORD_ESCAPE.search(limit):
+            return None
         key = name
     else:
         return None

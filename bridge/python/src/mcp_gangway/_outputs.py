@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
-from ._annotations import Scope, origin, resolve
+from ._annotations import Scope, has_model, origin, resolve
 from ._content import Result
 from ._errors import describe, invalid
 from ._results import Encode, for_tool, sdk_names
@@ -28,11 +29,13 @@ def output_of(name: str | None, hint: Any, scope: Scope, is_structured: bool | N
             return Output()
         if hint is REQUIRED:
             raise Unmappable("it has no hint of what it returns")
-        schema = rewritten(shape_of(hint, scope, is_output=True).schema, _lenient)
+        exact = shape_of(hint, scope, is_output=True).schema
+        schema = rewritten(exact, _lenient)
+        encode = functools.partial(for_tool, narrow=_narrower(hint, scope, exact))
         if schema.get("type") == "object":
-            return Output(with_definitions_on_top(schema))
+            return Output(with_definitions_on_top(schema), encode)
         wrapped = {"type": "object", "properties": {"result": schema}, "required": ["result"]}
-        return Output(with_definitions_on_top(wrapped), functools.partial(for_tool, wraps=True))
+        return Output(with_definitions_on_top(wrapped), functools.partial(encode, wraps=True))
     except Exception as cause:
         # The app has not asked for a schema, and the tool works without one.
         if not is_structured:
@@ -41,6 +44,31 @@ def output_of(name: str | None, hint: Any, scope: Scope, is_structured: bool | N
         raise invalid(
             f"there is no output schema for {name}: {why}; change the hint, or give output_schema"
         ) from cause
+
+
+def _narrower(hint: Any, scope: Scope, schema: Schema) -> Callable[[Any], object]:
+    """An app may rely on the hint to keep a key such as a password from clients."""
+    if has_model(hint, scope):
+        from ._pydantic import adapt
+
+        with contextlib.suppress(Unmappable):
+            return adapt(hint, (), scope, True, "it has a model")[1]
+    return functools.partial(_declared, schema)
+
+
+def _declared(schema: Any, value: Any) -> object:
+    """The value, in which each dict that stands for a class has only the fields of that class."""
+    if not isinstance(value, (dict, list, tuple)) or not isinstance(schema, dict) or not schema:
+        return value
+    options = [it for it in schema.get("anyOf", ()) if it.get("type") in ("object", "array")]
+    if len(options) == 1:
+        return _declared(options[0], value)
+    if not isinstance(value, dict):
+        items = schema.get("items")
+        return [_declared(items, it) for it in value] if items else value
+    known, others = schema.get("properties", {}), schema.get("additionalProperties", True)
+    kept = value if others is not False else [key for key in value if key in known]
+    return {key: _declared(known.get(key, others), value[key]) for key in kept}
 
 
 def _payload(hint: Any) -> Any:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 import typing
 from typing import Any, Callable, Sequence
 
 from ._annotations import Scope, Subscripted, form, resolve
 from ._errors import describe
-from ._schemas import Schema, Unmappable, rewritten
+from ._schemas import WORD_ESCAPE, Schema, Unmappable, rewritten
 
 # How many of a model's faults one refusal names.
 _MAX_FAULTS = 8
@@ -19,7 +20,8 @@ _DEFINITIONS = "#/$defs/"
 def adapt(
     hint: Any, notes: Sequence[Any], scope: Scope, is_output: bool, why: str
 ) -> tuple[Schema, Callable[[Any], Any]]:
-    """The schema of a hint and its converter. `why` says what the package cannot do by itself."""
+    """The schema of a hint and its converter. `why` says what the package cannot do by itself.
+    With `is_output`, the converter leaves of a result only what the hint declares."""
     try:
         # The modules are named in strings, so that a tool that freezes an app does not add them.
         pydantic, extensions = map(__import__, ("pydantic", "typing_extensions"))
@@ -33,13 +35,32 @@ def adapt(
     except Exception as cause:
         raise Unmappable(f"{why}, and pydantic says {describe(cause).splitlines()[0]}") from cause
 
+    # The app names a field as Python does, which pydantic can be told from 2.11 on.
+    is_by_name = is_output and "by_name" in inspect.signature(adapter.validate_python).parameters
+    options = {"by_alias": True, "by_name": True} if is_by_name else {}
+
     def convert(value: Any) -> Any:
         try:
-            return adapter.validate_python(value)
+            return adapter.validate_python(value, **options)
         except pydantic.ValidationError as error:
             raise ValueError("; ".join(map(_clause, error.errors()[:_MAX_FAULTS]))) from None
 
-    return _inlined(schema), convert
+    def dump(result: Any) -> Any:
+        valid = convert(result)
+        # As in the SDK, a model that is the whole result keeps the fields of its own class.
+        if isinstance(valid, pydantic.BaseModel):
+            return valid
+        return adapter.dump_python(valid, mode="json", by_alias=True)
+
+    return rewritten(_inlined(schema), _with_pattern_in_words), dump if is_output else convert
+
+
+def _with_pattern_in_words(schema: Schema) -> Schema:
+    """The library would refuse "Würfel" for a pattern of word characters, so pydantic checks it."""
+    if WORD_ESCAPE.search(schema.get("pattern", "")):
+        rule = f"It must match the pattern {schema.pop('pattern')}"
+        schema["description"] = f"{schema.get('description', '')}\n{rule}".lstrip()
+    return schema
 
 
 def _clause(fault: Any) -> str:

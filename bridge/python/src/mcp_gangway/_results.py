@@ -38,8 +38,14 @@ def sdk_names(cls: Any) -> frozenset[str]:
     return frozenset(it.__name__ for it in cls.__mro__ if it.__module__.split(".")[0] in _SDKS)
 
 
-def for_tool(result: object, is_structured: bool = True, wraps: bool = False) -> Reply:
-    """With `wraps`, the output schema wants any value under the key `result`."""
+def for_tool(
+    result: object,
+    is_structured: bool = True,
+    wraps: bool = False,
+    narrow: Callable[[Any], object] | None = None,
+) -> Reply:
+    """With `wraps`, the output schema wants any value under the key `result`. `narrow` leaves of
+    a value what the tool's return hint declares."""
     if isinstance(result, str):
         return _abi.REPLY_TEXT, encode(result), None
     if isinstance(result, abc.Iterator):
@@ -47,6 +53,8 @@ def for_tool(result: object, is_structured: bool = True, wraps: bool = False) ->
     whole = _whole_result(result)
     if whole is not None:
         return _reply(whole)
+    if narrow:
+        result = narrow(result)
     writer = _Writer()
     text = writer.json(result)
     if writer.attached:

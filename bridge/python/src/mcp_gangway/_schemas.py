@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import re
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Dict, Iterable
 
 Schema = Dict[str, Any]
 
@@ -32,6 +32,10 @@ LENGTHS = {"string": "Length", "array": "Items", "object": "Properties"}
 _LISTS = ("anyOf", "oneOf", "allOf", "prefixItems")
 _SINGLES = ("items", "additionalProperties", "propertyNames", "not", "contentSchema")
 _TABLES = ("properties", "patternProperties", "$defs")
+
+
+# To JSON Schema, these escapes know only the letters of ASCII. To pydantic, they know all letters.
+WORD_ESCAPE = re.compile(r"\\[wWbB]")
 
 
 class Unmappable(Exception):
@@ -92,6 +96,33 @@ def fits(schema: Any, value: Any) -> bool:
     return least <= len(value) <= most and _parts_fit(schema, value)
 
 
+def losses(schema: Any, value: Any) -> tuple[int, int]:
+    """For plain JSON that fits the schema: how many of its keys have no field there, and how many
+    of its numbers would become another type."""
+    if isinstance(schema, bool):
+        return 0, 0
+    options = schema.get("anyOf") or schema.get("oneOf")
+    if options:
+        return min(losses(option, value) for option in options if fits(option, value))
+    unknown = 0
+    parts: Iterable[tuple[int, int]]
+    if isinstance(value, list):
+        parts = map(losses, _item_schemas(schema, value), value)
+    elif isinstance(value, dict):
+        known, others = schema.get("properties", {}), schema.get("additionalProperties", False)
+        unknown = len(value.keys() - known.keys()) if "properties" in schema and not others else 0
+        parts = (losses(known.get(name, others), it) for name, it in value.items())
+    else:
+        kind = JSON_TYPES[type(value)]
+        return 0, int(schema.get("type", kind) != kind)
+    keys, numbers = map(sum, zip((unknown, 0), *parts))
+    return keys, numbers
+
+
+def _item_schemas(schema: Schema, value: list[Any]) -> list[Any]:
+    return schema.get("prefixItems") or [schema.get("items", {})] * len(value)
+
+
 def _parts_fit(schema: Schema, value: Any) -> bool:
     if isinstance(value, str):
         try:
@@ -100,8 +131,7 @@ def _parts_fit(schema: Schema, value: Any) -> bool:
             # The library knows patterns that Python does not, such as \p{L}.
             return True
     if isinstance(value, list):
-        items = schema.get("prefixItems") or [schema.get("items", {})] * len(value)
-        return all(map(fits, items, value))
+        return all(map(fits, _item_schemas(schema, value), value))
     known, others = schema.get("properties", {}), schema.get("additionalProperties", True)
     has_all = all(name in value for name in schema.get("required", ()))
     return has_all and all(fits(known.get(name, others), it) for name, it in value.items())

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import enum
+import functools
 import inspect
 import json
 import sys
@@ -11,10 +13,10 @@ import typing
 from collections import abc
 from typing import Any, Callable, NamedTuple, Sequence
 
-from ._annotations import Scope, arguments, form, origin, resolve, scope_of
+from ._annotations import Scope, arguments, form, has_model, origin, resolve, scope_of
 from ._json import to_json
 from ._notes import Notes, is_field
-from ._schemas import JSON_TYPES, Schema, Unmappable, fits
+from ._schemas import JSON_TYPES, Schema, Unmappable, fits, losses
 
 # What each kind of collection is built as.
 _COLLECTIONS: dict[Any, Any] = {
@@ -173,19 +175,28 @@ class _Reader(NamedTuple):
             return Member(name, self.shape(hint), is_required, None if is_required else default)
         is_own = not is_field(default) and default is not REQUIRED
         base = hint.__origin__ if notes else hint
-        shape = self._annotated(base, (*notes, default) if is_field(default) else notes)
+        notes = (*notes, default) if is_field(default) else notes
+        shape = self._annotated(base, notes)
         aliases = [it.validation_alias or it.alias for it in fields]
         alias = next(filter(None, reversed(aliases)), None)
         if not isinstance(alias, (str, type(None))):
             raise Unmappable("the alias of its Field is not a string")
         alias = None if self.is_output else alias
         giver = next((it for it in reversed(fields) if not it.is_required()), None)
-        if is_own or giver is None:
-            return Member(name, shape, not is_own, default if is_own else None, alias)
-        shown = None if giver.default_factory else giver.default
-        return Member(
-            name, shape, False, shown, alias, lambda: giver.get_default(call_default_factory=True)
-        )
+        if is_own:
+            member = Member(name, shape, False, default, alias)
+        elif giver is None:
+            return Member(name, shape, True, None, alias)
+        else:
+            shown = None if giver.default_factory else giver.default
+            make = functools.partial(giver.get_default, call_default_factory=True)
+            member = Member(name, shape, False, shown, alias, make)
+        if self.is_output or not any(it.validate_default for it in fields):
+            return member
+        why = "validate_default needs a type that pydantic knows"
+        validate = self._by_pydantic(base, why, Notes(notes).constraints).convert
+        fill = member.fill or (lambda: default)
+        return member._replace(fill=lambda: validate(fill()))
 
     def _read(self, hint: Any) -> Shape:
         base, parts, special = origin(hint), arguments(hint), form(hint)
@@ -202,7 +213,7 @@ class _Reader(NamedTuple):
         if special in ("Required", "NotRequired", "ReadOnly"):
             return self.shape(parts[0])
         if special == "Union":
-            return _union([self.shape(it) for it in parts])
+            return self._union(hint, parts)
         if special == "Literal":
             return _choice(parts)
         if not isinstance(base, type):
@@ -233,6 +244,20 @@ class _Reader(NamedTuple):
             schema = shape.schema
         return Shape({**schema, **notes.schema}, shape.convert)
 
+    def _union(self, hint: Any, parts: tuple[Any, ...]) -> Shape:
+        options = [self.shape(it) for it in parts]
+        shape = _union(options)
+        if self.is_output or len(_without_none(options)) == 1 or not has_model(hint, self.scope):
+            return shape
+        # A model's schema does not show all that it takes, so pydantic chooses among objects,
+        # unless another of the options is unknown to it.
+        with contextlib.suppress(Unmappable):
+            choose = self._by_pydantic(hint, "it has a model").convert
+            return Shape(
+                shape.schema, lambda it: choose(it) if type(it) is dict else shape.convert(it)
+            )
+        return shape
+
     def _tuple(self, hint: Any, parts: tuple[Any, ...]) -> Shape:
         if getattr(hint, "__args__", None) in ((), ((),)) and hint is not typing.Tuple:
             raise Unmappable("it is always empty")
@@ -256,7 +281,9 @@ class _Reader(NamedTuple):
             hints = getattr(cls, "__annotations__", {})
             items = [self._of(cls, name).shape(hints.get(name, Any)) for name in cls._fields]
             shape = _fixed_tuple(items)
-            return Shape(shape.schema, lambda value: cls(*shape.convert(value)))
+            least = len(items) - len(getattr(cls, "_field_defaults", ()))
+            schema = shape.schema if self.is_output else {**shape.schema, "minItems": least}
+            return Shape(schema, lambda value: cls(*shape.convert(value)))
         from ._formats import format_of
 
         found = format_of(cls)
@@ -275,6 +302,8 @@ class _Reader(NamedTuple):
             if default is dataclasses.MISSING:
                 default = REQUIRED if field.default_factory is dataclasses.MISSING else None
             member = self._of(cls, field.name).member(field.name, field.type, default)
+            if field.default_factory is not dataclasses.MISSING:
+                member = member._replace(fill=None)
             if self.is_output and field.default is None and not fits(member.shape.schema, None):
                 member = member._replace(shape=_union([member.shape, _PLAIN[type(None)]]))
             members.append(member)
@@ -369,9 +398,13 @@ def _mapping(key: Shape, item: Shape) -> Shape:
     return Shape(schema, lambda value: {key.convert(a): item.convert(b) for a, b in value.items()})
 
 
+def _without_none(options: list[Shape]) -> list[Shape]:
+    return [option for option in options if option is not _PLAIN[type(None)]]
+
+
 def _union(options: list[Shape]) -> Shape:
     schema = {"anyOf": [option.schema for option in options]}
-    others = [option for option in options if option is not _PLAIN[type(None)]]
+    others = _without_none(options)
     if len(others) == 1:
         return Shape(schema, lambda value: None if value is None else others[0].convert(value))
     # A value stays as it is if its own type is an option, as 2 does for `float | int`.
@@ -381,10 +414,12 @@ def _union(options: list[Shape]) -> Shape:
         if type(value) in exact:
             return value
         refusal = None
-        for option in options:
+        fitting = [option for option in options if fits(option.schema, value)]
+        if len(fitting) > 1:
+            fitting.sort(key=lambda option: losses(option.schema, value))
+        for option in fitting:
             try:
-                if fits(option.schema, value):
-                    return option.convert(value)
+                return option.convert(value)
             except ValueError as cause:
                 refusal = refusal or cause
         raise refusal or ValueError("it fits none of its types")

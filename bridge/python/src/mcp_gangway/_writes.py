@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import inspect
+from collections import abc
 from contextlib import ExitStack
 from typing import Any, Callable, ContextManager, Generator
 
 from ._calls import Call
 from ._errors import invalid
+from ._json import listed
 
 Around = Callable[[Call], ContextManager[Any]]
 
@@ -58,10 +60,15 @@ class _Span(ExitStack):
 def _steps(span: _Span, steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
     with span:
         yield
-        return (yield from steps)
+        return _finished((yield from steps))
 
 
 async def _awaited(make: Callable[[], ContextManager[Any]], function: Callable[[], Any]) -> object:
     with _Span() as span:
         span.enter_context(make())
-        return await function()
+        return _finished(await function())
+
+
+def _finished(result: object) -> object:
+    """An iterator does its work only when it is read, and that has to be within the manager."""
+    return listed(result) if isinstance(result, abc.Iterator) else result

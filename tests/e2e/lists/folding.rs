@@ -26,6 +26,11 @@ fn five_hundred_tools_cost_under_six_kilobytes_and_each_can_be_found_and_called(
         assert_eq!(text(&ran), r#"export_sound_state {"size":5}"#);
         let ran = client.through("gangway_look", "get_sound_state");
         assert_eq!(text(&ran), r#"get_sound_state {"size":5}"#);
+        // The call is unwrapped first, so its arguments are repaired by the schema of its own tool.
+        let sloppy = json!({"tool": "get_sound_state", "arguments": {"size": "5"}});
+        for wrapper in ["gangway_call", "gangway_look"] {
+            assert_eq!(text(&client.call(wrapper, sloppy.clone())), text(&ran));
+        }
     }
 }
 

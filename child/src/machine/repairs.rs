@@ -11,7 +11,7 @@ use gangway_protocol::wire::envelope::{self, Envelope};
 use gangway_protocol::wire::text;
 
 use super::Machine;
-use super::fit::arguments;
+use super::fit::{Tools, arguments};
 use super::request::{Kind, Request};
 use super::waiting::Waiter;
 
@@ -87,27 +87,44 @@ impl Machine {
 
     fn repair(&mut self, call: Request, envelope: &Envelope<'_>, now: Instant) -> Option<Request> {
         let call = Request { needs_schema: false, ..call };
-        let line = self.repaired_line(envelope);
+        let schemas = self.link.peer().map(|peer| peer.schemas());
+        let is_late =
+            schemas.is_some_and(|it| it.is_reading() && it.tools().get(&call.name).is_none());
+        let line = schemas.and_then(|it| self.repaired_line(it.tools(), envelope));
         match line.as_ref().and_then(|line| Some((line, Envelope::read(line).ok()?))) {
             Some((line, repaired)) => {
                 tracing::debug!("repaired the arguments of {}", call.name);
-                let unrepaired = self.jobs.is_some().then(|| Box::new(call.fingerprint()));
+                let other_spelling = self.jobs.is_some().then(|| Box::new(call.fingerprint()));
                 self.check_repeat(
-                    Request { line: line.clone(), unrepaired, ..call },
+                    Request { line: line.clone(), other_spelling, ..call },
                     &repaired,
                     now,
                 )
+            }
+            None if is_late => {
+                let call = self.with_former_spelling(call, envelope);
+                self.check_repeat(call, envelope, now)
             }
             None => self.check_repeat(call, envelope, now),
         }
     }
 
-    /// The schema that the client was shown serves only while the app is too slow to give its own.
-    fn repaired_line(&self, call: &Envelope<'_>) -> Option<bytes::Bytes> {
+    /// For a call whose app is too slow to give its schema. The schema that the client was shown may
+    /// be out of date, so it changes no argument. It still tells which running call this one repeats.
+    fn with_former_spelling(&self, mut call: Request, envelope: &Envelope<'_>) -> Request {
+        if self.jobs.is_some()
+            && let Some(former) = self.repaired_line(self.client.tools(), envelope)
+        {
+            let line = std::mem::replace(&mut call.line, former);
+            call.other_spelling = Some(Box::new(call.fingerprint()));
+            call.line = line;
+        }
+        call
+    }
+
+    fn repaired_line(&self, tools: &Tools, call: &Envelope<'_>) -> Option<bytes::Bytes> {
         let (name, given) = (envelope::string(call.fields.name?)?, call.fields.arguments?);
-        let schemas = self.link.peer()?.schemas();
-        let shown = || self.client.tools().get(&name).filter(|_| schemas.is_reading());
-        let schema = schemas.tools().get(&name).or_else(shown)?.input_schema()?;
+        let schema = tools.get(&name)?.input_schema()?;
         let repaired = arguments::repair(schema, given, self.client.fit().added_arguments)?;
         Some(text::replace(call.text, given, &repaired).into())
     }

@@ -74,8 +74,9 @@ pub(super) struct Request {
     pub(super) line: Bytes,
     /// The tool and arguments of a call that may become a job, if there was no room for its line.
     pub(super) fingerprint: Option<Box<Fingerprint>>,
-    /// The tool and arguments of a repaired call, as the client wrote them.
-    pub(super) unrepaired: Option<Box<Fingerprint>>,
+    /// The tool and arguments of a repaired call, as the client wrote them. If the app was too slow to
+    /// give its schema, they are as the tool's former schema would have repaired them.
+    pub(super) other_spelling: Option<Box<Fingerprint>>,
     pub(super) token: Option<Id>,
     /// Whether the id and the progress token can travel as they are spelled.
     pub(super) portable: bool,
@@ -127,7 +128,7 @@ impl Request {
             modern,
             line: line.clone(),
             fingerprint: None,
-            unrepaired: None,
+            other_spelling: None,
             portable: is_portable(Some(id), fields.id)
                 && is_portable(token.as_ref(), fields.progress_token),
             token,

@@ -65,6 +65,25 @@ fn a_changed_tool_is_not_repaired_by_its_old_schema() {
 }
 
 #[test]
+fn while_a_changed_list_is_slow_the_old_schema_only_finds_repeats() {
+    for kind in KINDS {
+        let mut rig = Rig::new(kind, "any", &["--detach-after", "0.5"]);
+        rig.list();
+        rig.call(1, "render", json!({"size": 4}));
+        rig.serve_until("tools/call");
+        let job = job_of(&rig.child.reply_to(1)).unwrap().to_owned();
+        rig.app.send(notification("notifications/tools/list_changed", json!({})));
+        rig.child.method("notifications/tools/list_changed");
+        rig.call(2, "render", json!({"size": "4"}));
+        assert_fails(&rig.child.reply_to(2), "not_sent", &job);
+        rig.call(3, "render", json!({"size": "5"}));
+        let call =
+            std::iter::repeat_with(|| rig.app.recv()).find(|it| it["method"] == "tools/call");
+        assert_eq!(call.unwrap()["params"]["arguments"], json!({"size": "5"}), "{kind:?}");
+    }
+}
+
+#[test]
 fn calls_go_on_in_their_order_if_the_list_does_not_come() {
     let mut rig = Rig::new(Kind::Managed, "any", &[]);
     for (id, size) in [(1, json!("1")), (2, json!("2")), (3, json!(3))] {

@@ -165,13 +165,23 @@ fn has_type(node: &Value, value: &str) -> bool {
         ("null", first) => first == b'n',
         ("boolean", first) => matches!(first, b't' | b'f'),
         ("number", _) => value.parse::<f64>().is_ok(),
-        ("integer", _) => value.parse::<f64>().is_ok_and(|number| number == number.trunc()),
+        ("integer", _) => value.parse::<f64>().is_ok() && is_whole(value),
         _ => true,
     };
     match &node["type"] {
         Value::Array(names) => names.iter().any(is),
         name => is(name),
     }
+}
+
+/// Whether a JSON number has no fraction. Its digits decide, since an `f64` would round some away.
+fn is_whole(number: &str) -> bool {
+    let (digits, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let mut digits = whole.bytes().chain(fraction.bytes()).rev();
+    digits.position(|digit| matches!(digit, b'1'..=b'9')).is_none_or(|zeros| {
+        exponent.parse::<f64>().is_ok_and(|it| it + zeros as f64 >= fraction.len() as f64)
+    })
 }
 
 /// Whether a scalar is among the listed values, and within the bounds of its size or length.

@@ -17,7 +17,7 @@ const ROUND_KEYS: [&str; 3] = ["_meta", "inputResponses", "requestState"];
 pub(super) struct Job {
     tool: Box<str>,
     fingerprint: Fingerprint,
-    unrepaired: Option<Fingerprint>,
+    other_spelling: Option<Fingerprint>,
     /// The instance and the workspaces that an external child sent the call to.
     place: Option<Instance>,
     since: Instant,
@@ -59,7 +59,7 @@ impl Job {
         Self {
             tool: call.name.clone(),
             fingerprint: call.fingerprint(),
-            unrepaired: call.unrepaired.as_deref().copied(),
+            other_spelling: call.other_spelling.as_deref().copied(),
             place,
             since,
             waits: 0,
@@ -82,10 +82,10 @@ impl Job {
         &self.tool
     }
 
-    /// Its call as the app got it, and as the client wrote it. A repeat goes unrepaired while the app
+    /// Its call as the app got it, and in its other spelling. A repeat goes unrepaired while the app
     /// is too slow to give its schemas.
     pub(super) fn fingerprints(&self) -> impl Iterator<Item = Fingerprint> + use<> {
-        std::iter::once(self.fingerprint).chain(self.unrepaired)
+        std::iter::once(self.fingerprint).chain(self.other_spelling)
     }
 
     pub(super) fn place(&self) -> Option<&Instance> {

@@ -74,7 +74,7 @@ impl Jobs {
         };
         let find = || {
             let spellings = std::iter::once(request.fingerprint())
-                .chain(request.unrepaired.as_deref().copied());
+                .chain(request.other_spelling.as_deref().copied());
             spellings.flat_map(|call| self.table.find_open(call)).find(is_here)
         };
         if let Some(id) = (self.table.has_open() && is_new()).then(find).flatten() {

@@ -18,6 +18,8 @@ pub(super) enum Kind<'a> {
     Text,
     /// An embedded resource that holds text.
     TextResource,
+    /// A `resource_link`, which can be given as text if there is no room for it.
+    Link,
     /// A text of the child's about the result. It is never cut.
     Note,
     /// An image, or an embedded resource that is one, with the JSON text of its data and its type.
@@ -43,6 +45,7 @@ impl<'a> Block<'a> {
         let block = text::members(json)?;
         match &*envelope::string(get(&block, "type")?)? {
             "text" => string(&block, "text").map(|_| Kind::Text),
+            "resource_link" => Some(Kind::Link),
             "image" => {
                 let mime_type = get(&block, "mimeType");
                 Some(Kind::Image { data: string(&block, "data")?, mime_type })
@@ -76,6 +79,15 @@ impl<'a> Block<'a> {
 
     pub(super) fn is_image(&self) -> bool {
         matches!(self.kind, Kind::Image { .. } | Kind::FittedImage(_))
+    }
+
+    /// Whether it is an image, a sound or a file, which cannot be given in parts.
+    pub(super) fn is_media(&self) -> bool {
+        self.is_image() || self.kind == Kind::Other
+    }
+
+    pub(super) fn is_link(&self) -> bool {
+        self.kind == Kind::Link
     }
 
     /// What a model reads of it as text.

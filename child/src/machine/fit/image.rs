@@ -97,6 +97,8 @@ fn try_shrink(base64: &str, bounds: Bounds) -> Result<Option<Shrunk>, Unfit> {
         return Ok(None);
     } else if longest > MAX_SIDE || u64::from(width) * u64::from(height) > MAX_PIXELS {
         return Err(Unfit::Pixels((width, height)));
+    } else if format == ImageFormat::Jpeg && !is_whole_jpeg(&file) {
+        return Err(Unfit::Damaged);
     }
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let source = Pixels::of(DynamicImage::from_decoder(decoder)?);
@@ -120,6 +122,22 @@ fn try_shrink(base64: &str, bounds: Bounds) -> Result<Option<Shrunk>, Unfit> {
             return Err(Unfit::NoRoom);
         }
     }
+}
+
+/// Whether an end marker follows the last scan. The decoder fills a file that is cut short with grey.
+fn is_whole_jpeg(mut rest: &[u8]) -> bool {
+    while let Some(at) = memchr::memchr(0xff, rest) {
+        let length = match rest[at + 1..] {
+            [0xd9, ..] => return true,
+            // An escaped byte of a scan, a marker without a segment, or padding.
+            [0x00 | 0x01 | 0xd0..=0xd8 | 0xff, ..] => 1,
+            // A segment is skipped whole, since it may hold a thumbnail with its own end marker.
+            [_, high, low, ..] => 2 + usize::from(u16::from_be_bytes([high, low])),
+            _ => return false,
+        };
+        rest = rest.get(at + length..).unwrap_or_default();
+    }
+    false
 }
 
 /// Some encoders break their base64 into lines.

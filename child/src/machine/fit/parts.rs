@@ -117,7 +117,7 @@ impl LongText {
             first.get_or_insert(counted);
             (done, counted) = (end, counted + text[start..end].chars().count());
         }
-        [lines, words::matches(&self.id, first)]
+        [lines, words::matches(&self.id, offset, first)]
     }
 
     fn from(&self, offset: usize) -> &str {

@@ -103,6 +103,11 @@ impl Rules {
         Room { bytes: room.bytes.min(self.max_bytes.saturating_sub(SLACK)), ..room }
     }
 
+    /// The bytes that the first part of a long text keeps, whatever else the result holds.
+    fn first_part_bytes(&self) -> usize {
+        self.part_room().bytes.min(PART_BYTES).min(self.max_bytes / 2)
+    }
+
     fn text_room(&self) -> Option<Room> {
         self.max_text.map(|limit| match limit {
             TextLimit::Chars(chars) => Room { chars, ..Room::ANY },
@@ -206,10 +211,15 @@ impl<'a> Draft<'a> {
         self.blocks.iter().filter(|it| is_counted(it)).map(|it| it.json.len()).sum()
     }
 
-    /// The room for images, sounds and files. Text keeps up to half of the whole, and is given in
-    /// parts beyond that.
+    /// The size without the blocks that can be given in parts.
+    fn size_without_text(&self) -> usize {
+        self.size() - self.size_of(|block| block.is_text() || block.is_link())
+    }
+
+    /// The room for images, sounds and files that images are scaled to. Text keeps up to half of the
+    /// whole, and is given in parts beyond that.
     fn media_room(&self, rules: &Rules) -> usize {
-        let media = self.size_of(|block| block.is_image() || block.kind == Kind::Other);
+        let media = self.size_of(Block::is_media);
         let copy = self.structured.filter(|_| rules.shows == Shows::Content).map_or(0, str::len);
         let rest = self.size() - media + 2 * copy;
         rules.max_bytes - rest.min(rules.max_bytes / 2)
@@ -285,9 +295,12 @@ impl Draft<'_> {
         if self.size() <= rules.max_bytes {
             return;
         }
-        let is_media = |block: &Block<'_>| block.is_image() || block.kind == Kind::Other;
-        let (room, mut total) = (self.media_room(rules), self.size_of(is_media));
-        let mut media: Vec<_> = self.blocks.iter_mut().filter(|it| is_media(it)).collect();
+        let mut total = self.size_of(Block::is_media);
+        // Text loses nothing by coming in parts, so it keeps only the room for its first part.
+        let movable = self.structured.filter(|_| !rules.keeps_structured).map_or(0, str::len);
+        let reserved = self.size_without_text() - total - movable + rules.first_part_bytes();
+        let room = self.media_room(rules).max(rules.max_bytes.saturating_sub(reserved));
+        let mut media: Vec<_> = self.blocks.iter_mut().filter(|it| it.is_media()).collect();
         let fault = |block: &Block<'_>| match block.kind {
             Kind::FittedImage(why) => why,
             _ => None,
@@ -360,9 +373,20 @@ impl Draft<'_> {
         .is_none()
     }
 
+    /// Turns the chosen blocks into their JSON as text, if the first part of the text lacks room.
+    fn make_room_for_text(&mut self, rules: &Rules, is_chosen: impl Fn(&Block<'_>) -> bool) {
+        let later_parts = self.size_of(Block::is_text).saturating_sub(rules.first_part_bytes());
+        if self.size() - later_parts > rules.max_bytes {
+            for block in self.blocks.iter_mut().filter(|it| is_chosen(it)) {
+                *block = Block::of_text(&block.json, Kind::Text);
+                self.is_changed = true;
+            }
+        }
+    }
+
     /// Joins all the text, and leaves only its first part. Returns the whole, unless that part is all.
     fn cut_text(&mut self, rules: &Rules) -> Option<LongText> {
-        let least = self.size() - self.size_of(Block::is_text) + 3 * SLACK;
+        let least = self.size_without_text() + 3 * SLACK;
         if !rules.keeps_structured {
             self.move_structured();
         } else if self.structured.is_some() && least > rules.max_bytes {
@@ -372,6 +396,9 @@ impl Draft<'_> {
                 self.blocks.insert(0, Block::note(words::NOT_STRUCTURED));
             }
         }
+        self.make_room_for_text(rules, |block| block.is_link());
+        // These blocks are not left out, since the note for one would be as long as the block.
+        self.make_room_for_text(rules, |it| it.kind == Kind::Other && it.json.len() <= SLACK);
         let first = self.blocks.iter().position(Block::is_text)?;
         let texts = self.blocks.extract_if(.., |block| block.is_text());
         let long = LongText::new(texts.filter_map(|it| it.text()).collect::<Vec<_>>().join("\n"));

@@ -60,12 +60,17 @@ pub(super) fn part(id: &str, Range { start, end }: Range<usize>, total: usize) -
     )
 }
 
-/// The note after the last lines that match. `first` is the offset of the first of them.
-pub(super) fn matches(id: &str, first: Option<usize>) -> String {
+/// The note after the last lines that match. `first` is the offset of the first of them, and `from`
+/// is the offset at which the search began.
+pub(super) fn matches(id: &str, from: usize, first: Option<usize>) -> String {
     match first {
         Some(offset) => format!(
             "[There are no more matches. Each line starts with its offset. To read from the first \
              of them, call the tool {NAME} with {{\"result\": \"{id}\", \"offset\": {offset}}}]"
+        ),
+        None if from > 0 => format!(
+            "[No line from offset {from} on has that text. To search the whole result, leave out \
+             \"offset\". \"find\" takes plain text, and no pattern.]"
         ),
         None => "[No line has that text. \"find\" takes plain text, and no pattern.]".into(),
     }

@@ -184,7 +184,12 @@ fn an_image_that_cannot_be_scaled_passes_if_it_can_and_else_says_why() {
     let mut huge = file_of(RgbImage::new(8, 8), ImageFormat::Jpeg);
     let frame = huge.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
     huge[frame + 5..frame + 9].copy_from_slice(&[50_000_u16.to_be_bytes(); 2].concat());
+    let mut jpeg = file_of(noise(60), ImageFormat::Jpeg);
+    jpeg.truncate(jpeg.len() / 2);
+    // A segment that holds an end marker, as a thumbnail does.
+    jpeg.splice(2..2, *b"\xff\xfe\0\x04\xff\xd9");
     let rows = [
+        (jpeg, "damaged"),
         (png[..png.len() / 2].to_vec(), "damaged"),
         (b"GIF89a".to_vec(), "not a PNG"),
         (b"<svg/>".to_vec(), "not a PNG"),
@@ -198,6 +203,71 @@ fn an_image_that_cannot_be_scaled_passes_if_it_can_and_else_says_why() {
             fitted(&json!({"content": [text("Front"), block_of(&file)]}), &rules).unwrap();
         assert!(texts(&got)[0] == "Front" && texts(&got)[1].contains(why), "{got}");
     }
+}
+
+#[test]
+fn a_jpeg_with_data_after_its_end_is_scaled() {
+    let mut file = file_of(noise(60), ImageFormat::Jpeg);
+    file.extend(b"a film \xff\xda follows");
+    let rules = Rules { max_image: Some(40), ..rules_of("") };
+    let (got, _) = fitted(&json!({"content": [block_of(&file)]}), &rules).unwrap();
+    assert_eq!(image_in(&got["content"][0]).width(), 40);
+}
+
+fn desktop_rules() -> Rules {
+    let fit = Settings::default().with_profile(Profile::named("claude-desktop"));
+    Rules::new(&fit, 8_000_000, StructuredUse::None)
+}
+
+fn links(count: usize) -> Vec<Value> {
+    let link = |n| json!({"type": "resource_link", "uri": format!("file:///p/{n}"), "name": "n"});
+    (0..count).map(link).collect()
+}
+
+#[test]
+fn a_sound_stays_if_it_fits_beside_the_first_part() {
+    let sound =
+        |bytes| json!({"type": "audio", "mimeType": "audio/wav", "data": "A".repeat(bytes)});
+    let (long, fits) = ("x".repeat(600_000), sound(600_000));
+    let results = [
+        json!({"content": [text(&long), fits]}),
+        json!({"content": [fits], "structuredContent": {"a": long}}),
+        json!({"content": ([links(10_000), vec![fits.clone()]].concat())}),
+    ];
+    for sent in results {
+        let (got, kept) = fitted(&sent, &desktop_rules()).unwrap();
+        assert!(got["content"].as_array().unwrap().contains(&fits));
+        assert!(texts(&got)[0].len() > 30_000 && kept.unwrap().chars() >= 500_000);
+    }
+    let sent = json!({"content": [text(&long), sound(1_100_000)]});
+    let (got, kept) = fitted(&sent, &desktop_rules()).unwrap();
+    assert!(texts(&got)[0] == long && texts(&got)[1].contains("left out") && kept.is_none());
+}
+
+#[test]
+fn links_and_other_small_blocks_become_text_only_if_they_do_not_fit() {
+    let (rules, caption) = (desktop_rules(), "y".repeat(5000));
+    let files = vec![json!({"type": "resource", "resource": {"uri": "a:b", "blob": "AA"}}); 25_000];
+    for blocks in [links(20_000), files] {
+        let lines: Vec<_> = blocks.iter().map(Value::to_string).collect();
+        let (_, kept) = fitted(&json!({"content": blocks}), &rules).unwrap();
+        assert!(kept.unwrap().part(0, Room::ANY)[0] == lines.join("\n"));
+        let content = [vec![text(&caption)], blocks].concat();
+        let (got, _) = fitted(&json!({"content": content}), &rules).unwrap();
+        assert!(texts(&got)[0].starts_with(&format!("{caption}\n{}", lines[0])));
+    }
+    let content = [vec![text(&"x".repeat(2_000_000))], links(2000)].concat();
+    let (got, _) = fitted(&json!({"content": content}), &rules).unwrap();
+    assert!(
+        texts(&got)[0].len() > 30_000 && got["content"].as_array().unwrap()[2..] == links(2000)
+    );
+}
+
+#[test]
+fn a_search_without_a_match_says_where_it_began() {
+    let long = LongText::new("Cube\nSphere\n".into());
+    assert!(long.find("Cube", 5, Room::ANY)[1].starts_with("[No line from offset 5 on has"));
+    assert!(long.find("Cone", 0, Room::ANY)[1].starts_with("[No line has that text"));
 }
 
 #[test]

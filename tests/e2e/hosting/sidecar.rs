@@ -33,6 +33,27 @@ fn the_log_tells_a_person_what_happens() {
 }
 
 #[test]
+fn the_history_has_a_line_for_each_call() {
+    let (scratch, folder) = (Scratch::new(), tempfile::tempdir().unwrap());
+    let file = folder.path().join("history.jsonl");
+    let flags = ["--history-file", file.to_str().unwrap()];
+    let mut app = Process::start(&mut serve_command(&scratch, &flags, &[&unruly()]));
+    app.await_stderr("this command: gangway connect lab\n");
+    let mut child = scratch.connect(&[]);
+    child.open(Era::Legacy);
+    call(&mut child, "echo", json!({"text": "hi"}));
+    call(&mut child, "die", json!({}));
+    let history = || std::fs::read_to_string(&file).unwrap_or_default();
+    eventually("both calls are written", || history().matches('\n').count() == 2);
+    let brief = |line: &str| {
+        let line: serde_json::Value = serde_json::from_str(line).unwrap();
+        json!([line["tool"], line["arguments"], line["outcome"]])
+    };
+    let lines: Vec<_> = history().lines().map(brief).collect();
+    assert_eq!(lines, [json!(["echo", {"text": "hi"}, "ok"]), json!(["die", {}, "interrupted"])]);
+}
+
+#[test]
 fn output_that_nobody_reads_holds_up_neither_calls_nor_the_exit() {
     struct Bridge(std::process::Child);
     impl Drop for Bridge {

@@ -134,6 +134,7 @@ test("two copies take a name each, and share their decisions", async (t) => {
   const peer = await attach(t, two, "a");
   assert.equal(textOf(await write(peer, "unasked")), "unasked");
   one.bridge.externalGrant().forgetApprovals("write");
+  assert.deepEqual(two.bridge.status().external.approvals, []);
   assert.equal(deliveryOf(await write(peer, "deny")), "not_sent");
   await one.bridge.close();
   assert.equal((await start(t, home, options)).bridge.instance, "default");
@@ -169,6 +170,34 @@ test("a file from an editor reads the same, and unknown members are kept", async
   assert.deepEqual(saved, { ...later, permission: "observe" });
 });
 
+test("a revoked client that is let back has lost the mode that it had", async (t) => {
+  const app = await start(t, scratch(), { externalGrant: () => ({ permission: "confirm" }) });
+  await write(await attach(t, app), "deny");
+  app.bridge.externalGrant("peer").setPermission("auto");
+  app.bridge.externalGrant("peer").revoke();
+  for (const on of [false, true]) app.bridge.setExternalAccess(on);
+  await write(await attach(t, app), "deny");
+  assert.deepEqual([app.runs, app.asked.length], [[], 2]);
+});
+
+test("a file that breaks grants nothing, and what was decided meanwhile is saved later", async (t) => {
+  const home = scratch();
+  writeFileSync(join(home, "rights.json"), VERSION_1, { mode: 0o600 });
+  const app = await start(t, home);
+  const peer = await attach(t, app);
+  const runsAfter = async (content, decide) => {
+    writeFileSync(app.rightsFile, content);
+    decide?.(app.bridge.externalGrant());
+    return deliveryOf(await write(peer, "deny")) === undefined;
+  };
+  assert.deepEqual([await runsAfter("{"), await runsAfter(VERSION_1)], [false, true]);
+  assert(!(await runsAfter("{", (grant) => grant.forgetApprovals("write"))));
+  assert(!(await runsAfter(VERSION_1)));
+  assert(!(await runsAfter(VERSION_1, (grant) => grant.setPermission("confirm"))));
+  assert.deepEqual(JSON.parse(readFileSync(app.rightsFile, "utf8")).clients, {});
+  assert.equal(app.bridge.status().rightsError, undefined);
+});
+
 const UNUSABLE = {
   "cut short": [VERSION_1.slice(0, -9), 0o600, /damaged/],
   "of a later version": [VERSION_1.replace('"version":1', '"version":2'), 0o600, /version 2/],
@@ -181,6 +210,8 @@ for (const [kind, [content, mode, cause]] of Object.entries(UNUSABLE)) {
     writeFileSync(join(home, "rights.json"), content);
     chmodSync(join(home, "rights.json"), mode);
     const app = await start(t, home, { externalGrant: { permission: "auto" } });
+    assert.equal(app.bridge.externalGrant(), null);
+    app.bridge.setExternalAccess(true);
     const peer = await attach(t, app);
     for (const text of ["deny", "always", "unasked"]) await write(peer, text);
     app.bridge.setExternalAccess(false);

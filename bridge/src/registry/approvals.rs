@@ -51,7 +51,9 @@ impl Approvals {
         }
         remembered.insert((owner.clone(), tool.clone()), annotations.clone());
         if let (Some(file), Owner::Client(name)) = (&self.file, owner) {
-            file.change(|saved| _ = saved.client(&name).always.insert(tool, annotations));
+            file.change(move |saved| {
+                saved.client(&name).always.insert(tool.clone(), annotations.clone());
+            });
         }
     }
 
@@ -71,14 +73,15 @@ impl Approvals {
 
     /// Drops the answers for this tool and this client. `None` stands for any.
     pub(crate) fn forget(&self, tool: Option<&str>, client: Option<&str>) {
-        let is_meant = |name: &str, of: &str| {
-            client.is_none_or(|it| it == name) && tool.is_none_or(|it| it == of)
+        let (tool, client) = (tool.map(String::from), client.map(String::from));
+        let is_meant = move |name: &str, of: &str| {
+            client.as_ref().is_none_or(|it| it == name) && tool.as_ref().is_none_or(|it| it == of)
         };
         // The lock is held until the file has changed, so that no reload brings an answer back.
         let mut remembered = locked(&self.annotations);
         remembered.retain(|(owner, tool), _| !is_meant(owner.name(), tool));
         if let Some(file) = &self.file {
-            file.change(|saved| {
+            file.change(move |saved| {
                 for (name, client) in &mut saved.clients {
                     client.always.retain(|tool, _| !is_meant(name, tool));
                 }
@@ -95,11 +98,11 @@ impl Approvals {
         locked(&self.annotations).keys().map(describe).filter(is_meant).collect()
     }
 
-    /// After a failure the file may lack a decision of this run, so it is not read then.
-    fn reload(&self) {
+    /// Takes in what other instances have decided. A file that cannot be used grants nothing.
+    pub(super) fn reload(&self) {
+        let Some(file) = &self.file else { return };
         let mut remembered = locked(&self.annotations);
-        let usable = self.file.as_ref().filter(|file| file.error().is_none());
-        let Some(saved) = usable.and_then(|file| file.read()) else { return };
+        let (Ok(saved) | Err(saved)) = file.read();
         remembered.retain(|(owner, _), _| matches!(owner, Owner::Link(_)));
         for (name, client) in saved.clients {
             let owner = Owner::Client(name.into());

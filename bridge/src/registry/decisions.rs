@@ -9,7 +9,7 @@ use crate::model::rights::Permission;
 
 const VERSION: u64 = 1;
 
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Decisions {
     version: u64,
@@ -25,7 +25,7 @@ pub(super) struct Decisions {
     others: Map<String, Value>,
 }
 
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct ClientDecisions {
     /// The mode of the client's own grant.
     #[serde(skip_serializing_if = "Option::is_none")]

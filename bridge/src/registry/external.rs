@@ -119,18 +119,13 @@ impl ExternalAccess {
                 (Mode::Chosen, Some(permission));
             let own = self.grants.of_clients();
             own.iter().for_each(|grant| grant.set_permission(permission));
-            self.grants.save(|saved| {
+            let names: Vec<_> = own.iter().filter_map(|it| it.client().map(String::from)).collect();
+            self.grants.save(move |saved| {
                 saved.permission = Some(permission);
-                own.iter()
-                    .filter_map(|grant| grant.client())
-                    .for_each(|name| _ = saved.client(name));
                 // Each client that has a mode of its own, connected or not, gets this one.
-                for (name, client) in &mut saved.clients {
-                    if client.permission.is_some() || own.iter().any(|it| it.client() == Some(name))
-                    {
-                        client.permission = Some(permission);
-                    }
-                }
+                let modes = saved.clients.values_mut().filter_map(|it| it.permission.as_mut());
+                modes.for_each(|mode| *mode = permission);
+                names.iter().for_each(|name| saved.client(name).permission = Some(permission));
             });
             self.publisher.set_mode(self.shown_mode(shared));
         }

@@ -34,10 +34,10 @@ impl Grants {
 
     /// What the rights file holds, or `None` if it cannot be used. Without a file it is nothing.
     pub(super) fn saved(&self) -> Option<Decisions> {
-        self.file.as_ref().map_or(Some(Decisions::default()), |file| file.read())
+        self.file.as_ref().map_or(Some(Decisions::default()), |file| file.read().ok())
     }
 
-    pub(super) fn save(&self, decision: impl FnOnce(&mut Decisions)) {
+    pub(super) fn save(&self, decision: impl Fn(&mut Decisions) + Send + 'static) {
         if let Some(file) = &self.file {
             file.change(decision);
         }

@@ -125,9 +125,10 @@ impl Registry {
         }
     }
 
-    /// Whether the user has switched external access on or off, if the rights file says.
+    /// Whether the user has switched external access on or off, if the rights file says. A file that
+    /// cannot be used may have said off.
     pub(crate) fn saved_access(&self) -> Option<bool> {
-        self.grants.saved()?.external_access
+        self.grants.saved().map_or(Some(false), |saved| saved.external_access)
     }
 
     pub(crate) fn history(&self) -> Option<&History> {
@@ -183,8 +184,8 @@ impl Registry {
         } else {
             grant.set_permission(mode);
             self.narrow_for(grant);
-            if let Some(name) = grant.client().filter(|_| !grant.has_ended()) {
-                self.grants.save(|saved| saved.client(name).permission = Some(mode));
+            if let Some(name) = grant.client().filter(|_| !grant.has_ended()).map(String::from) {
+                self.grants.save(move |saved| saved.client(&name).permission = Some(mode));
             }
         }
         Ok(())
@@ -226,7 +227,11 @@ impl Registry {
                 {
                     clients.revoke(name);
                     self.grants.revoke(grant, "the app revoked this client's access");
-                    self.grants.save(|saved| saved.client(name).revoked = true);
+                    let revoked = name.to_owned();
+                    self.grants.save(move |saved| {
+                        let client = saved.client(&revoked);
+                        (client.revoked, client.permission) = (true, None);
+                    });
                     grant.approvals().forget(None, Some(name));
                 }
             }
@@ -235,7 +240,8 @@ impl Registry {
 
     /// Makes the app decide anew on the external client with this name.
     pub(crate) fn forget_client(&self, name: &str) {
-        self.grants.save(|saved| _ = saved.clients.remove(name));
+        let forgotten = name.to_owned();
+        self.grants.save(move |saved| _ = saved.clients.remove(&forgotten));
         if let Some(shared) = self.external.grant() {
             shared.approvals().forget(None, Some(name));
         }
@@ -247,7 +253,9 @@ impl Registry {
     }
 
     pub(crate) fn status(&self) -> Status {
-        let all = self.grants.all().into_iter().map(|grant| grant.info());
+        let all = self.grants.all();
+        all.iter().filter(|it| it.is_shared()).for_each(|shared| shared.approvals().reload());
+        let all = all.into_iter().map(|grant| grant.info());
         let (grants, external): (_, Vec<_>) = all.partition(|grant| grant.kind == Role::Managed);
         let (external_clients, mut shared): (_, Vec<_>) =
             external.into_iter().partition(|grant| grant.client.is_some());

@@ -1,7 +1,8 @@
 //! The file that keeps the user's decisions across restarts.
 //!
 //! Several instances may share it. So nothing is cached: each change reads the file under a lock, and
-//! replaces it in one step with only that change made.
+//! replaces it in one step with only that change made. A change that cannot be saved counts all the
+//! same, and is saved with the next one.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -22,9 +23,15 @@ const MAX_BYTES: usize = 16 * 1024 * 1024;
 const LOCK_WAIT: Duration = Duration::from_secs(3);
 const LOCK_PAUSE: Duration = Duration::from_millis(2);
 
+/// More unsaved changes than this become one, which replaces all that the file holds.
+const MAX_UNSAVED: usize = 4096;
+
+type Change = Box<dyn Fn(&mut Decisions) + Send>;
+
 pub(crate) struct RightsFile {
     path: PathBuf,
     events: Arc<EventBus>,
+    unsaved: Mutex<Vec<Change>>,
     /// Why the file could not be used the last time.
     error: Mutex<Option<String>>,
 }
@@ -32,34 +39,47 @@ pub(crate) struct RightsFile {
 impl RightsFile {
     pub(super) fn new(path: &Path, events: Arc<EventBus>) -> Self {
         // A change replaces the file, and must not replace a symbolic link to it.
-        Self { path: resolve(path), events, error: Mutex::default() }
+        Self { path: resolve(path), events, unsaved: Mutex::default(), error: Mutex::default() }
     }
 
     pub(super) fn error(&self) -> Option<String> {
         locked(&self.error).clone()
     }
 
-    /// What the file holds now, or `None` if it cannot be used.
-    pub(super) fn read(&self) -> Option<Decisions> {
-        self.load().inspect_err(|cause| self.report(cause)).ok()
+    /// The decisions as they are now. If the file cannot be used, the error has those of this run.
+    pub(super) fn read(&self) -> Result<Decisions, Decisions> {
+        self.read_with(&locked(&self.unsaved))
     }
 
     /// Saves one decision. A file that cannot be used is left as it is.
-    pub(super) fn change(&self, change: impl FnOnce(&mut Decisions)) {
-        let save = || -> io::Result<()> {
-            let _turn = self.lock()?;
-            let mut decisions = self.load()?;
-            change(&mut decisions);
-            let content = decisions.into_content();
-            if content.len() > MAX_BYTES {
-                return Err(io::Error::other(format!("it would have over {MAX_BYTES} bytes")));
-            }
-            files::write_durable(&self.path, &content)
-        };
-        match save() {
-            Ok(()) => *locked(&self.error) = None,
+    pub(super) fn change(&self, change: impl Fn(&mut Decisions) + Send + 'static) {
+        let mut unsaved = locked(&self.unsaved);
+        unsaved.push(Box::new(change));
+        match self.save(&unsaved) {
+            Ok(()) => (*unsaved, *locked(&self.error)) = (Vec::new(), None),
             Err(cause) => self.report(&cause),
         }
+        if unsaved.len() > MAX_UNSAVED {
+            let (Ok(all) | Err(all)) = self.read_with(&unsaved);
+            *unsaved = vec![Box::new(move |saved| saved.clone_from(&all))];
+        }
+    }
+
+    fn read_with(&self, unsaved: &[Change]) -> Result<Decisions, Decisions> {
+        let loaded = self.load().inspect_err(|cause| self.report(cause));
+        if loaded.is_ok() && unsaved.is_empty() {
+            *locked(&self.error) = None;
+        }
+        loaded.map(|saved| apply(unsaved, saved)).map_err(|_| apply(unsaved, Decisions::default()))
+    }
+
+    fn save(&self, changes: &[Change]) -> io::Result<()> {
+        let _turn = self.lock()?;
+        let content = apply(changes, self.load()?).into_content();
+        if content.len() > MAX_BYTES {
+            return Err(io::Error::other(format!("it would have over {MAX_BYTES} bytes")));
+        }
+        files::write_durable(&self.path, &content)
     }
 
     fn load(&self) -> io::Result<Decisions> {
@@ -92,4 +112,9 @@ impl RightsFile {
             self.events.emit(|| Event::FileFailed { message });
         }
     }
+}
+
+fn apply(changes: &[Change], mut decisions: Decisions) -> Decisions {
+    changes.iter().for_each(|change| change(&mut decisions));
+    decisions
 }

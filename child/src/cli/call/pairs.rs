@@ -75,8 +75,10 @@ fn whole(shape: &Shape<'_>, path: &str, words: &[&str]) -> Result<String, PairEr
             if let Some(json) = shape.read(word) {
                 return Ok(json);
             }
-            // A list in JSON that does not fit must not become the one item of a list of strings.
-            if shape.item(0).is_none() || matches!(serde_json::from_str(word), Ok(Value::Array(_)))
+            // A list that does not fit, or whose quotes a shell has taken, must not become the one
+            // item of a list of strings.
+            if shape.item(0).is_none()
+                || (word.trim().starts_with('[') && word.trim().ends_with(']'))
             {
                 return Err(unfit(shape, path));
             }
@@ -222,6 +224,7 @@ mod tests {
             ("count.x=1", "count does not fit"),
             ("at=1,2", "as in at.next="),
             (r#"tags=["a","b","c"]"#, "it takes [string], maxItems: 2"),
+            ("tags=[a,b]", "Repeat tags= for each item"),
             ("name=a name=b", "name is given twice"),
             ("at={} at.x=1", "both as a whole and in parts"),
             ("path.x=1", "as in path.0"),

@@ -37,6 +37,14 @@ impl Build {
             cargo.args(["build", "--workspace", "--locked", "--bins", "--examples"]);
             cargo.args(self.0.ends_with("release").then_some("--release"));
             cargo.arg("--target-dir").arg(self.0.parent().unwrap());
+            // Cargo has set these for this package. The build script of ring watches them, so they would
+            // have it and all that uses it built anew.
+            for (name, _) in std::env::vars_os() {
+                let is = |start| name.to_string_lossy().starts_with(start);
+                if is("CARGO_PKG_") || is("CARGO_MANIFEST_") || name == "OUT_DIR" {
+                    cargo.env_remove(&name);
+                }
+            }
             let output = cargo.current_dir(env!("CARGO_MANIFEST_DIR")).output();
             let output = output.unwrap_or_else(|error| {
                 panic!("{cargo:?} cannot run: {error}. Build the binaries, and set {BUILT}=1.")

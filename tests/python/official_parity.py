@@ -98,6 +98,11 @@ class Layer(TypedDict):
     name: str
 
 
+class Plan(TypedDict):
+    corner: Flat
+    box: Box
+
+
 # A hint, its default, the arguments that both accept, and those that both refuse.
 PARAMETERS = [
     (Annotated[float, Field(gt=0)], MISSING, [0.5, 2], [-5, 0, None, MISSING]),
@@ -274,6 +279,8 @@ class Parity(Case):
             (list[Flat], [secret, Solid(**XYZ)]),
             (Box, {"edge_length": 2, "password": "secret"}),
             (Layer, {"name": "a", "password": "secret"}),
+            (Plan, {"corner": secret, "box": {"edge_length": 2}}),
+            (Layer | Plan, {"corner": secret, "box": {"edge_length": 2}, "token": "secret"}),
         ]:
             with self.subTest(hint=hint):
                 tool = giving(hint, lambda: value)  # noqa: B023

@@ -4,7 +4,7 @@ import itertools
 import select
 import sys
 
-from mcp_gangway import client_states
+from mcp_gangway import GangwayError, client_states, get_context
 from support import Case, eventually, text
 
 
@@ -139,5 +139,6 @@ class Queue(Case):
                 sys.setprofile(None)
             self.assertIn("content", client.result(call))
         self.assertGreater(point, 20)
+        self.assertRaises(GangwayError, get_context)
         bridge.close()
         self.assertFalse(bridge.is_open)

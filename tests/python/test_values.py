@@ -202,6 +202,12 @@ class Values(Case):
 
         self.assertEqual(text(self.session.call("team")), '{"users":[{"name":"a"}]}')
 
+        @self.studio.tool(structured_output=True)
+        def either() -> Union[Team, User]:
+            return {"name": "a", "password": "secret"}
+
+        self.assertEqual(text(self.session.call("either")), '{"name":"a"}')
+
     def test_a_large_result_is_sent_once(self):
         rows = ["x" * 50] * 100_000
         result = self.give(rows)

@@ -48,27 +48,55 @@ def output_of(name: str | None, hint: Any, scope: Scope, is_structured: bool | N
 
 def _narrower(hint: Any, scope: Scope, schema: Schema) -> Callable[[Any], object]:
     """An app may rely on the hint to keep a key such as a password from clients."""
-    if has_model(hint, scope):
+    is_named = has_model(hint, scope)
+    if is_named or _has_model_within(schema):
         from ._pydantic import adapt
 
         with contextlib.suppress(Unmappable):
-            return adapt(hint, (), scope, True, "it has a model")[1]
+            dump = adapt(hint, (), scope, True, "it has a model")[1]
+            # A dataclass has only its fields, and they may hold values that pydantic does not know.
+            return lambda it: dump(it) if is_named or isinstance(it, (dict, list)) else it
     return functools.partial(_declared, schema)
+
+
+def _has_model_within(schema: Schema) -> bool:
+    """Of the classes with fields, only a model has a schema that is silent on other keys."""
+    parts: list[Schema] = []
+
+    def note(part: Schema) -> Schema:
+        parts.append(part)
+        return part
+
+    rewritten(schema, note)
+    return any("properties" in it and "additionalProperties" not in it for it in parts)
 
 
 def _declared(schema: Any, value: Any) -> object:
     """The value, in which each dict that stands for a class has only the fields of that class."""
     if not isinstance(value, (dict, list, tuple)) or not isinstance(schema, dict) or not schema:
         return value
-    options = [it for it in schema.get("anyOf", ()) if it.get("type") in ("object", "array")]
-    if len(options) == 1:
-        return _declared(options[0], value)
+    if "anyOf" in schema:
+        kind = "object" if isinstance(value, dict) else "array"
+        options = [it for it in schema["anyOf"] if it.get("type", kind) == kind]
+        return _declared(_closest(options, value), value)
     if not isinstance(value, dict):
         items = schema.get("items")
         return [_declared(items, it) for it in value] if items else value
-    known, others = schema.get("properties", {}), schema.get("additionalProperties", True)
+    known = schema.get("properties", {})
+    # The schema of a model is silent on other keys unless the model keeps them.
+    others = schema.get("additionalProperties", not known)
     kept = value if others is not False else [key for key in value if key in known]
     return {key: _declared(known.get(key, others), value[key]) for key in kept}
+
+
+def _closest(options: list[Schema], value: Any) -> Schema | None:
+    """The option of a union that keeps most of a dict. For a list, it has to be the only one."""
+    if not isinstance(value, dict):
+        return options[0] if len(options) == 1 else None
+    whole = [it for it in options if all(key in value for key in it.get("required", ()))]
+    return max(
+        whole, key=lambda it: len(value.keys() & it.get("properties", value).keys()), default=None
+    )
 
 
 def _payload(hint: Any) -> Any:

@@ -9,6 +9,7 @@ from typing import Any, Callable, Sequence
 
 from ._annotations import Scope, Subscripted, form, resolve
 from ._errors import describe
+from ._json import plain
 from ._schemas import WORD_ESCAPE, Schema, Unmappable, rewritten
 
 # How many of a model's faults one refusal names.
@@ -35,9 +36,11 @@ def adapt(
     except Exception as cause:
         raise Unmappable(f"{why}, and pydantic says {describe(cause).splitlines()[0]}") from cause
 
-    # The app names a field as Python does, which pydantic can be told from 2.11 on.
-    is_by_name = is_output and "by_name" in inspect.signature(adapter.validate_python).parameters
-    options = {"by_alias": True, "by_name": True} if is_by_name else {}
+    # The app names a field as Python does, and may put its own values where any type will do.
+    # Pydantic can be told of both from 2.11 on.
+    is_lenient = is_output and "by_name" in inspect.signature(adapter.validate_python).parameters
+    options = {"by_alias": True, "by_name": True} if is_lenient else {}
+    dump_options = {"fallback": plain} if is_lenient else {}
 
     def convert(value: Any) -> Any:
         try:
@@ -50,7 +53,7 @@ def adapt(
         # As in the SDK, a model that is the whole result keeps the fields of its own class.
         if isinstance(valid, pydantic.BaseModel):
             return valid
-        return adapter.dump_python(valid, mode="json", by_alias=True)
+        return adapter.dump_python(valid, mode="json", by_alias=True, **dump_options)
 
     return rewritten(_inlined(schema), _with_pattern_in_words), dump if is_output else convert
 

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use gangway_tests::Scratch;
 use serde_json::{Value, json};
 
-use crate::{finish, gangway, run, write};
+#[cfg(unix)]
+use crate::{finish, gangway};
+use crate::{run, write};
 
 fn shared(scratch: &Scratch, name: &str) -> PathBuf {
     scratch.path().join(".agents").join("skills").join(name).join("SKILL.md")

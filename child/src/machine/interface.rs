@@ -89,6 +89,8 @@ pub(crate) enum Event {
     /// The app on HTTP has forgotten the session, and calls of that session still run. The link stays
     /// for their answers, and has to be set up anew.
     SessionLost,
+    /// The app opens no new session on such a link. The link tries again by itself.
+    RenewalFailed(Fault),
     /// A request that such a link had taken has not reached the app.
     NotSeen(Unsent),
     /// The request with this wire id gets no reply, and the link goes on.

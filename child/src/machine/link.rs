@@ -78,12 +78,23 @@ pub(crate) struct Unsent {
     wire_id: Id,
     /// The line as the client wrote it.
     line: Bytes,
+    was_rejected: bool,
 }
 
 impl Unsent {
+    pub(super) fn was_rejected(&self) -> bool {
+        self.was_rejected
+    }
+
+    /// Notes that an app on HTTP has rejected the request, for a session that it had lost.
+    pub(super) fn into_rejected(self) -> Self {
+        Self { was_rejected: true, ..self }
+    }
+
     /// Takes its request out of flight, as the client made it.
     fn restore(self, requests: &mut Requests) -> Option<Request> {
-        Some(Request { line: self.line, ..requests.remove(&self.wire_id)? })
+        let Self { wire_id, line, was_rejected } = self;
+        Some(Request { line, was_rejected, ..requests.remove(&wire_id)? })
     }
 }
 
@@ -318,10 +329,10 @@ impl Link {
     pub(super) fn transmit(&mut self, request: Request) {
         debug_assert!(self.queue().is_some(), "the request would get no answer");
         let Some((peer, queue)) = self.writable() else { return };
-        let original = request.line.clone();
+        let (original, was_rejected) = (request.line.clone(), request.was_rejected);
         let (wire_id, line) = peer.requests_mut().insert(request);
         peer.notices_mut().on_request(&wire_id);
-        queue.push_tagged(line, Some(Unsent { wire_id, line: original }));
+        queue.push_tagged(line, Some(Unsent { wire_id, line: original, was_rejected }));
     }
 
     /// Queues a request of an external child's own.

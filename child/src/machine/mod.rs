@@ -166,6 +166,11 @@ impl Machine {
             Event::LinkLost => self.on_link_lost(now),
             Event::Closing(lapse) => self.begin_closing(lapse.to_string(), now),
             Event::SessionLost => self.on_session_lost(now),
+            Event::RenewalFailed(fault) => {
+                if let Some(standin) = &mut self.standin {
+                    standin.reconnect.attempts.on_renewal_failed(fault);
+                }
+            }
             Event::NotSeen(unsent) => {
                 let request = self.link.take_unseen(unsent);
                 self.wait_again(request.into_iter().collect(), now);

@@ -87,6 +87,8 @@ pub(super) struct Request {
     pub(super) detach_at: Option<Instant>,
     /// Whether its answer is a job's. `id` is then not the client's.
     pub(super) is_job: bool,
+    /// Whether an app on HTTP has rejected it once, for a session that it had lost.
+    pub(super) was_rejected: bool,
     /// Whether the client gave its roots in a round of this call.
     pub(super) has_roots: bool,
     /// Whether it is a call whose arguments have still to be held against its tool's schema.
@@ -136,6 +138,7 @@ impl Request {
             expires_at: None,
             detach_at: None,
             is_job: false,
+            was_rejected: false,
             has_roots: false,
             needs_schema: false,
             is_look: false,

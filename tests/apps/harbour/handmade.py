@@ -43,6 +43,7 @@ HABITS = {
     "closes-soon": "promises keep-alive, and closes 10 ms after each reply",
     "no-length": "ends each body by closing the connection",
     "one-thread": "serves one connection at a time, with one request",
+    "rare-keep-alive": "writes to an idle stream only every 3 s",
     "small-backlog": "queues five connections",
     "late-reply": "answers 202, and sends the reply on the GET stream",
     "streamed-reply": "sends each reply as a stream of events",
@@ -54,7 +55,6 @@ HABITS = {
     "address-whole": "names a whole URL as that transport's address",
 }
 TOOLS = ["echo", "hold", "release", "forget", "deafen", "raise", "fill"]
-KEEP_ALIVE = 0.1
 
 Json = dict[str, Any]
 
@@ -68,6 +68,7 @@ options = parser.parse_intermixed_args()
 habits = set(options.habits)
 assert habits <= HABITS.keys(), habits - HABITS.keys()
 
+keep_alive = 3 if "rare-keep-alive" in habits else 0.1
 journal = os.open(options.journal, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 # The lines for each session's stream.
 sessions: dict[str, "queue.Queue[bytes]"] = {}
@@ -247,7 +248,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         while True:
             try:
-                data = stream.get(timeout=KEEP_ALIVE)
+                data = stream.get(timeout=keep_alive)
             except queue.Empty:
                 data = b": still here\n\n"
             self.wfile.write(self.encode(data, zlib.Z_SYNC_FLUSH))

@@ -1,25 +1,16 @@
 // HTTP servers that misbehave, or are not what the user took them for.
 
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
-import { once } from "node:events";
 import fs from "node:fs";
-import http from "node:http";
 import path from "node:path";
-import { json } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 
+import { Mock, SECRETS, STREAM, done, event } from "../../support/js/http-mock.mjs";
 import { RawClient } from "../../support/js/raw-client.mjs";
 import { MODERN } from "../../support/js/schemas.mjs";
 import { V1, V2_AUTO, assertFailed, connect } from "../../support/js/sessions.mjs";
 import { test } from "../../support/js/wait.mjs";
-import { World, binary } from "../../support/js/world.mjs";
-
-const STREAM = { "content-type": "text/event-stream" };
-const SECRETS = ["token-of-the-user", "header-of-the-user", "query-of-the-user"];
-
-const event = (message) => `data: ${JSON.stringify({ jsonrpc: "2.0", ...message })}\n\n`;
-const done = (id) => ({ jsonrpc: "2.0", id, result: { content: [{ type: "text", text: "done" }] } });
+import { World } from "../../support/js/world.mjs";
 
 function endless(response, start) {
   response.write(start);
@@ -28,60 +19,6 @@ function endless(response, start) {
   };
   response.on("drain", fill);
   fill();
-}
-
-/** A plain server from 2025-11-25. While `fault` is set, that answers in its place. */
-class Mock extends World {
-  requests = [];
-
-  async open() {
-    const server = http.createServer(async (request, response) => {
-      const message = request.method === "POST" ? await json(request) : {};
-      this.requests.push({ ...message, request });
-      if (!this.fault?.(response, message, request)) this.#answer(response, message);
-    });
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    this.cleanups.push(() => (server.closeAllConnections(), server.close()));
-    this.origin = `http://127.0.0.1:${server.address().port}`;
-    this.trace = path.join(this.folder, "trace");
-    this.flags = ["--url", `${this.origin}/mcp?key=${SECRETS[2]}`, "--bearer-env", "TOKEN", "--header", `X-Key: ${SECRETS[1]}`];
-    fs.mkdirSync(this.env.GANGWAY_HOME);
-    Object.assign(this.env, { TOKEN: SECRETS[0], HTTP_PROXY: this.origin, http_proxy: this.origin });
-    return this;
-  }
-
-  #answer(response, { id, method }) {
-    const result = {
-      initialize: { protocolVersion: "2025-11-25", capabilities: { tools: {} }, serverInfo: { name: "mock", version: "1" } },
-      "tools/list": { tools: [{ name: "work", inputSchema: { type: "object" } }] },
-      "tools/call": done(id).result,
-      ping: {},
-    }[method];
-    if (!result) return response.writeHead(id === undefined && method ? 202 : 405).end();
-    response.writeHead(200, { "content-type": "application/json", "mcp-session-id": "one" });
-    response.end(JSON.stringify({ jsonrpc: "2.0", id, result }, null, 2));
-  }
-
-  client(kind = V1) {
-    return connect(this, kind, this.external(...this.flags, "--trace", this.trace));
-  }
-
-  get calls() {
-    return this.requests.filter(({ method }) => method === "tools/call");
-  }
-
-  run(...args) {
-    const options = { env: this.env, cwd: this.folder };
-    return new Promise((resolve) => {
-      execFile(binary("gangway"), args, options, (error, out, errors) => resolve({ code: error?.code ?? 0, text: out + errors }));
-    });
-  }
-
-  assertNoSecretIn(...texts) {
-    const files = fs.readdirSync(this.folder, { recursive: true }).map((name) => path.join(this.folder, name));
-    const saved = files.filter((file) => fs.statSync(file).isFile()).map((file) => fs.readFileSync(file, "utf8"));
-    for (const secret of SECRETS) assert(![...texts, ...saved].join().includes(secret), secret);
-  }
 }
 
 const status = (code, headers, body) => (response) => response.writeHead(code, headers).end(body);
@@ -100,7 +37,9 @@ const FAULTS = [
   ["a 403", status(403), "not_sent", /HTTP 403/],
   ["a 400", status(400), "unknown", /HTTP 400/],
   ["a 413", status(413), "not_sent", /HTTP 413/],
-  ["a 404 in a session that lives", status(404), "not_sent", /HTTP 404/],
+  ["a 404 in a session that lives", status(404, {}, '{"detail": "Object Cube not found"}'), "unknown", /HTTP 404.*Object Cube not found/],
+  ["a 408", status(408), "unknown", /HTTP 408/],
+  ["a 409", status(409, {}, "Saved, with a conflict"), "unknown", /HTTP 409 \(Saved/],
   ["another request's answer", status(200, STREAM, event(done(999))), "unknown", /without an answer/],
   ["a page", status(200, { "content-type": "text/html" }, "<h1>Hi</h1>"), "not_sent", /web page/],
   ["other JSON", status(200, {}, '{"ok": true}'), "unknown", /not JSON-RPC/],

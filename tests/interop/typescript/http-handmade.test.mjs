@@ -27,7 +27,8 @@ describe("sessions", { concurrency: 3 }, () => {
       for (const status of [400, 404, 500, 503]) assert((await session.call("raise", { status, text: `${status}` })).isError);
       assert.deepEqual(app.ran("raise"), ["400", "404", "500", "503"]);
       const openings = app.requests.filter(({ method }) => method === "notifications/initialized");
-      assert.equal(openings.length, 1);
+      // The 400 and the 404 each cost a session, except where a session lasts as long as its stream.
+      assert.equal(openings.length, habits === "sse" ? 1 : 3);
     });
   }
 

@@ -71,9 +71,8 @@ impl Open {
         self.message.as_ref().is_some_and(|message| message.role == *role)
     }
 
-    /// Whether it is a request that may take long, and cannot be made again.
     fn is_work(&self) -> bool {
-        self.has_role(&Role::Call) || self.has_role(&Role::OtherRequest)
+        self.message.as_ref().is_some_and(|message| message.role.is_work())
     }
 }
 
@@ -119,7 +118,8 @@ impl Exchanges {
         Some(session).filter(|it| it.needs_farewell() && self.lapse.is_none())
     }
 
-    pub(crate) fn send(&mut self, message: Outgoing, unsent: Option<Unsent>) {
+    pub(crate) fn send(&mut self, mut message: Outgoing, unsent: Option<Unsent>) {
+        message.is_repeat = unsent.as_ref().is_some_and(Unsent::was_rejected);
         let is_barrier = matches!(message.role, Role::Initialize | Role::Initialized);
         match (&message.role, &message.id) {
             (Role::Cancel(id), _) => {
@@ -192,6 +192,9 @@ impl Exchanges {
             && self.lapse.is_none()
             && self.has_stale_work()
         {
+            if let Outcome::Failed(fault) = outcome {
+                self.tell(Event::RenewalFailed(fault));
+            }
             self.barrier = Some(Barrier { key: 0, until: None });
             return self.paused.push_back((now + REOPEN_PAUSE, open));
         }
@@ -199,6 +202,10 @@ impl Exchanges {
             (Outcome::Unsent(lapse), _) => {
                 self.on_lapse(lapse, now);
                 self.give_back(open.unsent);
+            }
+            (Outcome::Rejected, _) => {
+                self.on_lapse(Lapse::Forgotten, now);
+                self.give_back(open.unsent.map(Unsent::into_rejected));
             }
             (Outcome::Lost(lapse), _) => self.on_lapse(lapse, now),
             (Outcome::Failed(fault), Some(Outgoing { id: Some(id), role, .. })) => {

@@ -7,6 +7,7 @@ use gangway_protocol::wire::envelope::{Envelope, Kind};
 
 use super::{Barrier, Exchanges, Open};
 use crate::machine::interface::Event;
+use crate::machine::link::Unsent;
 use crate::reach::http::exchange::Outcome;
 use crate::reach::http::fault::{Fault, Lapse};
 use crate::reach::http::session::Session;
@@ -19,6 +20,7 @@ impl Exchanges {
     pub(super) fn on_stale_ended(&mut self, open: Open, outcome: Outcome) {
         match (outcome, open.message.and_then(|message| message.id)) {
             (Outcome::Unsent(_), _) => self.give_back(open.unsent),
+            (Outcome::Rejected, _) => self.give_back(open.unsent.map(Unsent::into_rejected)),
             (Outcome::Failed(fault), Some(id)) => self.tell(Event::RequestFailed(id, fault)),
             (Outcome::Lost(_) | Outcome::Interrupted, Some(id)) => {
                 self.tell(Event::RequestFailed(id, Fault::Broken));

@@ -9,6 +9,7 @@ use crate::machine::failure::{Ending, Outage};
 use crate::machine::link::Status;
 use crate::machine::request::Request;
 use crate::machine::waiting::{Terms, Waiter, Waiting};
+use crate::reach::http::fault::Fault;
 use crate::reach::unreachable::UnreachableKind;
 
 /// For this long after a drop, the app is taken to be restarting.
@@ -44,6 +45,8 @@ pub(in crate::machine) struct Attempts {
     launching_until: Option<Instant>,
     /// How the last attempt failed, until a link is up.
     last_failure: Option<Ending>,
+    /// Why the present link gets no new session from an app on HTTP, until that link is up.
+    renewal_fault: Option<Fault>,
     /// What the bridge said as it closed the last link.
     last_goodbye: Option<String>,
 }
@@ -100,10 +103,12 @@ impl Attempts {
 
     pub(super) fn on_connected(&mut self) {
         self.last_goodbye = None;
+        self.renewal_fault = None;
     }
 
     pub(super) fn on_link_up(&mut self) {
         self.last_failure = None;
+        self.renewal_fault = None;
         self.restart = None;
         self.launching_until = None;
     }
@@ -162,6 +167,10 @@ impl Attempts {
     /// An app that has lost the session may be restarting, even if the link has not dropped yet.
     pub(in crate::machine) fn on_session_lost(&mut self, now: Instant) {
         self.dropped_at = Some(now);
+    }
+
+    pub(in crate::machine) fn on_renewal_failed(&mut self, fault: Fault) {
+        self.renewal_fault = Some(fault);
     }
 
     /// Until when a call waits for the app, if that seems to be restarting.
@@ -226,7 +235,10 @@ impl Attempts {
 
     pub(super) fn outage(&self, status: Status<'_>) -> Outage {
         match (status, &self.last_failure, &self.last_goodbye) {
-            (Status::Restoring, ..) => Outage::Restoring,
+            (Status::Restoring, ..) => match self.renewal_fault.clone() {
+                Some(fault) => Outage::AttemptFailed(Ending::Http(fault), None),
+                None => Outage::Restoring,
+            },
             (Status::Closing { goodbye, .. }, ..) => Outage::Closed(goodbye.into()),
             // The usual advice is to start the app, which is starting itself.
             (_, Some(Ending::DialFailed(failure)), Some(goodbye))

@@ -17,10 +17,11 @@ pub(crate) enum Fault {
         "it refuses the request with HTTP 403{0}. If that asks for a header, give it with --header"
     )]
     Forbidden(String),
+    /// Holds the app's own words in brackets, for [`Self::of_work`].
     #[error(
         "it answers HTTP {0}, so it has no MCP endpoint at that path. Check --url; most end in /mcp"
     )]
-    NoEndpoint(u16),
+    NoEndpoint(u16, String),
     #[error(
         "it redirects with HTTP {0} to {1}. Only a 307 or 308 within one server is followed; if \
          that address is right, put it in --url"
@@ -57,16 +58,29 @@ pub(crate) enum Fault {
 impl Fault {
     pub(crate) fn delivery(&self) -> Delivery {
         match self {
-            // A 303 says that the request was dealt with, and some apps say 400 or 422 of a tool that
-            // has failed.
+            // These statuses are about the HTTP request itself. Apps give any other, such as 404, 408
+            // or 409, for a tool that has run and failed.
+            Self::Status(406 | 407 | 411 | 413..=415 | 421 | 426 | 429 | 431, _) => {
+                Delivery::NotSent
+            }
+            // A 303 says that the request was dealt with.
             Self::Redirect(303, _)
-            | Self::Status(..=400 | 422 | 500.., _)
+            | Self::Status(..)
             | Self::NoAnswer
             | Self::OldTransport
             | Self::Unreadable
             | Self::TooLarge(_)
             | Self::Broken => Delivery::Unknown,
             _ => Delivery::NotSent,
+        }
+    }
+
+    /// What the fault means for a request that does work in the app. The path has served the opening,
+    /// so a 404 may be the tool's own.
+    pub(super) fn of_work(self) -> Self {
+        match self {
+            Self::NoEndpoint(404, words) => Self::Status(404, words),
+            other => other,
         }
     }
 
@@ -80,7 +94,7 @@ impl Fault {
 
     /// Whether a server from before 2026-07-28 may answer a later revision's request so.
     pub(crate) fn may_be_legacy(&self) -> bool {
-        matches!(self, Self::NoEndpoint(_) | Self::Status(400..500, _) | Self::OldTransport)
+        matches!(self, Self::NoEndpoint(..) | Self::Status(400..500, _) | Self::OldTransport)
     }
 
     /// A clause for the log, with no text of the app's.

@@ -18,4 +18,5 @@ mod listener;
 mod mirrors;
 mod pool;
 mod rejection;
+mod replies;
 mod spare;

@@ -13,6 +13,8 @@ pub(crate) struct Outgoing {
     /// Its id, if it is a request.
     pub(crate) id: Option<Id>,
     pub(crate) is_modern: bool,
+    /// Whether the app has rejected it before, in a session that it had lost.
+    pub(crate) is_repeat: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -44,11 +46,16 @@ impl Outgoing {
             _ => (Role::OtherMessage, None),
         };
         let body = line.slice(..line.trim_ascii_end().len());
-        Some(Self { body, role, id, is_modern: message.is_modern() })
+        Some(Self { body, role, id, is_modern: message.is_modern(), is_repeat: false })
     }
 }
 
 impl Role {
+    /// Whether it is a request that may take long, and cannot be made again.
+    pub(crate) fn is_work(&self) -> bool {
+        matches!(self, Self::Call | Self::OtherRequest)
+    }
+
     fn of_request(name: &str) -> Self {
         match name {
             method::INITIALIZE => Self::Initialize,

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use gangway_protocol::failure::Delivery;
 use gangway_protocol::wire::envelope::{self, Envelope, Kind};
 use gangway_protocol::wire::{Id, code};
 
@@ -26,6 +25,8 @@ pub(super) struct Rejection {
     reply: Option<Bytes>,
     /// That error's message, or else any other body but a web page. The user's secrets are taken out.
     words: String,
+    /// That error, or else the whole body, if it could be read. It is only compared, never shown.
+    content: Option<Bytes>,
 }
 
 /// What a rejection means, once the session's probe has been rejected too.
@@ -42,7 +43,8 @@ pub(super) enum Verdict {
 impl Rejection {
     pub(super) async fn read(mut response: Response, endpoint: &Endpoint) -> Self {
         let body = tokio::time::timeout(READ_TIME, response.collect(MAX_BODY)).await;
-        let line = as_line(body.ok().and_then(Result::ok).unwrap_or_default());
+        let content = body.ok().and_then(Result::ok).map(as_line);
+        let line = content.clone().unwrap_or_default();
         let status = response.status();
         if Envelope::read(&line).is_ok_and(|reply| reply.fields.error.is_some()) {
             return Self::of_error(status, endpoint.hide_in_error(line));
@@ -53,41 +55,52 @@ impl Rejection {
             Err(_) if line.trim_ascii_start().starts_with(b"<") => String::new(),
             Err(_) => endpoint.hide(String::from_utf8_lossy(&line).trim()),
         };
-        Self { status, reply: None, words }
+        Self { status, reply: None, words, content }
     }
 
     /// `line` is a JSON-RPC error with no secret in it.
     pub(super) fn of_error(status: u16, line: Bytes) -> Self {
-        let words = Envelope::read(&line).ok().and_then(|reply| {
-            envelope::string(envelope::member(reply.fields.error?, "message")?).map(String::from)
-        });
-        Self { status, reply: Some(line), words: words.unwrap_or_default() }
+        let error = Envelope::read(&line).ok().and_then(|reply| reply.fields.error);
+        let words = error.and_then(|error| envelope::string(envelope::member(error, "message")?));
+        let words = words.map(String::from).unwrap_or_default();
+        let content = error.map(|error| Bytes::copy_from_slice(error.as_bytes()));
+        Self { status, reply: Some(line), words, content }
     }
 
     /// MCP wants 404 for a session that the app does not know. Real servers say 400, 401, 410, 500 or
     /// 503, or give an error under 200. They use each of those for a request that has failed, too.
-    pub(super) fn may_be_of_session(&self) -> bool {
-        !matches!(self.status, 405 | 429) && self.code() != Some(code::METHOD_NOT_FOUND)
+    pub(super) fn may_be_of_session(&self, session: &Session) -> bool {
+        // Some servers give each 404 this code. Only a probe that has passed before tells a lost
+        // session from a method that they lack.
+        if self.code() == Some(code::METHOD_NOT_FOUND) {
+            return self.status == 404 && session.has_passed_probe();
+        }
+        !matches!(self.status, 405 | 429)
+    }
+
+    /// Whether it has one of the two statuses that most servers give for a lost session.
+    pub(super) fn is_usual_for_session(&self) -> bool {
+        matches!(self.status, 400 | 404)
     }
 
     /// `role` is that of the rejected message, and `None` for the session's stream.
     pub(super) fn judge(&self, probe: &Self, role: Option<&Role>, session: &Session) -> Verdict {
         let is_alike = (self.status, self.code()) == (probe.status, probe.code());
-        let is_usual = is_alike && session.has_id() && matches!(self.status, 400 | 404);
+        let is_usual = is_alike && session.has_id() && self.is_usual_for_session();
         // A probe that has never passed may fail for reasons of its own. A new session is then worth
         // trying for a call, but the child's own requests would open one after another without end.
         let is_proven = session.has_passed_probe();
-        if !probe.may_be_of_session() || !(is_proven || is_usual || role == Some(&Role::Call)) {
+        if !probe.may_be_of_session(session)
+            || !(is_proven || is_usual || role == Some(&Role::Call))
+        {
             return Verdict::Alive;
         }
-        let is_unseen = match self.status {
-            404 if is_usual => true,
-            _ if !is_proven => false,
-            _ if role == Some(&Role::ListTools) => true,
-            400..500 if is_alike && self.words == probe.words => true,
-            // Under 200 or 5xx, a call may be what has broken the app.
-            _ => self.reply.is_none() && self.fault().delivery() == Delivery::NotSent,
-        };
+        let is_conclusive = is_proven || (is_usual && self.status == 404);
+        // A call may be what has broken the app. Its rejection then differs from the probe's, or comes
+        // under 200 or 5xx.
+        let is_same = is_alike && self.content.is_some() && self.content == probe.content;
+        let is_unseen = is_conclusive
+            && (role == Some(&Role::ListTools) || (is_same && (400..500).contains(&self.status)));
         if is_unseen { Verdict::Unseen } else { Verdict::Forgotten }
     }
 
@@ -116,7 +129,7 @@ impl Rejection {
         match self.status {
             403 if !quote.is_empty() => Fault::Forbidden(quote),
             401 | 403 => Fault::Denied(self.status, quote),
-            404 | 405 => Fault::NoEndpoint(self.status),
+            404 | 405 => Fault::NoEndpoint(self.status, quote),
             _ => Fault::Status(self.status, quote),
         }
     }
@@ -148,6 +161,7 @@ mod tests {
         session.on_probe_passed();
         assert_eq!(judge(&session, 400, "No session"), Verdict::Unseen);
         assert_eq!(judge(&session, 400, "The tool raised"), Verdict::Forgotten);
+        assert_eq!(judge(&session, 404, "The tool raised"), Verdict::Forgotten);
         assert_eq!(judge(&session, 200, "No session"), Verdict::Forgotten);
         assert_eq!(judge(&session, 503, "No session"), Verdict::Forgotten);
         assert_eq!(judge(&session, 429, "No session"), Verdict::Alive);

@@ -1,22 +1,18 @@
 //! What `initialize` has settled, and what the exchanges of one session share.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-use bytes::Bytes;
 use gangway_protocol::locked;
 use gangway_protocol::mcp::{List, method};
 use gangway_protocol::wire::{Id, envelope};
 use hyper::header::{HeaderName, HeaderValue};
 use hyper::http::uri::PathAndQuery;
-use tokio::sync::oneshot;
 
 use super::body::{Events, Response};
-use super::fault::Fault;
 use super::mirrors::{Header, REVISION};
+use super::replies::Replies;
 use super::spare::Spare;
-use super::transport::Running;
 
 pub(super) const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 
@@ -43,35 +39,7 @@ struct Shared {
     /// Whether the stream has ended since the last probe that passed.
     is_in_doubt: AtomicBool,
     is_stream_checked: AtomicBool,
-    replies: Mutex<Replies>,
-}
-
-/// The requests whose answers may come on the session's stream.
-#[derive(Default)]
-pub(super) struct Replies {
-    stream: StreamState,
-    waiting: HashMap<Id, Waiter>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-enum StreamState {
-    #[default]
-    Closed,
-    Open,
-    /// The stream has ended, and the app will send what was missed on the next one.
-    Resuming,
-}
-
-struct Waiter {
-    sender: oneshot::Sender<Result<Bytes, Fault>>,
-    running: Option<Running>,
-}
-
-/// One request's place among the [`Replies`], until this is dropped.
-pub(super) struct Awaited<'a> {
-    session: &'a Session,
-    id: &'a Id,
-    receiver: oneshot::Receiver<Result<Bytes, Fault>>,
+    replies: Replies,
 }
 
 impl Session {
@@ -169,78 +137,8 @@ impl Session {
         locked(&self.shared.spare)
     }
 
-    pub(super) fn replies(&self) -> MutexGuard<'_, Replies> {
-        locked(&self.shared.replies)
-    }
-
-    /// Call this before the request is sent, since its answer may overtake the response.
-    pub(super) fn await_reply<'a>(&'a self, id: &'a Id) -> Option<Awaited<'a>> {
-        let mut replies = self.replies();
-        (replies.stream != StreamState::Closed).then(|| {
-            let (sender, receiver) = oneshot::channel();
-            replies.waiting.insert(id.clone(), Waiter { sender, running: None });
-            Awaited { session: self, id, receiver }
-        })
-    }
-}
-
-impl Replies {
-    pub(super) fn on_stream_open(&mut self) {
-        self.stream = StreamState::Open;
-    }
-
-    pub(super) fn on_stream_end(&mut self, is_resumable: bool) {
-        if is_resumable {
-            self.stream = StreamState::Resuming;
-            self.waiting.values_mut().for_each(|waiter| waiter.running = None);
-        } else {
-            self.stream = StreamState::Closed;
-            self.fail_all(&Fault::Broken);
-        }
-    }
-
-    pub(super) fn fail_all(&mut self, fault: &Fault) {
-        for (_, waiter) in self.waiting.drain() {
-            let _ = waiter.sender.send(Err(fault.clone()));
-        }
-    }
-
-    /// Hands an answer to the request that waits for it, if any does.
-    pub(super) fn deliver(&mut self, given: &Id, line: &Bytes) {
-        let waiter = self.waiting.remove(given).or_else(|| {
-            self.waiting.extract_if(|id, _| is_same(given, id)).next().map(|(_, waiter)| waiter)
-        });
-        if let Some(waiter) = waiter {
-            let _ = waiter.sender.send(Ok(line.clone()));
-        }
-    }
-}
-
-impl Awaited<'_> {
-    /// Counts the request as running for as long as the stream that its answer needs is open.
-    pub(super) fn count_as(&self, running: Running) {
-        let mut replies = self.session.replies();
-        if replies.stream == StreamState::Open
-            && let Some(waiter) = replies.waiting.get_mut(self.id)
-        {
-            waiter.running = Some(running);
-        }
-    }
-
-    /// Do not call this again once it has returned.
-    pub(super) async fn reply(&mut self) -> Result<Bytes, Fault> {
-        (&mut self.receiver).await.unwrap_or(Err(Fault::NoAnswer))
-    }
-}
-
-impl Drop for Awaited<'_> {
-    fn drop(&mut self) {
-        // An aborted exchange is dropped late, when another request may have taken the id.
-        self.receiver.close();
-        let mut replies = self.session.replies();
-        if replies.waiting.get(self.id).is_some_and(|waiter| waiter.sender.is_closed()) {
-            replies.waiting.remove(self.id);
-        }
+    pub(super) fn replies(&self) -> &Replies {
+        &self.shared.replies
     }
 }
 

@@ -60,7 +60,7 @@ impl<T: Into<Outcome>> From<T> for Miss {
 impl Exchange {
     /// Sends a request in the session, and waits for its answer on either path.
     pub(super) async fn ask(&self, body: &Bytes, id: &Id) -> Result<Answer, Miss> {
-        let awaited = self.session.await_reply(id);
+        let awaited = self.session.replies().expect(id).await;
         let mut direct =
             pin!(async { self.read_answer(self.send(body, false).await?, id, false).await });
         let Some(mut awaited) = awaited else { return direct.await };

@@ -49,6 +49,8 @@ pub(crate) enum Outcome {
     Done,
     /// The app has not seen it, and the session is over.
     Unsent(Lapse),
+    /// The app has rejected it unseen, for a session that it has forgotten.
+    Rejected,
     /// The app may have seen it, and the session is over.
     Lost(Lapse),
     Failed(Fault),
@@ -111,7 +113,7 @@ impl Exchange {
             response.drain().await;
         } else {
             let rejection = Rejection::read(response, self.transport.endpoint()).await;
-            self.check_session(&rejection, Some(&message.role)).await?;
+            self.check_session(&rejection, Some(message)).await?;
             let status = rejection.status();
             tracing::warn!("the app refused a notification or an answer with HTTP {status}");
         }
@@ -120,7 +122,6 @@ impl Exchange {
 
     /// A request up to 2025-11-25.
     async fn request_in_session(&self, message: &Outgoing, id: &Id) -> Result<Answer, Outcome> {
-        let role = Some(&message.role);
         if message.role == Role::Call {
             self.session.on_call();
             // After the call, the same rejection might not show that the call has not run.
@@ -132,9 +133,14 @@ impl Exchange {
         match &asked {
             Ok(Answer { is_error: false, .. }) => self.on_result(&message.role),
             Ok(Answer { line, .. }) if matches!(message.role, Role::Call | Role::ListTools) => {
-                Box::pin(self.check_session(&Rejection::of_error(200, line.clone()), role)).await?;
+                Box::pin(
+                    self.check_session(&Rejection::of_error(200, line.clone()), Some(message)),
+                )
+                .await?;
             }
-            Err(Miss::Rejected(rejection)) => Box::pin(self.check_session(rejection, role)).await?,
+            Err(Miss::Rejected(rejection)) => {
+                Box::pin(self.check_session(rejection, Some(message))).await?
+            }
             _ => {}
         }
         asked.or_else(|miss| miss.into_answer(id))
@@ -200,7 +206,7 @@ impl Exchange {
         if is_formless && message.role == Role::Call && self.probe().await.is_err() {
             self.report(Report::Forgotten).await;
         }
-        fault.into()
+        if message.role.is_work() { fault.of_work() } else { fault }.into()
     }
 
     async fn report(&self, report: Report) {

@@ -116,7 +116,7 @@ impl Exchange {
         let answer = tokio::select! {
             biased;
             answer = self.ask(&message.body, id) => answer?,
-            () = self.read_events(&mut stream, &mut events) => return Err(Fault::Broken.into()),
+            _ = self.read_events(&mut stream, &mut events) => return Err(Fault::Broken.into()),
         };
         *self.session.first_stream() = Some((stream, events));
         Ok(answer)

@@ -8,26 +8,37 @@ use tokio::time::timeout;
 
 use super::answer::{Answer, Miss};
 use super::{Exchange, Outcome, Report, SIDE_TIME};
-use crate::reach::http::fault::{Fault, Lapse};
-use crate::reach::http::outgoing::Role;
+use crate::reach::http::fault::Fault;
+use crate::reach::http::outgoing::{Outgoing, Role};
 use crate::reach::http::rejection::{Rejection, Verdict};
 
 impl Exchange {
     /// Finds out whether a rejection means that the app has forgotten the session, and reports it if
-    /// so. Fails if the message has provably not run then, so that it can be sent again.
+    /// so. Fails if the message has provably not run then, so that it can be sent again. `message` is
+    /// `None` for the session's stream.
     pub(super) async fn check_session(
         &self,
         rejection: &Rejection,
-        role: Option<&Role>,
+        message: Option<&Outgoing>,
     ) -> Result<(), Outcome> {
-        if rejection.may_be_of_session()
+        let role = message.map(|message| &message.role);
+        let mut verdict = Verdict::Alive;
+        if rejection.may_be_of_session(&self.session)
             && let Err(Some(probe)) = self.probe().await
         {
-            match rejection.judge(&probe, role, &self.session) {
-                Verdict::Alive => {}
-                Verdict::Forgotten => self.report(Report::Forgotten).await,
-                Verdict::Unseen => return Err(Outcome::Unsent(Lapse::Forgotten)),
-            }
+            verdict = rejection.judge(&probe, role, &self.session);
+        }
+        // Some servers check the session only for calls, so the probe passes in a lost one too.
+        let is_suspect = role == Some(&Role::Call)
+            && rejection.is_usual_for_session()
+            && self.session.is_open()
+            && !self.session.is_old();
+        // A call that meets a lost session twice may be what ends each.
+        let is_last_try = message.is_some_and(|it| it.is_repeat && it.role.is_work());
+        match verdict {
+            Verdict::Alive if !is_suspect => {}
+            Verdict::Unseen if !is_last_try => return Err(Outcome::Rejected),
+            _ => self.report(Report::Forgotten).await,
         }
         Ok(())
     }
@@ -42,9 +53,13 @@ impl Exchange {
             Ok(Ok(Answer { is_error: false, .. })) => self.session.on_probe_passed(),
             Ok(Ok(Answer { line, .. })) => {
                 let rejection = Rejection::of_error(200, line);
-                return if rejection.may_be_of_session() { Err(Some(rejection)) } else { Ok(()) };
+                if rejection.may_be_of_session(&self.session) {
+                    return Err(Some(rejection));
+                }
             }
-            Ok(Err(Miss::Rejected(it))) if it.may_be_of_session() => return Err(Some(it)),
+            Ok(Err(Miss::Rejected(it))) if it.may_be_of_session(&self.session) => {
+                return Err(Some(it));
+            }
             Ok(Err(
                 Miss::Accepted(_)
                 | Miss::Ended(Outcome::Failed(

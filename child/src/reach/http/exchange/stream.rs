@@ -1,5 +1,6 @@
 //! The session's own stream, on which the app sends what belongs to no response.
 
+use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -29,12 +30,18 @@ const PROMPT: Duration = Duration::from_millis(400);
 /// next keep-alive.
 const NOTICE_TIME: Duration = Duration::from_secs(120);
 
+/// The least pause between two streams, even if a request waits for the next.
+const MIN_PAUSE: Duration = Duration::from_millis(20);
+
+/// After this many streams in a row that end at once and empty, an app without sessions has none.
+const MAX_EMPTY: usize = 2;
+
 /// Fails the requests that wait for the stream, however its exchange ends.
 struct Listening<'a>(&'a Session);
 
 impl Drop for Listening<'_> {
     fn drop(&mut self) {
-        self.0.replies().on_stream_end(false);
+        self.0.replies().on_stream_end();
     }
 }
 
@@ -58,14 +65,14 @@ impl Exchange {
 
     async fn follow_old_stream(&self, mut stream: Response, mut events: Events) -> Outcome {
         self.read_events(&mut stream, &mut events).await;
-        self.session.replies().on_stream_end(false);
+        self.session.replies().on_stream_end();
         self.transport.dialer().on_app_missed();
         Outcome::Lost(if self.transport.is_gone().await { Lapse::Gone } else { Lapse::Forgotten })
     }
 
     /// A server that serves one request at a time answers nothing while the stream is open. A busy app
     /// looks the same, so the stream is given up only if the app is slow with it and prompt without
-    /// it, twice over.
+    /// it. That is checked twice, unless the first check has kept calls waiting for long.
     async fn follow_unless_in_the_way(&self) -> Outcome {
         for name in [method::PING, self.session.probe()] {
             let opened = Notify::new();
@@ -83,11 +90,16 @@ impl Exchange {
                 return stream.await;
             }
             drop(stream);
-            self.session.replies().on_stream_end(false);
+            self.session.replies().on_stream_end();
+            let closed_at = Instant::now();
             let _ = timeout(NOTICE_TIME, self.respond_to(self.session.probe())).await;
-            if timeout(PROMPT, self.respond_to(self.session.probe())).await.is_err() {
+            let status = timeout(PROMPT, self.respond_to(self.session.probe())).await;
+            // After a 202 the answer comes on the stream, so that app cannot do without one.
+            if matches!(status, Err(_) | Ok(Some(202))) {
                 self.report(Report::Listening).await;
                 return self.follow_stream(&opened).await;
+            } else if closed_at.elapsed() > SIDE_TIME {
+                break;
             }
         }
         tracing::info!("the app serves one request at a time, so its stream stays closed");
@@ -95,20 +107,22 @@ impl Exchange {
         Outcome::Done
     }
 
-    /// Waits until the app responds to a side question, with whatever it may be.
-    async fn respond_to(&self, name: &str) {
+    /// Waits until the app responds to a side question, and returns the status.
+    async fn respond_to(&self, name: &str) -> Option<u16> {
         let request = message::request(&self.transport.own_id(), name, "{}");
-        if let Ok(response) = self.send(&request, false).await {
-            tokio::spawn(response.drain());
-        }
+        let response = self.send(&request, false).await.ok()?;
+        let status = response.status();
+        tokio::spawn(response.drain());
+        Some(status)
     }
 
     async fn follow_stream(&self, opened: &Notify) -> Outcome {
         let (mut events, mut pause) = (Events::new(self.transport.max_message()), Duration::ZERO);
+        let mut empty_in_a_row = 0;
+        self.session.replies().on_stream_open();
         loop {
             let began = Instant::now();
-            self.session.replies().on_stream_open();
-            let mut response = match self.get(&mut events).await {
+            let mut response = match self.open_stream(&mut events).await {
                 Ok(response) if response.is_stream() => response,
                 Err(SendError::Refused) => return Outcome::Lost(Lapse::Gone),
                 Err(SendError::Withheld) => {
@@ -119,7 +133,7 @@ impl Exchange {
                 // It has not yet noticed that the stream before this one has ended.
                 Ok(response) if response.status() == 409 => return Outcome::Interrupted,
                 Ok(response) if !response.is_success() => {
-                    self.session.replies().on_stream_end(false);
+                    self.session.replies().on_stream_end();
                     let rejection = Rejection::read(response, self.transport.endpoint()).await;
                     let checked = self.check_session(&rejection, None).await;
                     return checked.err().unwrap_or(Outcome::Done);
@@ -128,38 +142,59 @@ impl Exchange {
             };
             opened.notify_one();
             self.session.set_in_doubt(false);
-            self.read_events(&mut response, &mut events).await;
+            let had_message = self.read_events(&mut response, &mut events).await;
             drop(response);
+            let is_short = began.elapsed() <= SIDE_TIME;
+            empty_in_a_row = if is_short && !had_message { empty_in_a_row + 1 } else { 0 };
+            // The pause grows while the app ends each stream at once.
+            pause = if is_short { (pause * 2).clamp(RETRY, 20 * RETRY) } else { RETRY };
             self.session.set_in_doubt(true);
-            self.session.replies().on_stream_end(events.last_id().is_some());
+            self.session.replies().on_stream_cut(events.retry().unwrap_or(pause));
             self.transport.dialer().on_app_missed();
+            // Without a session, the end of a stream that has lasted is the only sign of a restart.
             if self.transport.is_gone().await {
                 return Outcome::Lost(Lapse::Gone);
-            } else if !self.session.has_id() {
+            } else if !self.session.has_id() && !is_short {
                 return Outcome::Interrupted;
+            } else if !self.session.has_id() && empty_in_a_row >= MAX_EMPTY {
+                return Outcome::Done;
             }
-            // The pause grows while the app ends each stream at once.
-            pause = if began.elapsed() > SIDE_TIME {
-                RETRY
-            } else {
-                (pause * 2).clamp(RETRY, 20 * RETRY)
-            };
-            sleep(events.retry().unwrap_or(pause)).await;
+            sleep(events.retry().unwrap_or(MIN_PAUSE)).await;
+            if events.retry().is_none() {
+                let _ = timeout(pause, self.session.replies().stream_wanted()).await;
+            }
         }
     }
 
-    /// Passes on what the stream brings, until it ends.
-    pub(super) async fn read_events(&self, response: &mut Response, events: &mut Events) {
+    /// Lets the requests that wait for the stream go once the app has had the time to take it.
+    async fn open_stream(&self, events: &mut Events) -> Result<Response, SendError> {
+        let mut response = pin!(self.get(events));
+        let prompt = timeout(HEADERS_WAIT, &mut response).await;
+        if prompt.as_ref().ok().is_none_or(|it| it.as_ref().is_ok_and(Response::is_stream)) {
+            self.session.replies().on_stream_open();
+        }
+        match prompt {
+            Ok(response) => response,
+            Err(_) => response.await,
+        }
+    }
+
+    /// Passes on what the stream brings, until it ends. Returns whether it has brought a message.
+    pub(super) async fn read_events(&self, response: &mut Response, events: &mut Events) -> bool {
+        let mut had_message = false;
         loop {
             match events.next(response).await {
-                Ok(Some(data)) => drop(self.pass_on(data, None).await),
+                Ok(Some(data)) => {
+                    had_message = true;
+                    self.pass_on(data, None).await;
+                }
                 Err(fault @ Fault::TooLarge(_)) => {
                     tracing::warn!("dropped a message that is too large");
                     // It may have been the answer to any request that the stream owes one.
                     self.session.replies().fail_all(&fault);
                 }
                 Err(Fault::OldTransport) => {}
-                _ => return,
+                _ => return had_message,
             }
         }
     }

@@ -37,7 +37,7 @@ fn the_history_has_a_line_for_each_call() {
     let (scratch, folder) = (Scratch::new(), tempfile::tempdir().unwrap());
     let file = folder.path().join("history.jsonl");
     let flags = ["--history-file", file.to_str().unwrap()];
-    let mut app = Process::start(&mut serve_command(&scratch, &flags, &[&unruly()]));
+    let app = Process::start(&mut serve_command(&scratch, &flags, &[&unruly()]));
     app.await_stderr("this command: gangway connect lab\n");
     let mut child = scratch.connect(&[]);
     child.open(Era::Legacy);

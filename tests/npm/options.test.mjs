@@ -32,7 +32,7 @@ test("an option that JSON would drop or convert is refused by name", async (t) =
       "options.instanse is not an option; use app, title, approve, approvalTimeoutMs, " +
         "externalAccess, externalGrant, externalIdleTimeoutMs, instance, workspaces, launch, " +
         "rightsFile, historyFile, maxMessage, home, childBinary, version, instructions, " +
-        "queueTimeoutMs",
+        "queueTimeoutMs, questionTimeoutMs",
     ],
   ];
   for (const [options, message] of cases) {

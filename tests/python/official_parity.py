@@ -222,7 +222,8 @@ class Parity(Case):
     def setUp(self):
         super().setUp()
         self.ours = self.bridge()
-        self.session = self.client(self.ours)
+        # The child would repair arguments, and the SDK's side has no child.
+        self.session = self.client(self.ours, "--fit", "off")
 
     def official(self, function, **options):
         server = sdk.MCPServer("studio", log_level="CRITICAL")

@@ -88,28 +88,30 @@ pub fn calls(clients: &mut [(&'static str, Client)], report: &mut Report) {
 /// One echo of 8 MiB through a new process.
 pub fn large(field: &Field, report: &mut Report) {
     let text = "x".repeat(8 << 20);
-    for turn in 0..7 {
-        let names = PAIRS.into_iter().flat_map(|(_, gangway, socat)| [gangway, socat]);
-        let names = names.filter(|name| field.contenders.contains(name));
-        for name in shuffled(names, report.round, turn) {
-            let (mut client, _) = Client::start(field.command(name, Buffers::Wide));
-            client.round_trip();
-            report.add(LARGE, name, milliseconds(client.echo(&text)));
-        }
-    }
+    time_once_each(field, report, LARGE, |client| client.echo(&text));
 }
 
 /// A call with an argument of 100,000 numbers, through a new process.
 pub fn numbers(field: &Field, report: &mut Report) {
     let points: Vec<_> = (0..100_000).map(|n| f64::from(n) / 8.0).collect();
     let argument = format!(r#","points":{}"#, serde_json::json!(points));
+    time_once_each(field, report, NUMBERS, |client| client.round_trip_with(&argument));
+}
+
+/// Times one `call` in each of several new processes of Gangway and of a wide socat.
+fn time_once_each(
+    field: &Field,
+    report: &mut Report,
+    measure: &'static str,
+    call: impl Fn(&mut Client) -> Duration,
+) {
     for turn in 0..7 {
         let names = PAIRS.into_iter().flat_map(|(_, gangway, socat)| [gangway, socat]);
         let names = names.filter(|name| field.contenders.contains(name));
         for name in shuffled(names, report.round, turn) {
             let (mut client, _) = Client::start(field.command(name, Buffers::Wide));
             client.round_trip();
-            report.add(NUMBERS, name, milliseconds(client.round_trip_with(&argument)));
+            report.add(measure, name, milliseconds(call(&mut client)));
         }
     }
 }

@@ -7,7 +7,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use gangway_protocol::discovery::lock::Lock;
 use gangway_protocol::discovery::{files, resolve};
@@ -21,7 +21,6 @@ const MAX_BYTES: usize = 16 * 1024 * 1024;
 
 /// How long a change waits for another instance's.
 const LOCK_WAIT: Duration = Duration::from_secs(3);
-const LOCK_PAUSE: Duration = Duration::from_millis(2);
 
 /// More unsaved changes than this become one, which replaces all that the file holds.
 const MAX_UNSAVED: usize = 4096;
@@ -90,14 +89,8 @@ impl RightsFile {
     }
 
     fn lock(&self) -> io::Result<Lock> {
-        let (path, deadline) = (self.path.with_added_extension("lock"), Instant::now() + LOCK_WAIT);
-        loop {
-            match Lock::try_acquire(&path)? {
-                Some(lock) => return Ok(lock),
-                None if Instant::now() < deadline => std::thread::sleep(LOCK_PAUSE),
-                None => return Err(io::Error::other("another program keeps it locked")),
-            }
-        }
+        Lock::acquire_within(&self.path.with_added_extension("lock"), LOCK_WAIT)?
+            .ok_or_else(|| io::Error::other("another program keeps it locked"))
     }
 
     /// Tells the app, unless it has been told the same already.

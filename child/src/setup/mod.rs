@@ -34,7 +34,7 @@ pub(crate) mod wish;
 mod yaml;
 
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, bail};
 use gangway_protocol::Name;
@@ -232,13 +232,10 @@ fn warn_of_tools(outcome: &mut Outcome, tools: &[Value]) {
 
 /// Keeps two installs from undoing each other's work, and an older copy from replacing a newer one.
 fn lock(home: &Home) -> anyhow::Result<Lock> {
-    let (path, deadline) = (home.install_lock(), Instant::now() + LOCK_DEADLINE);
+    let path = home.install_lock();
     let remedy = || format!("Set GANGWAY_HOME to a folder of your own: {}", path.display());
-    while Instant::now() < deadline {
-        match Lock::try_acquire(&path).with_context(remedy)? {
-            Some(lock) => return Ok(lock),
-            None => std::thread::sleep(Duration::from_millis(20)),
-        }
-    }
-    bail!("Another gangway install holds {}. Try again when it has ended.", path.display())
+    let Some(lock) = Lock::acquire_within(&path, LOCK_DEADLINE).with_context(remedy)? else {
+        bail!("Another gangway install holds {}. Try again when it has ended.", path.display())
+    };
+    Ok(lock)
 }

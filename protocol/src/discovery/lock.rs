@@ -3,6 +3,7 @@
 use std::fs::{File, TryLockError};
 use std::io;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use super::files;
 
@@ -55,6 +56,17 @@ impl Lock {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    /// Blocks until the lock is free. Returns `None` if another has held it for all of `limit`.
+    pub fn acquire_within(path: &Path, limit: Duration) -> io::Result<Option<Self>> {
+        let deadline = Instant::now() + limit;
+        loop {
+            match Self::try_acquire(path)? {
+                None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(2)),
+                lock => return Ok(lock),
+            }
         }
     }
 

@@ -1,4 +1,9 @@
-//! The format of a ledger on disk.
+//! The format of a ledger on disk. A later release has to read what an earlier one has left.
+//!
+//! ```json
+//! {"version": 1, "scope": "<boot and pid namespace>", "owner": {"pid": 400, "start": 9100},
+//!  "servers": [{"group": 410, "members": [{"pid": 410, "start": 9150}], "outside": []}]}
+//! ```
 
 use serde::{Deserialize, Serialize};
 

@@ -23,6 +23,8 @@ static void null_bridges(void) {
     INVALID(gangway_open(NULL), "bridge is a null pointer");
     INVALID(gangway_open_raw(NULL), "null");
     INVALID(gangway_close(NULL, NULL), "null");
+    INVALID(gangway_suspend(NULL, NULL), "null");
+    INVALID(gangway_resume(NULL, NULL), "null");
     INVALID(gangway_wake(NULL), "null");
     INVALID(gangway_report_calls(NULL, true, true), "null");
     INVALID(gangway_declare(NULL, GANGWAY_TOOLS, "{}"), "null");
@@ -145,11 +147,14 @@ static void bad_replies(GangwayBridge *bridge) {
     }
 }
 
-// Each bridge is opened twice, so that both ways to open again are covered.
+// Each bridge is opened twice, so that both ways to open again are covered. It is also suspended once.
 static void open_and_close(int times) {
     for (int i = 0; i < times; i += 2) {
         GangwayBridge *bridge = open_counter();
-        assert(bridge != NULL && gangway_close(bridge, NULL) == GANGWAY_OK);
+        bool resumed = false;
+        assert(bridge != NULL && gangway_suspend(bridge, NULL) == GANGWAY_OK);
+        assert(gangway_resume(bridge, &resumed) == GANGWAY_OK && resumed);
+        assert(gangway_close(bridge, NULL) == GANGWAY_OK);
         assert(gangway_open_raw(bridge) == GANGWAY_OK);
         gangway_free(bridge);
     }

@@ -9,7 +9,8 @@
 // Threads
 //   Any thread may call any function, also at the same time as others, except that nothing may use
 //   a bridge during or after gangway_free. The library never calls the app. Only gangway_open,
-//   gangway_open_raw, gangway_close, gangway_free, gangway_wait and gangway_setup_result wait.
+//   gangway_open_raw, gangway_resume, gangway_close, gangway_free, gangway_wait and
+//   gangway_setup_result wait.
 //
 // Failures
 //   A function that returns a GangwayCode leaves the words for a failure in gangway_error_message.
@@ -185,7 +186,7 @@ GangwayCode gangway_new(const char *options,
                         GangwayBridge **bridge);
 
 // Opens a port, publishes the record, and serves what is declared. If the instance is already
-// running, it waits up to 3 s for that one to quit.
+// running, it waits up to 3 s for that one to quit. It closes one that this process has suspended.
 GangwayCode gangway_open(GangwayBridge *bridge);
 
 // The same for an app with its own MCP server, which gets each connection's lines as notices.
@@ -199,6 +200,23 @@ GangwayCode gangway_open_raw(GangwayBridge *bridge);
 // that is not open, or in a forked process.
 GangwayCode gangway_close(GangwayBridge *bridge,
                           const char *options);
+
+// Keeps the bridge open while the app unloads its code, until the new code calls `gangway_resume`.
+// Links stay up, and requests wait. Each request that the app has taken fails as one that may have
+// run. `bridge` is then closed and has no declarations; free it as usual.
+//
+// `options` is NULL, or `{"timeoutMs": 60000}`. The bridge closes if it has not been resumed in that
+// time, which is five minutes by default. A raw bridge cannot be suspended.
+GangwayCode gangway_suspend(GangwayBridge *bridge,
+                            const char *options);
+
+// Opens as `gangway_open` does, but goes on with the bridge that this process has suspended or
+// still has open under the same name, if its options are the same. Otherwise that one is closed.
+// `resumed` gets whether links and grants were kept, and may be NULL.
+//
+// Declare first. A request that has waited runs if its item is declared as before, and is refused
+// if not. Each open `GANGWAY_NOTICE_ASK` and `GANGWAY_NOTICE_CLIENT` comes again with a new id.
+GangwayCode gangway_resume(GangwayBridge *bridge, bool *resumed);
 
 // Closes a bridge and frees it. It takes NULL.
 void gangway_free(GangwayBridge *bridge);

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use gangway_embed::{Error, Notice, NoticeKind, Polled, Serving};
+use gangway_embed::{Address, Error, Notice, NoticeKind, Polled, Serving};
 use gangway_protocol::discovery::lock_beside;
 use gangway_protocol::locked;
 
@@ -13,14 +13,12 @@ use crate::watch::{Awaited, Watch};
 
 /// A bridge, with its options and what it has declared.
 pub struct GangwayBridge {
-    polled: Polled,
+    polled: Arc<Polled>,
     /// What `process::forks` gave in the process that made it.
     forks: u64,
     signal: Arc<Signal>,
     /// Present from the first `gangway_watch` until the bridge closes.
     watch: Mutex<Option<Watch>>,
-    /// Present while the bridge is open. This lock is held while the bridge opens or closes.
-    close_on_fork: Mutex<Option<CloseOnFork>>,
 }
 
 impl GangwayBridge {
@@ -29,8 +27,7 @@ impl GangwayBridge {
         let signal = Arc::new(Signal::new().map_err(Error::cannot_start)?);
         let raised = signal.clone();
         let polled = Polled::new(options, move || raised.raise())?;
-        let (watch, close_on_fork) = Default::default();
-        Ok(Self { polled, forks: process::forks(), signal, watch, close_on_fork })
+        Ok(Self { polled, forks: process::forks(), signal, watch: Mutex::default() })
     }
 
     /// Whether this is a copy in a forked process. It has no thread, and its locks may be held.
@@ -47,17 +44,21 @@ impl GangwayBridge {
     }
 
     pub(crate) fn open(&self, serving: Serving) -> Result<(), Error> {
-        let mut close_on_fork = locked(&self.close_on_fork);
-        let address = process::without_signals(|| self.polled.open(serving))?;
-        *close_on_fork =
-            Some(CloseOnFork::new(address.port, &lock_beside(&address.discovery_path)));
+        process::without_signals(|| self.polled.open(serving, close_on_fork))
+    }
+
+    pub(crate) fn resume(&self) -> Result<bool, Error> {
+        process::without_signals(|| self.polled.resume(close_on_fork))
+    }
+
+    pub(crate) fn suspend(&self, options: &str) -> Result<(), Error> {
+        process::without_signals(|| self.polled.suspend(options))?;
+        *locked(&self.watch) = None;
         Ok(())
     }
 
     pub(crate) fn close(&self, options: &str) -> Result<(), Error> {
-        let mut close_on_fork = locked(&self.close_on_fork);
         self.polled.close(options)?;
-        *close_on_fork = None;
         *locked(&self.watch) = None;
         Ok(())
     }
@@ -95,4 +96,8 @@ impl GangwayBridge {
         }
         self.signal.wait(limit)
     }
+}
+
+fn close_on_fork(address: &Address) -> CloseOnFork {
+    CloseOnFork::new(address.port, &lock_beside(&address.discovery_path))
 }

@@ -6,7 +6,8 @@
 //! code: it only calls the binding's `wake` function.
 //!
 //! A binding with an event loop, such as Node's, uses an [`Opening`] directly. A binding whose app
-//! polls uses a [`Polled`] bridge, which also serves declared tools and can be opened again.
+//! polls uses a [`Polled`] bridge, which also serves declared tools can be opened again, and
+//! stays open while the app reloads its code.
 
 mod approvals;
 mod backlog;
@@ -18,8 +19,10 @@ mod notice;
 mod opening;
 mod options;
 mod polled;
+mod questions;
 mod queue;
 mod reading;
+mod reload;
 mod server_fault;
 mod setup;
 #[cfg(test)]

@@ -14,7 +14,7 @@ use crate::choices::Choices;
 use crate::connections::Connections;
 use crate::error::Error;
 use crate::lifecycle::Lifecycle;
-use crate::notice::Wake;
+use crate::notice::{Notice, NoticeKind, Wake};
 use crate::options::{BridgeOptions, CloseOptions, Path, Rights};
 use crate::queue::{NoticeQueue, NoticeSender};
 use crate::reading::Spelling;
@@ -221,6 +221,21 @@ impl Opening {
     pub fn close(&self, options: &str) -> Result<(), Error> {
         self.close_for(self.spelling.read::<CloseOptions>(options, "options")?.back_in());
         Ok(())
+    }
+
+    /// Puts each open prompt and each question about a client to the app once more, under a new id.
+    pub(crate) fn ask_again(&self) {
+        self.approvals.open.ask_again();
+        self.choices.open.ask_again();
+    }
+
+    /// Whether a notice is about an id that [`Self::ask_again`] has replaced.
+    pub(crate) fn is_replaced(&self, notice: &Notice) -> bool {
+        match notice.kind {
+            NoticeKind::Ask | NoticeKind::Withdraw => self.approvals.open.is_replaced(notice.id),
+            NoticeKind::Client => self.choices.open.is_replaced(notice.id),
+            _ => false,
+        }
     }
 
     pub(crate) fn close_for(&self, back_in: Option<Duration>) {

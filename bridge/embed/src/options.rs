@@ -15,7 +15,7 @@ use crate::error::Error;
 use crate::reading::Spelling;
 
 /// The options of a bridge.
-#[derive(Clone, Deserialize, JsonSchema)]
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct BridgeOptions {
     /// The name that clients connect to: 1 to 64 of `a-z 0-9 . _ -`.
@@ -69,7 +69,7 @@ pub struct BridgeOptions {
 }
 
 /// A command and its arguments.
-#[derive(Clone, Deserialize, JsonSchema)]
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Launch {
     command: Path,
@@ -77,7 +77,7 @@ struct Launch {
 }
 
 /// The options of a grant for a managed child.
-#[derive(Clone, Deserialize, JsonSchema)]
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(rename = "ManagedGrantOptions")]
 pub(crate) struct Rights {
@@ -103,6 +103,13 @@ pub(crate) struct Rights {
 pub(crate) struct CloseOptions {
     /// The app is restarting. External clients' calls wait this long for it, and 50 s at most.
     back_in_ms: Option<Time<true>>,
+}
+
+/// The options for suspending a bridge.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct SuspendOptions {
+    timeout_ms: Option<Time>,
 }
 
 impl BridgeOptions {
@@ -132,6 +139,20 @@ impl BridgeOptions {
             ));
         }
         Ok(self)
+    }
+
+    /// Whether a bridge with these options asks for the same name as one with `other`.
+    pub(crate) fn has_name_of(&self, other: &Self) -> bool {
+        (&self.app, self.instance(), &self.home) == (&other.app, other.instance(), &other.home)
+    }
+
+    /// Whether the bridge takes another name if its first choice is in use.
+    pub(crate) fn takes_any_name(&self) -> bool {
+        self.instance() == "auto"
+    }
+
+    fn instance(&self) -> &str {
+        self.instance.as_deref().unwrap_or("default")
     }
 
     pub(crate) fn builder(&self) -> Builder {
@@ -189,6 +210,13 @@ impl CloseOptions {
     }
 }
 
+impl SuspendOptions {
+    /// How long the bridge waits for the app's new code.
+    pub(crate) fn timeout(self) -> Duration {
+        self.timeout_ms.map_or(Duration::from_secs(300), Time::get)
+    }
+}
+
 /// Calls a builder's setter once for each value, so that an absent option keeps its default.
 trait Each: Sized {
     fn each<T>(self, values: impl IntoIterator<Item = T>, set: impl Fn(Self, T) -> Self) -> Self {
@@ -202,18 +230,18 @@ impl Each for GrantOptions {}
 /// The largest whole number that every language's JSON holds exactly.
 const MAX_WHOLE: u64 = (1 << 53) - 1;
 
-#[derive(Clone, Deserialize, JsonSchema)]
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "Value")]
 #[schemars(with = "String", inline)]
 pub(crate) struct Path(PathBuf);
 
-#[derive(Clone, Deserialize, JsonSchema)]
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "Value")]
 #[schemars(with = "u64", inline)]
 struct Count(usize);
 
 // A number of milliseconds.
-#[derive(Clone, Deserialize, JsonSchema)]
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "Value")]
 #[schemars(with = "u64", inline)]
 struct Time<const TAKES_ZERO: bool = false>(u64);

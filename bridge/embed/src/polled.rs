@@ -1,6 +1,8 @@
 //! A bridge for an app that polls. It can be opened and closed many times.
 
-use std::sync::{Arc, Mutex, mpsc};
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, mpsc};
+use std::time::Duration;
 
 use gangway_bridge::internal::Kept;
 use gangway_protocol::locked;
@@ -9,9 +11,12 @@ use gangway_tools::{List, Request, Tools};
 use crate::error::{Error, ErrorCode};
 use crate::notice::{Address, Notice, NoticeKind, Wake};
 use crate::opening::Opening;
-use crate::options::{BridgeOptions, CloseOptions};
+use crate::options::{BridgeOptions, CloseOptions, SuspendOptions};
 use crate::queue::NoticeQueue;
+use crate::reload::{self, Left};
 use crate::worker::Server;
+
+type WakeApp = Arc<dyn Fn() + Send + Sync>;
 
 /// A bridge with its options and its declared tools.
 ///
@@ -19,8 +24,10 @@ use crate::worker::Server;
 /// external access, and which clients are revoked. Grants and connections do not.
 pub struct Polled {
     options: BridgeOptions,
-    tools: Tools,
-    wake: Arc<dyn Fn() + Send + Sync>,
+    wake: WakeApp,
+    /// It is replaced only as the open bridge moves in or out, so that no request is taken and
+    /// nothing is declared during that move. It is locked before `state`.
+    declared: RwLock<Declared>,
     state: Mutex<State>,
     /// What the last opening left. This lock is held while the bridge opens or closes.
     kept: Mutex<Option<Kept>>,
@@ -28,13 +35,34 @@ pub struct Polled {
 
 #[derive(Default)]
 struct State {
-    open: Option<(Arc<Opening>, NoticeQueue, Address)>,
+    open: Option<Open>,
     /// Whether the app wants the events of each call's start, and of its end.
     reported: (bool, bool),
 }
 
+/// The app's declarations, and the way by which they and their bridge wake the app.
+#[derive(Clone)]
+struct Declared {
+    tools: Tools,
+    /// `None` while the bridge is suspended.
+    wake: Arc<Mutex<Option<WakeApp>>>,
+}
+
+/// An open bridge. In a reload it moves from one [`Polled`] to another.
+pub(crate) struct Open {
+    opening: Arc<Opening>,
+    queue: NoticeQueue,
+    address: Address,
+    serving: Serving,
+    declared: Declared,
+    /// What the binding keeps for as long as the bridge is open.
+    _guard: Box<dyn Send>,
+}
+
+struct ToolsGuard<'a>(RwLockReadGuard<'a, Declared>);
+
 /// Who serves the connections.
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Serving {
     /// The library does, with the tools that the app has declared.
     Declared,
@@ -45,69 +73,78 @@ pub enum Serving {
 impl Polled {
     /// Makes a closed bridge from JSON options. `wake` is called on any thread when there may be a
     /// notice. It must not block or call the bridge.
-    pub fn new(
-        options: &str,
-        wake: impl Fn() + Clone + Send + Sync + 'static,
-    ) -> Result<Self, Error> {
-        let options = BridgeOptions::read(options)?;
-        let tools = Tools::new(options.tool_settings(), wake.clone());
+    pub fn new(options: &str, wake: impl Fn() + Send + Sync + 'static) -> Result<Arc<Self>, Error> {
+        let (options, wake) = (BridgeOptions::read(options)?, Arc::new(wake));
+        let declared = RwLock::new(Declared::new(&options, wake.clone()));
         let (state, kept) = Default::default();
-        Ok(Self { options, tools, wake: Arc::new(wake), state, kept })
+        Ok(Arc::new(Self { options, wake, declared, state, kept }))
     }
 
-    /// What the app has declared.
-    pub fn tools(&self) -> &Tools {
-        &self.tools
+    /// What the app has declared. Drop it before any other use of the bridge.
+    pub fn tools(&self) -> impl Deref<Target = Tools> {
+        ToolsGuard(self.declared())
     }
 
     /// The bridge, while it is open.
     pub fn opening(&self) -> Result<Arc<Opening>, Error> {
-        locked(&self.state).open.as_ref().map(|open| open.0.clone()).ok_or_else(not_open)
+        locked(&self.state).open.as_ref().map(|open| open.opening.clone()).ok_or_else(not_open)
     }
 
     /// Where the bridge is, while it is open.
     pub fn address(&self) -> Result<Address, Error> {
-        locked(&self.state).open.as_ref().map(|open| open.2.clone()).ok_or_else(not_open)
+        locked(&self.state).open.as_ref().map(|open| open.address.clone()).ok_or_else(not_open)
     }
 
-    /// Starts the bridge's thread, and waits until the bridge is open.
-    pub fn open(&self, serving: Serving) -> Result<Address, Error> {
-        let kept = locked(&self.kept);
-        if self.opening().is_ok() {
-            return Err(Error::invalid("the bridge is open already; close it first"));
+    /// Starts the bridge's thread, and waits until the bridge is open. It closes a suspended bridge
+    /// that has the name. What `guard` returns is kept until the bridge has closed.
+    pub fn open<G: Send + 'static>(
+        self: &Arc<Self>,
+        serving: Serving,
+        guard: impl FnOnce(&Address) -> G,
+    ) -> Result<(), Error> {
+        let mut kept = locked(&self.kept);
+        self.check_closed()?;
+        *kept = reload::take_suspended(&self.options).and_then(Left::close).or(kept.take());
+        self.start(serving, kept.clone(), guard)
+    }
+
+    /// Leaves the bridge open for the app's next code, and this value closed and without
+    /// declarations. `options` is a JSON object.
+    pub fn suspend(&self, options: &str) -> Result<(), Error> {
+        let options: SuspendOptions = self.options.spelling.read(options, "options")?;
+        reload::keep(self.options.clone(), self.detach()?, options.timeout()).map_err(|cause| {
+            let message = format!("cannot suspend the bridge, so it has closed: {cause}");
+            Error { code: ErrorCode::Failed, message }
+        })
+    }
+
+    /// Goes on with the bridge that the app's earlier code has left, and returns true. If there is
+    /// none, or its options differ, this opens a new one for the declared tools.
+    pub fn resume<G: Send + 'static>(
+        self: &Arc<Self>,
+        guard: impl FnOnce(&Address) -> G,
+    ) -> Result<bool, Error> {
+        let mut kept = locked(&self.kept);
+        self.check_closed()?;
+        let options = &self.options;
+        match reload::take_suspended(options).or_else(|| reload::take_forsaken(options)) {
+            Some(Left::Open(open)) => {
+                self.attach(open);
+                Ok(true)
+            }
+            left => {
+                *kept = left.and_then(Left::close).or(kept.take());
+                self.start(Serving::Declared, kept.clone(), guard).map(|()| false)
+            }
         }
-        let (queue, (opened, has_opened)) = (NoticeQueue::default(), mpsc::channel());
-        let wake = self.wake.clone();
-        let wake = move |why| match why {
-            Wake::Opened(outcome) => drop(opened.send(outcome)),
-            Wake::Notice | Wake::Finished => wake(),
-        };
-        let tools = self.tools.clone();
-        let server: Server = Box::new(move |connection| Box::pin(tools.serve(connection)));
-        let server = (serving == Serving::Declared).then_some(server);
-        self.tools.open();
-        let reported = locked(&self.state).reported;
-        let opening =
-            Opening::resume(&self.options, kept.clone(), server, reported, queue.clone(), wake)?;
-        let address = has_opened.recv().map_err(Error::cannot_start)??;
-        let mut state = locked(&self.state);
-        opening.report_calls(state.reported.0, state.reported.1);
-        state.open = Some((Arc::new(opening), queue, address.clone()));
-        drop(state);
-        // Another thread may have found nothing before there was a queue to take notices from.
-        (self.wake)();
-        Ok(address)
     }
 
     /// Closes in half a second at most. `options` is a JSON object. A closed bridge stays closed.
     pub fn close(&self, options: &str) -> Result<(), Error> {
         let options: CloseOptions = self.options.spelling.read(options, "options")?;
         let mut kept = locked(&self.kept);
-        let Some((opening, ..)) = locked(&self.state).open.take() else { return Ok(()) };
-        *kept = opening.kept();
-        opening.close_for(options.back_in());
-        self.tools.close();
-        opening.abandon();
+        let Some(open) = locked(&self.state).open.take() else { return Ok(()) };
+        *kept = open.close(options.back_in());
         Ok(())
     }
 
@@ -115,20 +152,134 @@ impl Polled {
     pub fn report_calls(&self, started: bool, finished: bool) {
         let mut state = locked(&self.state);
         state.reported = (started, finished);
-        if let Some((opening, ..)) = &state.open {
-            opening.report_calls(started, finished);
+        if let Some(open) = &state.open {
+            open.opening.report_calls(started, finished);
         }
     }
 
     /// The next notice. Without `takes_requests`, requests for declared tools stay in their queue.
     pub fn next_notice(&self, takes_requests: bool) -> Option<Notice> {
-        let queue = locked(&self.state).open.as_ref()?.1.clone();
+        let tools = self.tools();
+        let (queue, opening) =
+            locked(&self.state).open.as_ref().map(|it| (it.queue.clone(), it.opening.clone()))?;
         let is_kept_back = |it: &Notice| it.kind == NoticeKind::Lines && it.text.is_empty();
         let cancelled = |id| Notice::new(NoticeKind::Cancelled, id, String::new());
         std::iter::from_fn(|| queue.pop())
-            .find(|notice| !is_kept_back(notice))
-            .or_else(|| self.tools.next_cancelled().map(cancelled))
-            .or_else(|| takes_requests.then(|| self.tools.take())?.map(notice_of))
+            .find(|notice| !is_kept_back(notice) && !opening.is_replaced(notice))
+            .or_else(|| tools.next_cancelled().map(cancelled))
+            .or_else(|| takes_requests.then(|| tools.take())?.map(notice_of))
+    }
+
+    pub(crate) fn options(&self) -> &BridgeOptions {
+        &self.options
+    }
+
+    /// Takes the open bridge out, and ends all that the app's present code has to do with it.
+    pub(crate) fn detach(&self) -> Result<Open, Error> {
+        let mut declared = self.declared.write().unwrap_or_else(PoisonError::into_inner);
+        let mut state = locked(&self.state);
+        if state.open.as_ref().is_some_and(|open| open.serving == Serving::Raw) {
+            return Err(Error::invalid(
+                "a raw bridge cannot be suspended, since its sessions end with the app's server; \
+                 close it with backInMs instead",
+            ));
+        }
+        let open = state.open.take().ok_or_else(not_open)?;
+        *declared = Declared::new(&self.options, self.wake.clone());
+        *locked(&open.declared.wake) = None;
+        open.declared.tools.suspend();
+        open.opening.ask_again();
+        Ok(open)
+    }
+
+    /// Takes in a bridge that [`Self::detach`] gave, which then serves what is declared here.
+    fn attach(self: &Arc<Self>, open: Open) {
+        let mut declared = self.declared.write().unwrap_or_else(PoisonError::into_inner);
+        open.declared.tools.resume(&declared.tools);
+        *locked(&open.declared.wake) = Some(self.wake.clone());
+        *declared = open.declared.clone();
+        // The code that would have ended the busy state is gone.
+        open.opening.set_busy(None);
+        self.set_open(open);
+    }
+
+    fn start<G: Send + 'static>(
+        self: &Arc<Self>,
+        serving: Serving,
+        kept: Option<Kept>,
+        guard: impl FnOnce(&Address) -> G,
+    ) -> Result<(), Error> {
+        let (queue, (opened, has_opened)) = (NoticeQueue::default(), mpsc::channel());
+        let declared = self.declared().clone();
+        let wake = declared.wake.clone();
+        let wake = move |why| match why {
+            Wake::Opened(outcome) => drop(opened.send(outcome)),
+            Wake::Notice | Wake::Finished => wake_app(&wake),
+        };
+        let tools = declared.tools.clone();
+        let server: Server = Box::new(move |connection| Box::pin(tools.serve(connection)));
+        let server = (serving == Serving::Declared).then_some(server);
+        declared.tools.open();
+        let reported = locked(&self.state).reported;
+        let opening = Opening::resume(&self.options, kept, server, reported, queue.clone(), wake)?;
+        let address = has_opened.recv().map_err(Error::cannot_start)??;
+        let (opening, _guard) = (Arc::new(opening), Box::new(guard(&address)));
+        self.set_open(Open { opening, queue, address, serving, declared, _guard });
+        Ok(())
+    }
+
+    fn set_open(self: &Arc<Self>, open: Open) {
+        let mut state = locked(&self.state);
+        open.opening.report_calls(state.reported.0, state.reported.1);
+        state.open = Some(open);
+        drop(state);
+        reload::note_opened(self);
+        // Another thread may have found nothing before there was a queue to take notices from.
+        (self.wake)();
+    }
+
+    fn check_closed(&self) -> Result<(), Error> {
+        match locked(&self.state).open {
+            Some(_) => Err(Error::invalid("the bridge is open already; close it first")),
+            None => Ok(()),
+        }
+    }
+
+    fn declared(&self) -> RwLockReadGuard<'_, Declared> {
+        self.declared.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Declared {
+    fn new(options: &BridgeOptions, wake: WakeApp) -> Self {
+        let wake = Arc::new(Mutex::new(Some(wake)));
+        let for_tools = wake.clone();
+        Self { tools: Tools::new(options.tool_settings(), move || wake_app(&for_tools)), wake }
+    }
+}
+
+impl Open {
+    /// Closes in half a second at most, and gives what was decided.
+    pub(crate) fn close(self, back_in: Option<Duration>) -> Option<Kept> {
+        let kept = self.opening.kept();
+        self.opening.close_for(back_in);
+        self.declared.tools.close();
+        self.opening.abandon();
+        kept
+    }
+}
+
+impl Deref for ToolsGuard<'_> {
+    type Target = Tools;
+
+    fn deref(&self) -> &Tools {
+        &self.0.tools
+    }
+}
+
+fn wake_app(wake: &Mutex<Option<WakeApp>>) {
+    if let Some(wake) = &*locked(wake) {
+        wake();
     }
 }
 

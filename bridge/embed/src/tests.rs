@@ -18,7 +18,7 @@ fn an_app_that_polls_is_woken_for_each_notice() {
     let (home, (wake, woken)) = (tempfile::tempdir().unwrap(), mpsc::channel());
     let options = json!({"app": "notes", "home": home.path().join("home")});
     let bridge = Polled::new(&options.to_string(), move || _ = wake.send(())).unwrap();
-    bridge.open(Serving::Raw).unwrap();
+    bridge.open(Serving::Raw, |_| ()).unwrap();
     let opening = bridge.opening().unwrap();
     opening.set_external_access(false).unwrap();
     let notice = std::iter::repeat_with(|| woken.recv_timeout(DEADLINE).unwrap())
@@ -35,7 +35,7 @@ fn what_was_decided_outlasts_a_close() {
     let bridge = Polled::new(&options.to_string(), || {}).unwrap();
     let reopen = || {
         bridge.close("{}").unwrap();
-        bridge.open(Serving::Raw).unwrap();
+        bridge.open(Serving::Raw, |_| ()).unwrap();
         bridge.opening().unwrap()
     };
     reopen();
@@ -52,6 +52,44 @@ fn what_was_decided_outlasts_a_close() {
     assert_eq!(status(&bridge)["external"], Value::Null);
     opening.set_external_access(true).unwrap();
     assert_eq!(status(&bridge)["external"]["permission"], "auto");
+}
+
+#[test]
+fn new_code_goes_on_with_a_bridge_only_under_the_same_options() {
+    let home = tempfile::tempdir().unwrap();
+    let load = |title: &str| {
+        let options = json!({"app": "notes", "title": title, "home": home.path().join("home")});
+        Polled::new(&options.to_string(), || {}).unwrap()
+    };
+    let first = load("Notes");
+    assert_eq!(first.suspend("{}").unwrap_err().code, ErrorCode::Closed);
+    assert!(!first.resume(|_| ()).unwrap());
+    first.opening().unwrap().set_external_access(false).unwrap();
+    let port = first.address().unwrap().port;
+    assert_eq!(first.suspend(r#"{"timeoutMs": 0}"#).unwrap_err().code, ErrorCode::InvalidOption);
+    first.suspend("{}").unwrap();
+    first.close("{}").unwrap();
+
+    // The second code finds a suspended bridge, and the third finds one that is still in use.
+    let (second, third) = (load("Notes"), load("Notes"));
+    assert!(second.resume(|_| ()).unwrap() && third.resume(|_| ()).unwrap());
+    assert_eq!(second.address().unwrap_err().code, ErrorCode::Closed);
+    assert_eq!(third.address().unwrap().port, port);
+
+    third.suspend("{}").unwrap();
+    let opened = load("Notes");
+    opened.open(Serving::Declared, |_| ()).unwrap();
+    assert_eq!(status(&opened)["external"], Value::Null);
+
+    opened.suspend("{}").unwrap();
+    let changed = load("Other");
+    assert!(!changed.resume(|_| ()).unwrap());
+    assert_eq!(status(&changed)["external"]["permission"], "auto");
+
+    changed.close("{}").unwrap();
+    changed.open(Serving::Raw, |_| ()).unwrap();
+    assert_eq!(changed.suspend("{}").unwrap_err().code, ErrorCode::InvalidOption);
+    changed.close("{}").unwrap();
 }
 
 #[test]

@@ -83,6 +83,19 @@ impl Tools {
         self.requests.close();
     }
 
+    /// Says that the app's code is gone, and that other code will take its place. Each taken request
+    /// fails as one that may have run. The requests that wait go on waiting.
+    pub fn suspend(&self) {
+        self.requests.suspend();
+    }
+
+    /// Goes on with the declarations of the app's new code, which has made them on `declared`. A
+    /// request keeps its place in the queue if its item is the same there, and is refused otherwise.
+    pub fn resume(&self, declared: &Self) {
+        self.offers.replace_all(&declared.offers);
+        self.requests.open();
+    }
+
     /// Serves one connection until its link ends. The future needs a Tokio runtime with time.
     pub fn serve(&self, connection: Connection) -> impl Future<Output = ()> + Send + use<> {
         server::serve(connection, self.settings.clone(), self.offers.clone(), self.requests.clone())

@@ -1,5 +1,6 @@
 //! The lists of what the app has declared.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -60,6 +61,28 @@ impl Offers {
             let place = offers.iter().position(|offer| offer.name == name);
             place.map(|place| offers.remove(place).withdraw()).is_some()
         });
+    }
+
+    /// Makes each list the same as that of `other`. An item that has not changed stays the same
+    /// offer, so the requests that wait for it still run.
+    pub(crate) fn replace_all(&self, other: &Self) {
+        for (list, wanted) in self.lists.iter().zip(&other.lists) {
+            let wanted = wanted.borrow().clone();
+            list.send_if_modified(|offers| {
+                if offers.iter().map(|it| &it.text).eq(wanted.iter().map(|it| &it.text)) {
+                    return false;
+                }
+                let earlier = std::mem::take(offers);
+                let mut unused: HashMap<_, _> = earlier.iter().map(|it| (&it.text, it)).collect();
+                // A changed item is read anew, since an offer knows when it joined its list.
+                offers.extend(wanted.iter().filter_map(|it| match unused.remove(&it.text) {
+                    Some(same) => Some(same.clone()),
+                    None => Offer::read(it.list, &it.text).ok().map(Arc::new),
+                }));
+                unused.values().for_each(|offer| offer.withdraw());
+                true
+            });
+        }
     }
 
     pub(crate) fn find(&self, list: List, name: &str) -> Option<Arc<Offer>> {
@@ -145,6 +168,24 @@ mod tests {
         assert!(!old.is_withdrawn() && !changes.has_changed().unwrap());
         offers.remove(List::Resources, "a:a");
         assert!(old.is_withdrawn() && changes.has_changed().unwrap());
+    }
+
+    #[test]
+    fn new_declarations_withdraw_only_what_they_drop_or_change() {
+        let (offers, new) = (Offers::default(), Offers::default());
+        let old = ["a:same", "a:changed", "a:dropped"].map(|name| {
+            declare(&offers, name, "old").unwrap();
+            offers.find(List::Resources, name).unwrap()
+        });
+        for (name, title) in [("a:added", "new"), ("a:changed", "new"), ("a:same", "old")] {
+            declare(&new, name, title).unwrap();
+        }
+        offers.replace_all(&new);
+        assert_eq!(old.map(|offer| offer.is_withdrawn()), [false, true, true]);
+        assert_eq!(offers.all::<Value>(List::Resources), new.all::<Value>(List::Resources));
+        let changes = offers.watch(List::Resources);
+        offers.replace_all(&new);
+        assert!(!changes.has_changed().unwrap());
     }
 
     #[test]

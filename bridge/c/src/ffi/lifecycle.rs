@@ -33,7 +33,7 @@ pub unsafe extern "C" fn gangway_new(
 }
 
 /// Opens a port, publishes the record, and serves what is declared. If the instance is already
-/// running, it waits up to 3 s for that one to quit.
+/// running, it waits up to 3 s for that one to quit. It closes one that this process has suspended.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_open(bridge: *mut GangwayBridge) -> ErrorCode {
     run(|| unsafe { pointer::bridge(bridge) }?.open(Serving::Declared))
@@ -60,6 +60,43 @@ pub unsafe extern "C" fn gangway_close(
         let bridge = unsafe { pointer::any_bridge(bridge) }?;
         let options = unsafe { pointer::optional_text(options, "options") }?;
         if bridge.is_forked() { Ok(()) } else { bridge.close(options.unwrap_or("{}")) }
+    })
+}
+
+/// Keeps the bridge open while the app unloads its code, until the new code calls `gangway_resume`.
+/// Links stay up, and requests wait. Each request that the app has taken fails as one that may have
+/// run. `bridge` is then closed and has no declarations; free it as usual.
+///
+/// `options` is NULL, or `{"timeoutMs": 60000}`. The bridge closes if it has not been resumed in that
+/// time, which is five minutes by default. A raw bridge cannot be suspended.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gangway_suspend(
+    bridge: *mut GangwayBridge,
+    options: *const c_char,
+) -> ErrorCode {
+    run(|| {
+        let options = unsafe { pointer::optional_text(options, "options") }?;
+        unsafe { pointer::bridge(bridge) }?.suspend(options.unwrap_or("{}"))
+    })
+}
+
+/// Opens as `gangway_open` does, but goes on with the bridge that this process has suspended or
+/// still has open under the same name, if its options are the same. Otherwise that one is closed.
+/// `resumed` gets whether links and grants were kept, and may be NULL.
+///
+/// Declare first. A request that has waited runs if its item is declared as before, and is refused
+/// if not. Each open `GANGWAY_NOTICE_ASK` and `GANGWAY_NOTICE_CLIENT` comes again with a new id.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gangway_resume(
+    bridge: *mut GangwayBridge,
+    resumed: *mut bool,
+) -> ErrorCode {
+    run(|| {
+        let outcome = unsafe { pointer::bridge(bridge) }.and_then(GangwayBridge::resume);
+        if !resumed.is_null() {
+            unsafe { resumed.write(matches!(outcome, Ok(true))) };
+        }
+        outcome.map(drop)
     })
 }
 

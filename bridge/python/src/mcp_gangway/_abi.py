@@ -76,6 +76,8 @@ SIGNATURES: dict[str, list[Any]] = {
     "open": [c.c_int, c.c_void_p],
     "open_raw": [c.c_int, c.c_void_p],
     "close": [c.c_int, c.c_void_p, c.c_char_p],
+    "suspend": [c.c_int, c.c_void_p, c.c_char_p],
+    "resume": [c.c_int, c.c_void_p, c.POINTER(c.c_bool)],
     "free": [None, c.c_void_p],
     "string_free": [None, c.c_void_p],
     "fileno": [c.c_ssize_t, c.c_void_p],

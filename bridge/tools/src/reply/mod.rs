@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use gangway_bridge::internal::bad_reply_words;
 use gangway_protocol::failure::{DELIVERY, Delivery};
+use gangway_protocol::mcp::CAUSE;
 use gangway_protocol::wire::text;
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, GetPromptResult, ReadResourceResult};
@@ -54,6 +55,8 @@ pub(crate) enum Answer {
     Failed(String),
     /// The request ran, and its reply cannot be used, for this reason.
     Unusable(String),
+    /// The code that had begun the request was unloaded before it replied.
+    Interrupted,
 }
 
 impl Reply<'_> {
@@ -171,6 +174,11 @@ impl Answer {
             Self::Unusable(why) => ErrorData::internal_error(
                 bad_reply_words(&why),
                 Some(json!({DELIVERY: Delivery::Unknown.as_str()})),
+            ),
+            Self::Interrupted => ErrorData::internal_error(
+                "The app reloaded its code while this request ran, so it may have run in whole or \
+                 in part. Check what it did before you repeat it.",
+                Some(json!({DELIVERY: Delivery::Unknown.as_str(), CAUSE: "reloaded"})),
             ),
             _ => ErrorData::internal_error("The reply is of another kind than the request.", None),
         }

@@ -56,6 +56,8 @@ pub(crate) struct Requests {
 #[derive(Default)]
 struct Table {
     is_open: bool,
+    /// Whether the app is between its old code and its new.
+    is_suspended: bool,
     last_id: u64,
     /// The requests that the app has not taken, by id and so oldest first, each with its text.
     waiting: BTreeMap<u64, (Entry, String)>,
@@ -107,7 +109,20 @@ impl Requests {
     }
 
     pub(crate) fn open(&self) {
-        locked(&self.table).is_open = true;
+        let mut table = locked(&self.table);
+        (table.is_open, table.is_suspended) = (true, false);
+    }
+
+    /// Fails the requests that the app has taken, and drops all news of them.
+    pub(crate) fn suspend(&self) {
+        let mut table = locked(&self.table);
+        table.is_suspended = true;
+        table.latest = None;
+        table.responses.clear();
+        table.cancelled.clear();
+        for request in std::mem::take(&mut table.taken).into_values() {
+            let _ = request.outcome.send(Ok(Answer::Interrupted));
+        }
     }
 
     /// Refuses the requests that wait, and any that still come. Taken requests end with their link.
@@ -314,6 +329,7 @@ impl Table {
         let newest = self.taken.values().next_back().map(|request| &request.offer);
         match self.latest.as_ref().map(|(_, offer)| offer).or(newest) {
             Some(offer) => format!("it is running {:?}", offer.name),
+            None if self.is_suspended => "it is reloading its code".into(),
             None => "it is not taking calls, as when a dialog is open or it is at work".into(),
         }
     }

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import csharp
 import header
 import python
 import typescript
@@ -23,6 +24,8 @@ def main(cbindgen: str, flags: list[str]) -> int:
     handle = (package / "_bridge.py").read_text()
     files = {
         bridge / "c/include/gangway.h": declarations,
+        bridge / "dotnet/src/Generated/Abi.cs": csharp.abi(declarations),
+        bridge / "dotnet/src/Generated/Data.cs": csharp.data(schemas),
         bridge / "node/src/generated.ts": typescript.types(schemas),
         package / "_abi.py": formatted(python.abi(declarations, schemas)),
         package / "_data.py": formatted(python.data_classes(schemas["got"])),

@@ -16,11 +16,23 @@ def write(cbindgen: str) -> str:
 
 def functions(header: str) -> list[tuple[str, str, list[str]]]:
     """Each function's name without `gangway_`, its result type, and its parameters' types."""
+    named = named_functions(header)
+    return [(name, result, [kind for _, kind in listed]) for name, result, listed in named]
+
+
+def named_functions(header: str) -> list[tuple[str, str, list[tuple[str, str]]]]:
+    """The same, with the name and the type of each parameter."""
     found = re.findall(r"^([\w ]+?[ *])gangway_(\w+)\((.*?)\);", header, re.MULTILINE | re.DOTALL)
     return [
-        (name, result.strip(), [_member(it)[1] for it in listed.split(",") if it != "void"])
+        (name, result.strip(), [_member(it) for it in listed.split(",") if it != "void"])
         for result, name, listed in found
     ]
+
+
+def enums(header: str) -> list[tuple[str, list[tuple[str, str]]]]:
+    """Each enum by its name without `Gangway`, with its constants."""
+    found = re.findall(r"^typedef enum \{(.*?)^\} Gangway(\w+);", header, re.MULTILINE | re.DOTALL)
+    return [(name, constants(body)) for body, name in found]
 
 
 def constants(header: str) -> list[tuple[str, str]]:

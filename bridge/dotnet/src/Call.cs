@@ -1,0 +1,117 @@
+namespace Gangway;
+
+/// <summary>One request as the app sees it. A method gets it in a parameter of this type. Any thread may use it.</summary>
+public sealed class Call
+{
+    private readonly Request _request;
+    private readonly object? _connection;
+
+    internal Call(Request request, Members data)
+    {
+        (_request, _connection) = (request, data["connection"]);
+        (Name, Id) = ((string)data["name"]!, (long?)Json.Plain(data["call"]));
+    }
+
+    /// <summary>The name of the tool or the prompt, or the URI or the template of the resource.</summary>
+    public string Name { get; }
+
+    /// <summary>The id that a tool's call has in events and in the history.</summary>
+    public long? Id { get; }
+
+    /// <summary>The connection that the request came on, with its grant.</summary>
+    public ConnectionInfo Connection => new((Members)Json.Plain(_connection)!);
+
+    /// <summary>What the client calls itself. Nothing verifies it.</summary>
+    public ClientInfo? Client => Connection.Client;
+
+    /// <summary>The context of the caller's grant, as <see cref="Json.Parse"/> gives it.</summary>
+    public object? Context => Connection.Grant.Context;
+
+    /// <summary>Is cancelled once nobody waits for the result, also while the tool keeps the app's thread.</summary>
+    public CancellationToken Cancelled => _request.Token();
+
+    /// <summary>Tells the client how far the call has come. A total of 0 is one that is not known.</summary>
+    public void Progress(double done, double total = 0, string? message = null) =>
+        Abi.progress(_request.Handle, _request.Id, done, total, message).IfOpen();
+
+    /// <summary>Writes to the client's log, if the client wants this level, such as <c>info</c> or <c>warning</c>.</summary>
+    public void Log(string level, object? data, string? logger = null) =>
+        Abi.log(_request.Handle, _request.Id, level, logger, Json.Write(data)).IfOpen();
+
+    /// <summary>Shows the client's user a form. <typeparamref name="T"/> is a string, a number, a bool, an enum, or a class of those.</summary>
+    /// <exception cref="GangwayException">The client cannot show forms, or gave no answer.</exception>
+    public async Task<Elicited<T>> ElicitAsync<T>(string message)
+    {
+        var schema = GangwayException.IfUnmappable("there is no form for that type", () => new Schemas(SchemaUse.Form).OfWhole(typeof(T), "value"));
+        var result = await AskAsync("elicitation/create", Wire.Given(("message", message), ("requestedSchema", schema)));
+        var action = Wire.Choice<ElicitAction>(result["action"]);
+        if (action != ElicitAction.Accept)
+        {
+            return new Elicited<T>(action, default);
+        }
+        var content = (Members)result["content"]!;
+        var value = Schemas.IsWrapped(typeof(T)) ? content["value"] : content;
+        return new Elicited<T>(action, GangwayException.IfUnmappable("the answer cannot be read", () => (T?)Values.Read(typeof(T), value)));
+    }
+
+    /// <summary>Asks the client's model, and returns the text of its answer.</summary>
+    /// <exception cref="GangwayException">The client does not lend its model, or gave no answer.</exception>
+    public async Task<string> SampleAsync(string prompt, int maxTokens = 1000, string? systemPrompt = null)
+    {
+        Members[] messages = [new() { ["role"] = "user", ["content"] = Content.Text(prompt).Block() }];
+        var result = await AskAsync("sampling/createMessage",
+            Wire.Given(("messages", messages), ("maxTokens", maxTokens), ("systemPrompt", systemPrompt)));
+        var blocks = result["content"] as List<object?> ?? [result["content"]];
+        return string.Concat(blocks.Cast<Members>().Where(it => it["type"] is "text").Select(it => it["text"]));
+    }
+
+    /// <summary>The URIs of the folders that the client works in.</summary>
+    /// <exception cref="GangwayException">The client has no roots, or gave no answer.</exception>
+    public async Task<IReadOnlyList<string>> ListRootsAsync() =>
+        Wire.List((await AskAsync("roots/list"))["roots"], it => (string)((Members)it!)["uri"]!);
+
+    /// <summary>Puts a question in MCP's own form, such as an elicitation by URL, and returns the client's result.</summary>
+    public async Task<IReadOnlyDictionary<string, object?>> AskAsync(string method, object? parameters = null) =>
+        await _request.Ask(method, parameters);
+}
+
+/// <summary>What the user did with a form.</summary>
+public enum ElicitAction
+{
+    /// <summary>The user filled it in.</summary>
+    Accept,
+
+    /// <summary>The user said no.</summary>
+    Decline,
+
+    /// <summary>The user closed it without a choice.</summary>
+    Cancel,
+}
+
+/// <summary>The user's answer to a form.</summary>
+public sealed class Elicited<T>
+{
+    internal Elicited(ElicitAction action, T? value) => (Action, Value) = (action, value);
+
+    /// <summary>What the user did.</summary>
+    public ElicitAction Action { get; }
+
+    /// <summary>Whether the user filled the form in.</summary>
+    public bool IsAccepted => Action == ElicitAction.Accept;
+
+    /// <summary>What the user filled in, or else the type's default.</summary>
+    public T? Value { get; }
+}
+
+/// <summary>How far a call has come, for a parameter of type <see cref="IProgress{T}"/>.</summary>
+public readonly struct ProgressReport(double done, double total = 0, string? message = null)
+{
+    /// <summary>How much is done. It rises with each report.</summary>
+    public double Done { get; } = done;
+
+    /// <summary>How much there is in all, or 0 if that is not known.</summary>
+    public double Total { get; } = total;
+
+    /// <summary>What the tool is doing.</summary>
+    public string? Message { get; } = message;
+}

@@ -1,0 +1,62 @@
+using System.Collections.Concurrent;
+
+namespace Gangway;
+
+/// <summary>
+/// The context of tools that <see cref="Bridge.Poll"/> runs. With it, the code after an await runs in a
+/// later poll, and so on the app's thread, and at a time at which a host such as Revit allows its API.
+/// </summary>
+internal sealed class Continuations(BridgeHandle handle, Listeners listeners) : SynchronizationContext
+{
+    private readonly ConcurrentQueue<Action> _due = new();
+    private volatile SynchronizationContext? _outer;
+    private volatile bool _hasEnded;
+
+    public int Count => _due.Count;
+
+    public bool TryTake(out Action next) => _due.TryDequeue(out next!);
+
+    /// <summary>Notes the polling thread's own context, which takes over at the end.</summary>
+    public void Follow(SynchronizationContext? outer) => _outer = outer is Continuations ? _outer : outer;
+
+    public override void Post(SendOrPostCallback callback, object? state)
+    {
+        _due.Enqueue(() => callback(state));
+        Abi.wake(handle).IfOpen();
+        if (_hasEnded)
+        {
+            End();
+        }
+    }
+
+    public override void Send(SendOrPostCallback callback, object? state)
+    {
+        if (Current == this)
+        {
+            callback(state);
+        }
+        else if (_outer is { } outer)
+        {
+            outer.Send(callback, state);
+        }
+        else
+        {
+            var work = new Task(() => callback(state));
+            Post(_ => work.RunSynchronously(TaskScheduler.Default), null);
+            work.GetAwaiter().GetResult();
+        }
+    }
+
+    public override SynchronizationContext CreateCopy() => this;
+
+    /// <summary>No poll follows, and the finally blocks of cancelled tools still have to run.</summary>
+    public void End()
+    {
+        _hasEnded = true;
+        while (TryTake(out var next))
+        {
+            void Run(object? _) => listeners.Guard("GANGWAY_TOOL_FAILED", "a tool failed after the bridge was disposed", next);
+            listeners.Guard("GANGWAY_CONTEXT_FAILED", "a tool cannot go on", () => (_outer ?? new()).Post(Run, null));
+        }
+    }
+}

@@ -1,0 +1,185 @@
+using System.Collections;
+using System.Globalization;
+using System.Text;
+using System.Xml;
+
+namespace Gangway;
+
+/// <summary>Writes the app's values as JSON, in the same way in every culture.</summary>
+internal sealed class JsonWriter
+{
+    /// <summary>A value that is nested deeper has a cycle, or a property that makes a new object each time.</summary>
+    private const int MaxDepth = 100;
+
+    /// <summary>These two bound the memory that an endless sequence takes.</summary>
+    private const int MaxLength = 64 * 1024 * 1024, MaxItems = MaxLength / 4;
+
+    private static readonly CultureInfo Invariant = CultureInfo.InvariantCulture;
+
+    private readonly StringBuilder _text = new();
+    private readonly List<Content>? _attached;
+
+    /// <summary>The key of each object, and null for each list, that the value being written is in.</summary>
+    private readonly List<string?> _path = [];
+
+    private JsonWriter(List<Content>? attached) => _attached = attached;
+
+    /// <summary>With <paramref name="attached"/>, each <see cref="Content"/> in the value goes there, and leaves a note.</summary>
+    public static string Write(object? value, List<Content>? attached = null)
+    {
+        var writer = new JsonWriter(attached);
+        writer.Value(value);
+        return writer._text.ToString();
+    }
+
+    public static List<object?> Listed(IEnumerable<object?> items) =>
+        items.Take(MaxItems + 1).ToList() is { Count: <= MaxItems } list
+            ? list : throw new UnmappableException($"it has more than {MaxItems} items; return fewer");
+
+    /// <summary>The text of a value whose form in JSON is a string, or of a dictionary's key.</summary>
+    private static string TextOf(object value) => value switch
+    {
+        byte[] bytes => Convert.ToBase64String(bytes),
+        DateTime time => XmlConvert.ToString(time, XmlDateTimeSerializationMode.RoundtripKind),
+        DateTimeOffset time => XmlConvert.ToString(time),
+        TimeSpan time => XmlConvert.ToString(time),
+        Uri uri => uri.OriginalString,
+#if NET
+        DateOnly or TimeOnly => ((IFormattable)value).ToString("O", Invariant),
+#endif
+        _ => Convert.ToString(value, Invariant) ?? "",
+    };
+
+    private void Value(object? value)
+    {
+        switch (value)
+        {
+            case null or DBNull:
+                _text.Append("null");
+                return;
+            case string text:
+                String(text);
+                return;
+            case Json.Number number:
+                _text.Append(number.Text);
+                return;
+            case Content content when _attached is not null:
+                _attached.Add(content);
+                String($"(attachment {_attached.Count} below)");
+                return;
+        }
+        var shape = Shape.Of(value.GetType());
+        switch (shape.Form)
+        {
+            case Form.Boolean:
+                _text.Append((bool)value ? "true" : "false");
+                break;
+            case Form.Integer or Form.Number:
+                _text.Append(Digits(value));
+                break;
+            case Form.Text or Form.Choice:
+                String(TextOf(value));
+                break;
+            case Form.Map:
+                Nested('{', '}', Entries((IEnumerable)value));
+                break;
+            case Form.List:
+                Nested('[', ']', ((IEnumerable)value).Cast<object?>().Select(it => ((string?)null, it)));
+                break;
+            case Form.Record or Form.Any:
+                Nested('{', '}', shape.Record.Readable.Select(it => ((string?)it.Name, it.Get(value))));
+                break;
+            default:
+                throw Fault(shape.Type.GetMethod("GetAwaiter") is null
+                    ? $"is a {shape.Type.Name}, which has no form in JSON" : "is a task that was not awaited");
+        }
+    }
+
+    private static IEnumerable<(string?, object?)> Entries(IEnumerable map)
+    {
+        if (map is IDictionary plain)
+        {
+            foreach (DictionaryEntry entry in plain)
+            {
+                yield return (TextOf(entry.Key), entry.Value);
+            }
+            yield break;
+        }
+        foreach (var pair in map)
+        {
+            var type = pair.GetType();
+            yield return (TextOf(type.GetProperty("Key")!.GetValue(pair)!), type.GetProperty("Value")!.GetValue(pair));
+        }
+    }
+
+    private string Digits(object value)
+    {
+        if (value is not (double or float))
+        {
+            return TextOf(value);
+        }
+        var number = Convert.ToDouble(value, Invariant);
+        if (double.IsNaN(number) || double.IsInfinity(number))
+        {
+            throw Fault($"is {number.ToString(Invariant)}, which JSON does not have");
+        }
+        // On .NET Framework, "R" loses the last bit of some doubles.
+        var text = ((IFormattable)value).ToString("R", Invariant);
+        return value is float || double.Parse(text, Invariant) == number ? text : number.ToString("G17", Invariant);
+    }
+
+    private void Nested(char open, char close, IEnumerable<(string? Key, object? Value)> members)
+    {
+        if (_path.Count >= MaxDepth)
+        {
+            throw Fault($"has a cycle, or is nested more than {MaxDepth} deep");
+        }
+        var start = _text.Append(open).Length;
+        _path.Add(null);
+        foreach (var (key, value) in members)
+        {
+            _text.Append(_text.Length > start ? "," : "");
+            if ((_path[_path.Count - 1] = key) is not null)
+            {
+                String(key!);
+                _text.Append(':');
+            }
+            Value(value);
+            if (_text.Length > MaxLength)
+            {
+                throw new UnmappableException($"it has more than {MaxLength} characters; return less");
+            }
+        }
+        _path.RemoveAt(_path.Count - 1);
+        _text.Append(close);
+    }
+
+    private void String(string text)
+    {
+        var start = 0;
+        _text.Append('"');
+        for (var at = 0; at < text.Length; at++)
+        {
+            if (text[at] is < ' ' or '"' or '\\')
+            {
+                _text.Append(text, start, at - start).Append('\\').Append(text[at] switch
+                {
+                    '"' => "\"",
+                    '\\' => "\\",
+                    '\n' => "n",
+                    '\r' => "r",
+                    '\t' => "t",
+                    var other => "u" + ((int)other).ToString("x4", Invariant),
+                });
+                start = at + 1;
+            }
+        }
+        _text.Append(text, start, text.Length - start).Append('"');
+    }
+
+    private UnmappableException Fault(string what)
+    {
+        var keys = _path.OfType<string>().Take(4).ToList();
+        return new UnmappableException(keys.Count == 0 ? $"a value {what}" : $"the value at {string.Join(".", keys)} {what}");
+    }
+}

@@ -1,0 +1,151 @@
+namespace Gangway;
+
+/// <summary>What a schema describes: arguments, a result, or one of MCP's forms, which have no null.</summary>
+internal enum SchemaUse { Input, Output, Form }
+
+/// <summary>Makes one JSON schema from types. A class is written out where it is used, unless it contains itself.</summary>
+internal sealed class Schemas(SchemaUse use)
+{
+    /// <summary>A generic class can contain ever larger forms of itself.</summary>
+    private const int MaxDepth = 32;
+
+    private readonly HashSet<Type> _open = [];
+    private readonly Dictionary<Type, string> _recursive = [];
+    private readonly Members _definitions = [];
+
+    /// <summary>Whether a whole value of this type has to go into an object's member.</summary>
+    public static bool IsWrapped(Type type) => Shape.Of(type).Form is not (Form.Record or Form.Map);
+
+    public Members OfParameters(List<Slot> parameters) => WithDefinitions(Object(parameters, "parameter"));
+
+    /// <summary>The schema of an object that is a value of this type, or has that value as its one <paramref name="member"/>.</summary>
+    public Members OfWhole(Type type, string member)
+    {
+        var schema = Of(type);
+        if (IsWrapped(type))
+        {
+            var value = Nullable.GetUnderlyingType(type) is null ? schema : OrNull(schema);
+            schema = new() { ["properties"] = new Members { [member] = value }, ["required"] = new[] { member } };
+        }
+        schema["type"] = "object";
+        return WithDefinitions(schema);
+    }
+
+    private static Members Typed(string type, params (string, object?)[] keywords) => Wire.Given([("type", type), .. keywords]);
+
+    private Members WithDefinitions(Members schema)
+    {
+        if (_definitions.Count > 0)
+        {
+            schema["$defs"] = _definitions;
+        }
+        return schema;
+    }
+
+    private Members OrNull(Members schema) =>
+        use == SchemaUse.Form || schema.Count == 0 ? schema : new() { ["anyOf"] = new[] { schema, Typed("null") } };
+
+    private Members Of(Type type)
+    {
+        var shape = Shape.Of(type);
+        var isMade = use != SchemaUse.Output;
+        return shape.Form switch
+        {
+            Form.Any => [],
+            Form.Boolean => Typed("boolean"),
+            Form.Integer => Typed("integer"),
+            Form.Number => Typed("number"),
+            Form.Text => Typed("string", ("format", shape.Format), ("contentEncoding", type == typeof(byte[]) ? "base64" : null)),
+            Form.Choice when !shape.Type.IsDefined(typeof(FlagsAttribute), false) => Typed("string", ("enum", Enum.GetNames(shape.Type))),
+            Form.Choice => isMade ? throw Unmappable(type, "an array of an enum that has no [Flags]") : Typed("string"),
+            Form.List or Form.Map when isMade && shape.Collection is null => throw Unmappable(type, "an array, a List, a HashSet or a Dictionary"),
+            Form.List => Typed("array", ("items", OfItem(shape.Item))),
+            Form.Map when Shape.Of(shape.Key).Form is Form.Text or Form.Integer or Form.Choice =>
+                Typed("object", ("additionalProperties", OfItem(shape.Item))),
+            Form.Record when isMade && !shape.Record.CanBeMade => throw Unmappable(type, "a class with one public constructor, or with one that takes nothing"),
+            Form.Record when _open.Count < MaxDepth => OfRecord(shape),
+            _ => throw Unmappable(type, "a number, a string, an enum, a list, a dictionary or a plain class"),
+        };
+    }
+
+    private Members OfItem(Type type) =>
+        Nullable.GetUnderlyingType(type) is not null || use == SchemaUse.Output && !type.IsValueType ? OrNull(Of(type)) : Of(type);
+
+    private Members OfRecord(Shape shape)
+    {
+        if (_open.Add(shape.Type))
+        {
+            var schema = Object(use == SchemaUse.Output ? shape.Record.Readable : [.. shape.Record.Parameters, .. shape.Record.Settable], "member");
+            _open.Remove(shape.Type);
+            if (!_recursive.TryGetValue(shape.Type, out var name))
+            {
+                return schema;
+            }
+            _definitions[name] = schema;
+        }
+        else if (!_recursive.ContainsKey(shape.Type))
+        {
+            var name = shape.Type.Name.Split('`')[0];
+            _recursive[shape.Type] = _recursive.ContainsValue(name) ? $"{name}{_recursive.Count}" : name;
+        }
+        return new() { ["$ref"] = $"#/$defs/{Uri.EscapeDataString(_recursive[shape.Type])}" };
+    }
+
+    private Members Object(List<Slot> slots, string noun)
+    {
+        var properties = new Members();
+        foreach (var slot in slots)
+        {
+            try
+            {
+                properties[slot.Name] = Of(slot);
+            }
+            catch (UnmappableException cause)
+            {
+                throw new UnmappableException($"in the {noun} {slot.Name}, {cause.Message}");
+            }
+        }
+        var required = slots.Where(it => it.IsRequired || use == SchemaUse.Output).Select(it => it.Name).ToList();
+        // An argument that the method does not have may be a misspelling, so it is refused.
+        return Typed("object", ("properties", properties), ("required", required.Count > 0 ? required : null),
+            ("additionalProperties", use == SchemaUse.Input ? false : null));
+    }
+
+    private Members Of(Slot slot)
+    {
+        var schema = Of(slot.Type);
+        foreach (var keyword in slot.Attributes.SelectMany(Keywords))
+        {
+            schema[keyword.Key] = keyword.Value;
+        }
+        schema = (use == SchemaUse.Output ? slot.MayHoldNull : slot.IsNullable) ? OrNull(schema) : schema;
+        var shown = slot.Default is double or float && Convert.ToDouble(slot.Default) * 0 != 0 ? null : slot.Default;
+        foreach (var note in Wire.Given(("description", slot.Description), ("default", shown)))
+        {
+            schema[note.Key] = note.Value;
+        }
+        return schema;
+    }
+
+    /// <summary>A check that the app has declared must not be dropped in silence.</summary>
+    private static Members Keywords(Attribute attribute)
+    {
+        var type = attribute.GetType();
+        if (attribute is SchemaAttribute given)
+        {
+            try
+            {
+                return Json.Parse(given.Json) as Members ?? throw new FormatException("It is another value.");
+            }
+            catch (FormatException cause)
+            {
+                throw new UnmappableException($"[Schema] needs a JSON object. {cause.Message}");
+            }
+        }
+        return type.Name != "RequiredAttribute" && Record.Lineage(type).Any(it => it.Name == "ValidationAttribute")
+            ? throw new UnmappableException($"{type.Name} would not be checked; write it as JSON, as in [Schema(\"{{\\\"minimum\\\": 1}}\")]")
+            : [];
+    }
+
+    private static UnmappableException Unmappable(Type type, string wanted) => new($"the type {type.Name} has no schema; use {wanted}");
+}

@@ -1,0 +1,126 @@
+using System.Collections;
+using System.Globalization;
+using System.Xml;
+
+namespace Gangway;
+
+/// <summary>Makes the app's values from JSON that the library has checked against their schema.</summary>
+internal static class Values
+{
+    private static readonly CultureInfo Invariant = CultureInfo.InvariantCulture;
+
+    /// <summary>The value of one member, or its default. Reflection takes null for a struct's default.</summary>
+    public static object? Read(Slot slot, Members members)
+    {
+        try
+        {
+            return members.TryGetValue(slot.Name, out var json) ? Read(slot.Type, json) : slot.Default;
+        }
+        catch (UnmappableException cause)
+        {
+            throw new UnmappableException($"in \"{slot.Name}\", {cause.Message}");
+        }
+    }
+
+    public static object? Read(Type type, object? json)
+    {
+        var shape = Shape.Of(type);
+        return json is null ? null : shape.Form switch
+        {
+            Form.Any => Json.Plain(json),
+            Form.List => List(shape, (List<object?>)json),
+            Form.Map => Map(shape, (Members)json),
+            Form.Record => Object(shape, (Members)json),
+            Form.Boolean => json,
+            _ => Scalar(shape, json as string ?? JsonWriter.Write(json)),
+        };
+    }
+
+    private static object Scalar(Shape shape, string text)
+    {
+        try
+        {
+            return shape.Form switch
+            {
+                Form.Text => Text(shape.Type, text),
+                Form.Choice => Enum.IsDefined(shape.Type, text) ? Enum.Parse(shape.Type, text) : throw new FormatException(),
+                _ => Number(shape, text),
+            };
+        }
+        catch (Exception cause) when (cause is FormatException or OverflowException or ArgumentException)
+        {
+            var wanted = shape.Form switch
+            {
+                Form.Text => $"a valid {shape.Format ?? (shape.Type == typeof(char) ? "single character" : "text in base64")}",
+                Form.Choice => $"one of {string.Join(", ", Enum.GetNames(shape.Type))}",
+                _ => $"{(shape.Form == Form.Integer ? "an integer" : "a number")} from {Limit(shape, "MinValue")} to {Limit(shape, "MaxValue")}",
+            };
+            throw new UnmappableException($"{text.Substring(0, Math.Min(text.Length, 100))} is not {wanted}");
+        }
+    }
+
+    private static string Limit(Shape shape, string name) => JsonWriter.Write(shape.Type.GetField(name)!.GetValue(null));
+
+    private static object Number(Shape shape, string text)
+    {
+        if (shape.Type == typeof(double) || shape.Type == typeof(float))
+        {
+            var real = Convert.ChangeType(double.Parse(text, NumberStyles.Float, Invariant), shape.Type, Invariant);
+            return double.IsInfinity(Convert.ToDouble(real, Invariant)) ? throw new OverflowException() : real;
+        }
+        // To a schema, 5.0 and 1e3 are integers too.
+        var exact = decimal.Parse(text, NumberStyles.Float, Invariant);
+        return shape.Form == Form.Integer && exact % 1 != 0 ? throw new FormatException() : Convert.ChangeType(exact, shape.Type, Invariant);
+    }
+
+    private static object Text(Type type, string text) => type.Name switch
+    {
+        nameof(String) => text,
+        nameof(Char) => char.Parse(text),
+        nameof(Uri) => new Uri(text, UriKind.RelativeOrAbsolute),
+        nameof(Guid) => Guid.Parse(text),
+        nameof(DateTime) => XmlConvert.ToDateTime(text, XmlDateTimeSerializationMode.RoundtripKind),
+        nameof(DateTimeOffset) => XmlConvert.ToDateTimeOffset(text),
+        nameof(TimeSpan) => XmlConvert.ToTimeSpan(text),
+#if NET
+        nameof(DateOnly) => DateOnly.ParseExact(text, "O", Invariant),
+        nameof(TimeOnly) => TimeOnly.Parse(text, Invariant),
+#endif
+        _ => Convert.FromBase64String(text),
+    };
+
+    private static object List(Shape shape, List<object?> items)
+    {
+        var array = Array.CreateInstance(shape.Item, items.Count);
+        for (var index = 0; index < items.Count; index++)
+        {
+            array.SetValue(Read(shape.Item, items[index]), index);
+        }
+        // An array would pass for an IList, and then refuse to grow.
+        var type = shape.Collection!;
+        return shape.Type.IsArray ? array : Activator.CreateInstance(type.IsArray ? typeof(List<>).MakeGenericType(shape.Item) : type, [array])!;
+    }
+
+    private static object Map(Shape shape, Members members)
+    {
+        var map = (IDictionary)Activator.CreateInstance(shape.Collection!)!;
+        foreach (var member in members)
+        {
+            var key = Scalar(Shape.Of(shape.Key), member.Key);
+            map[key] = map.Contains(key) ? throw new UnmappableException($"the key {member.Key} is there twice") : Read(shape.Item, member.Value);
+        }
+        return map;
+    }
+
+    private static object Object(Shape shape, Members members)
+    {
+        var record = shape.Record;
+        var arguments = record.Parameters.Select(it => Read(it, members)).ToArray();
+        var made = Record.Unwrapped(() => record.Constructor?.Invoke(arguments) ?? Activator.CreateInstance(shape.Type))!;
+        foreach (var slot in record.Settable.Where(it => members.ContainsKey(it.Name)))
+        {
+            slot.Set(made, Read(slot, members));
+        }
+        return made;
+    }
+}

@@ -1,0 +1,117 @@
+using System.Text;
+
+namespace Gangway;
+
+/// <summary>A picture, a sound, a file or a text in a result. A tool returns one alone, or in a list with strings.</summary>
+public sealed class Content
+{
+    private readonly string _type;
+    private readonly string? _uri;
+
+    private Content(string type, byte[] data, string mimeType, string? uri = null) =>
+        (_type, Data, MimeType, _uri) = (type, data, mimeType, uri);
+
+    internal byte[] Data { get; }
+
+    internal string MimeType { get; }
+
+    /// <summary>A block of text.</summary>
+    public static Content Text(string text) => new("text", Encoding.UTF8.GetBytes(text), "text/plain");
+
+    /// <summary>A picture, as the bytes of its file.</summary>
+    public static Content Image(byte[] data, string mimeType = "image/png") => new("image", data, mimeType);
+
+    /// <summary>A sound, as the bytes of its file.</summary>
+    public static Content Audio(byte[] data, string mimeType = "audio/wav") => new("audio", data, mimeType);
+
+    /// <summary>Any other file, which the client gets as an embedded resource with this URI.</summary>
+    public static Content File(byte[] data, string mimeType, string uri) => new("resource", data, mimeType, uri);
+
+    internal Members Block() => _type switch
+    {
+        "text" => Wire.Given(("type", _type), ("text", Encoding.UTF8.GetString(Data))),
+        "resource" => Wire.Given(("type", _type), ("resource", Wire.Given(("uri", _uri), ("mimeType", MimeType), ("blob", Data)))),
+        _ => Wire.Given(("type", _type), ("data", Data), ("mimeType", MimeType)),
+    };
+}
+
+/// <summary>A tool's whole result, for one that needs more than a plain return value gives.</summary>
+public sealed class ToolResult
+{
+    /// <summary>What the model reads. The default is the text of the structured content.</summary>
+    public IEnumerable<Content>? Content { get; set; }
+
+    /// <summary>A value for programs.</summary>
+    public object? StructuredContent { get; set; }
+
+    /// <summary>MCP's <c>_meta</c>, which the model does not read.</summary>
+    public object? Meta { get; set; }
+
+    /// <summary>Whether the call failed. Unlike an exception, this does not reach <see cref="Bridge.AroundWrites"/>.</summary>
+    public bool IsError { get; set; }
+}
+
+/// <summary>What a method has returned, in the form that the library takes.</summary>
+internal readonly struct Reply(ReplyKind kind, byte[] data, string? mimeType = null)
+{
+    public ReplyKind Kind => kind;
+
+    public byte[] Data => data;
+
+    public string? MimeType => mimeType;
+
+    public static Reply Error(string message) => Of(ReplyKind.Error, message);
+
+    public static Reply Of(DeclaredList list, object? result) => (list, result) switch
+    {
+        (_, string text) => Of(ReplyKind.Text, text),
+        (DeclaredList.Tools, ToolResult whole) => Whole(whole),
+        (DeclaredList.Tools, byte[]) =>
+            throw new UnmappableException("it is bytes; return Content.Image or Content.File, which have a MIME type"),
+        (DeclaredList.Tools or DeclaredList.Prompts, _) => WithContent(list, result),
+        (_, byte[] bytes) => new(ReplyKind.Bytes, bytes),
+        (_, Content content) => new(ReplyKind.Bytes, content.Data, content.MimeType),
+        _ => Of(ReplyKind.Json, JsonWriter.Write(result)),
+    };
+
+    private static Reply Of(ReplyKind kind, string text) => new(kind, Encoding.UTF8.GetBytes(text));
+
+    private static Reply Whole(ToolResult result)
+    {
+        // For a success, the library writes the text of the structured content.
+        var content = result.Content?.Select(it => it.Block()) ?? (result.IsError ? Blocks(result.StructuredContent) : null);
+        return Of(ReplyKind.Result, JsonWriter.Write(Wire.Given(("content", content ?? (result.StructuredContent is null ? [] : null)),
+            ("structuredContent", result.StructuredContent), ("_meta", result.Meta), ("isError", result.IsError))));
+    }
+
+    private static Reply WithContent(DeclaredList list, object? result)
+    {
+        // A lazy sequence must run only once.
+        result = result is IEnumerable<object?> items && Shape.Of(result.GetType()).Form == Form.List ? JsonWriter.Listed(items) : result;
+        if (list == DeclaredList.Prompts)
+        {
+            return Of(ReplyKind.Json, JsonWriter.Write(Blocks(result).Select(it => Wire.Given(("role", "user"), ("content", it)))));
+        }
+        var attached = new List<Content>();
+        var json = JsonWriter.Write(result, attached);
+        return attached.Count == 0 ? Of(ReplyKind.Json, json) : Of(ReplyKind.Result, JsonWriter.Write(
+            result is Content or List<object?> ? Blocks(result) : Blocks(json, attached)));
+    }
+
+    private static IEnumerable<Members> Blocks(object? value)
+    {
+        var attached = new List<Content>();
+        return value switch
+        {
+            null => [],
+            string text => Blocks(text, attached),
+            Content content => [content.Block()],
+            List<object?> items => items.SelectMany(Blocks),
+            _ => Blocks(JsonWriter.Write(value, attached), attached),
+        };
+    }
+
+    /// <summary>Content that lies within JSON follows that JSON.</summary>
+    private static IEnumerable<Members> Blocks(string text, List<Content> attached) =>
+        attached.Prepend(Content.Text(text)).Select(it => it.Block());
+}

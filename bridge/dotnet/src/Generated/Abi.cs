@@ -125,6 +125,24 @@ internal static class Abi
     }
 
     [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
+    private delegate Code SuspendFunction(BridgeHandle @bridge, byte[]? @options);
+    private static SuspendFunction? _suspend;
+    public static Code @suspend(BridgeHandle @bridge, string? @options)
+    {
+        try { return (_suspend ??= Library.Find<SuspendFunction>("gangway_suspend"))(@bridge, Native.Terminated(@options)); }
+        catch (ObjectDisposedException) { return Code.Closed; }
+    }
+
+    [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
+    private delegate Code ResumeFunction(BridgeHandle @bridge, [MarshalAs(UnmanagedType.U1)] out bool @resumed);
+    private static ResumeFunction? _resume;
+    public static Code @resume(BridgeHandle @bridge, out bool @resumed)
+    {
+        try { return (_resume ??= Library.Find<ResumeFunction>("gangway_resume"))(@bridge, out @resumed); }
+        catch (ObjectDisposedException) { @resumed = default; return Code.Closed; }
+    }
+
+    [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
     private delegate void FreeFunction(IntPtr @bridge);
     private static FreeFunction? _free;
     public static void @free(IntPtr @bridge) =>

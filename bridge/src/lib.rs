@@ -1,6 +1,12 @@
-//! The app's end of Gangway.
+//! The part of Gangway that an app embeds, so that MCP clients can reach the app.
 //!
-//! A [`Bridge`] listens on a loopback port, publishes a discovery record, and hands the app one
+//! An MCP client starts the small program `gangway`, which these pages call the *child*. The child
+//! relays the client's messages to the app's [`Bridge`]. An *external* child is one that a client
+//! starts from its own config, and that finds the app through a file, the *discovery record*. A
+//! *managed* child is one that the app sets up for its own agent, with [`Bridge::grant`]. Each
+//! child connects under a [`Grant`], which says what its client may do.
+//!
+//! A [`Bridge`] listens on a loopback port, publishes the discovery record, and hands the app one
 //! [`Connection`] for each MCP client. A connection is a plain byte stream of newline-delimited
 //! JSON-RPC, so any MCP SDK can serve it.
 //!

@@ -10,7 +10,8 @@
 pub fn return_large_blocks() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     for threshold in [libc::M_MMAP_THRESHOLD, libc::M_TRIM_THRESHOLD] {
-        // This is above the framer's largest read, so a busy stream of small messages maps nothing.
+        // This is above the framer's largest read, so a busy stream of small messages causes no
+        // `mmap` calls.
         const LARGE: libc::c_int = 384 * 1024;
         // SAFETY: `mallopt` takes two numbers, and sets them under the allocator's lock.
         unsafe { libc::mallopt(threshold, LARGE) };

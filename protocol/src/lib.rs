@@ -1,8 +1,8 @@
 //! What both ends of a Gangway link agree on.
 //!
 //! Apps use `gangway-bridge` and clients start `gangway`. This crate is the part that those two
-//! share, and is internal to Gangway: any release may change it. `docs/protocol.md` in the repository
-//! describes the same formats for other languages.
+//! share, and is internal to Gangway: any release may change it. `docs/protocol.md` in the
+//! repository describes the same formats for other languages.
 
 pub mod allocator;
 pub mod discovery;

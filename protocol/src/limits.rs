@@ -8,8 +8,9 @@ use std::time::Duration;
 /// leaves room for the start of the next message in the same read.
 pub const DEFAULT_MAX_MESSAGE: usize = 10 * 1024 * 1024 - 128 * 1024;
 
-/// The default size limit of one message from the app, as far as the child. The child fits a larger
-/// result of a call into its own limit, and fails anything else that is over that.
+/// The default size limit of one message on its way from the app to the child. If a call's result
+/// is over the child's own limit, the child fits the result to that limit. Any other message over
+/// that limit fails.
 pub const DEFAULT_MAX_REPLY: usize = 64 * 1024 * 1024;
 
 /// The lowest limit that can be configured.
@@ -33,10 +34,10 @@ pub const HIGH_WATER: usize = 256 * 1024;
 /// How much a peer may send before the handshake completes.
 pub const HANDSHAKE_BYTES: usize = 4096;
 
-/// How long a peer may take over the handshake.
+/// How long to wait for a peer during the handshake. A bridge gives this time to each line.
 pub const HANDSHAKE_DEADLINE: Duration = Duration::from_secs(2);
 
-/// The most seconds that a flag takes.
+/// The largest number of seconds that a command-line flag accepts.
 pub const MAX_SECONDS: f64 = 1e9;
 
 /// Reads the value of a flag that takes seconds.

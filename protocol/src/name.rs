@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 
 /// An app or instance name, safe to use as a file name.
 ///
-/// It is 1 to 64 of `a-z 0-9 . _ -` and starts with a letter or digit. Parsing folds it to lower
-/// case, so that it means the same on file systems that ignore case. On Windows it is also no
-/// device's name, such as `con` or `aux.app`, and does not end in a dot.
+/// A name has 1 to 64 characters out of `a-z 0-9 . _ -`, and starts with a letter or digit. Parsing
+/// folds it to lower case, so that it means the same on file systems that ignore case. On Windows
+/// it also must not be a device's name, such as `con` or `aux.app`, or end in a dot.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Name(String);
 
-/// The text is not a valid [`Name`].
+/// The error for a text that is not a valid app or instance name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} is not a valid name: {1}")]
 pub struct NameError(String, &'static str);
@@ -49,7 +49,8 @@ impl FromStr for Name {
     }
 }
 
-/// Windows takes `con.json` for the console, and `notes.` for `notes`.
+/// Whether Windows can store a file under this name. It takes `con.json` for the console, and
+/// `notes.` for `notes`.
 fn suits_windows(name: &str) -> bool {
     let stem = name.split('.').next().unwrap_or(name);
     let port = stem.strip_prefix("com").or(stem.strip_prefix("lpt"));

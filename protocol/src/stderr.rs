@@ -9,7 +9,7 @@ use crate::locked;
 /// How much may wait for the reader. Lines beyond it are counted and dropped.
 const LIMIT: usize = 1024 * 1024;
 
-/// How long the last lines get when the program ends.
+/// How long to wait for the last lines to be written when the program ends.
 const FLUSH_LIMIT: Duration = Duration::from_millis(500);
 
 static QUEUE: Mutex<Queue> = Mutex::new(Queue { bytes: Vec::new(), dropped: 0, busy: false });
@@ -25,7 +25,7 @@ struct Queue {
     busy: bool,
 }
 
-/// Takes one whole line in each write, and never blocks.
+/// A writer to stderr that never blocks. Each write has to be one whole line.
 pub struct Log;
 
 /// Gives the last lines a moment to get out.

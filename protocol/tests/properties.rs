@@ -66,7 +66,7 @@ fn frames(input: &[u8], max_message: usize, chunk: usize) -> Vec<Frame> {
     let (mut framer, mut frames) = (Framer::new(max_message), Vec::new());
     for piece in input.chunks(chunk) {
         framer.buffer().extend_from_slice(piece);
-        // A line that is kept would leave the next long one on the heap.
+        // Copy each line, so that no frame keeps a part of the framer's buffer alive.
         frames.extend(std::iter::from_fn(|| framer.next_frame()).map(|frame| match frame {
             Frame::Line(line) => Frame::Line(line.to_vec().into()),
             other => other,

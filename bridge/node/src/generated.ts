@@ -36,8 +36,7 @@ export interface AllSetupOptions {
 }
 
 /**
- * An approver's answer: run this call, run this tool from now on for this client, or refuse this
- * call.
+ * An approver's answer: run this call, always let this client run this tool, or refuse this call.
  */
 export type Approval = "once" | "always" | "deny";
 
@@ -142,8 +141,9 @@ export interface ManagedGrantOptions<Context = unknown> {
 }
 
 /**
- * What a grant lets its holder do with tools. A tool counts as read-only if the app's own list
- * gives it `readOnlyHint: true`; any other tool, known or not, counts as a write.
+ * The permission mode of a grant, which says what its holder may do with tools. A tool counts as
+ * read-only if the app lists it with `readOnlyHint: true`. Any other tool counts as a write, and
+ * so does a tool that the app does not list.
  */
 export type Permission = "observe" | "confirm" | "auto";
 
@@ -155,7 +155,7 @@ export interface ApprovalInfo {
   client: string;
 }
 
-/** A call that waits for the app's decision. */
+/** A call that waits for the app's approval. */
 export interface Prompt<Context = unknown> {
   /** The call's id, as in its events. */
   call: number;
@@ -163,7 +163,7 @@ export interface Prompt<Context = unknown> {
   since: number;
   /** The id of the connection that the call came on. */
   connection: number;
-  /** What the client calls itself. Nothing verifies it. */
+  /** The name and version that the client gives for itself. Nothing verifies them. */
   client: ClientInfo | null;
   /** The grant that the client holds. */
   grant: GrantInfo<Context>;
@@ -174,53 +174,54 @@ export interface Prompt<Context = unknown> {
   /** The tool's annotations as the app lists them, such as `destructiveHint`. */
   annotations: Record<string, unknown>;
   /**
-   * The call's arguments, or an empty object if it has none. No schema has checked them yet. A call
-   * whose arguments have more than 100,000 JSON values is refused without a prompt.
+   * The call's arguments, or an empty object if it has none. They have not been checked against the
+   * tool's schema yet. A call whose arguments have more than 100,000 JSON values is refused without
+   * a prompt.
    */
   arguments: unknown;
 }
 
 /** A finished tool call. */
 export interface Call {
-  /** Unique within the bridge. */
+  /** The call's id, which is unique within the bridge. */
   call: number;
-  /** When it arrived. It is in milliseconds since 1970. */
+  /** When the call arrived. It is in milliseconds since 1970. */
   since: number;
-  /** The id of its connection, or 0 if its client was turned away before it had one. */
+  /** The id of the call's connection, or 0 if the client was turned away before it had one. */
   connection: number;
-  /** The id of its grant. */
+  /** The id of the grant under which the call was made. */
   grant: number;
-  /** What the client calls itself. */
+  /** The name and version that the client gives for itself. */
   client: ClientInfo | null;
   /** The tool's name. */
   tool: string;
-  /** What the gate decided. */
+  /** Whether the bridge let the call run, and on what grounds. */
   decision: Decision;
-  /** How it ended. */
+  /** How the call ended. */
   outcome: Outcome;
-  /** From its arrival to its end, with any wait for approval. */
+  /** The time from the call's arrival to its end, including any wait for approval. */
   durationMs: number;
 }
 
 /** A tool call that has not ended. */
 export interface OpenCall {
-  /** Unique within the bridge. */
+  /** The call's id, which is unique within the bridge. */
   call: number;
-  /** When it arrived. It is in milliseconds since 1970. */
+  /** When the call arrived. It is in milliseconds since 1970. */
   since: number;
-  /** The id of its connection. */
+  /** The id of the call's connection. */
   connection: number;
-  /** The id of its grant. */
+  /** The id of the grant under which the call was made. */
   grant: number;
-  /** What the client calls itself. */
+  /** The name and version that the client gives for itself. */
   client: ClientInfo | null;
   /** The tool's name. */
   tool: string;
-  /** How far it has come. */
+  /** Whether the call is waiting or running. */
   state: CallState;
 }
 
-/** Where a call is. */
+/** Whether a call is waiting or running. */
 export type CallState = "waiting" | "running";
 
 /** What happened to one client's config. `state` is the state before. */
@@ -252,7 +253,8 @@ export interface ClientChange {
 }
 
 /**
- * What an MCP client says of itself. Nothing verifies it, so it tells only honest clients apart.
+ * The name and version that an MCP client gives for itself. Nothing verifies them, so they tell
+ * only honest clients apart.
  */
 export interface ClientInfo {
   /** The client's name. */
@@ -284,19 +286,19 @@ export interface ClientState {
   warning?: string;
 }
 
-/** A connection at one moment. */
+/** A snapshot of a connection. */
 export interface ConnectionInfo<Context = unknown> {
-  /** Unique within the bridge. */
+  /** The connection's id, which is unique within the bridge. */
   id: number;
-  /** The grant that it was made under. */
+  /** The grant under which the client connected. */
   grant: GrantInfo<Context>;
   /** The client, once it has given its name. */
   client: ClientInfo | null;
-  /** When it was made. It is in milliseconds since 1970. */
+  /** When the client connected. It is in milliseconds since 1970. */
   since: number;
 }
 
-/** What the gate decided about a call. */
+/** Whether the bridge let a call run, and on what grounds. */
 export type Decision = "allowed" | "approved" | "refused" | "denied" | "timed_out" | "withdrawn";
 
 /** Something that happened on the bridge. No event holds a token or a call's arguments. */
@@ -307,15 +309,16 @@ export interface Events<Context = unknown> {
   identified: { event: "identified"; connection: ConnectionInfo<Context> };
   /** A connection ended. */
   disconnected: { event: "disconnected"; connection: ConnectionInfo<Context>; reason: string };
-  /** A tool call ran, or was kept from running. */
+  /** A tool call has ended, whether it ran or was kept from running. */
   call_finished: { event: "call_finished" } & Call;
   /** External access went on or off. */
   external_access: { event: "external_access"; on: boolean; lapsed: boolean };
   /**
-   * The app fell more than 1,024 events behind, and the oldest were dropped. Read the status again.
+   * The app fell more than 1,024 events behind, and the oldest events were dropped. Read the status
+   * again to catch up.
    */
   lagged: { event: "lagged"; missed: number };
-  /** The rights file or the history cannot be used. Calls go on. */
+  /** The rights file or the history file cannot be used. The bridge keeps serving calls. */
   file_failed: { event: "file_failed"; message: string };
   /** A tool call arrived. */
   call_started: { event: "call_started" } & OpenCall;
@@ -323,21 +326,21 @@ export interface Events<Context = unknown> {
 
 export const EVENT_NAMES = ["connected", "identified", "disconnected", "call_finished", "external_access", "lagged", "file_failed", "call_started"];
 
-/** A grant at one moment, without its token. */
+/** A snapshot of a grant, without its token. */
 export interface GrantInfo<Context = unknown> {
-  /** Unique within the bridge. */
+  /** The grant's id, which is unique within the bridge. */
   id: number;
-  /** Whether it is for a managed child or for external access. */
+  /** Whether the grant is for a managed child or for external access. */
   kind: "managed" | "external";
   /** The permission mode. */
   permission: Permission;
-  /** The allow-list, if it has one. */
+  /** The patterns of the grant's allow-list, if it has one. */
   allowTools: string[] | null;
-  /** The app's context. */
+  /** The value that the app attached to the grant as its context. */
   context: Context | null;
-  /** The answers of "always" that hold under it. */
+  /** The approver's answers of "always" that hold under this grant. */
   approvals: ApprovalInfo[];
-  /** The name of the external client whose own grant it is. */
+  /** The name of the external client, if this is one client's own grant. */
   client?: string;
 }
 
@@ -382,40 +385,45 @@ export interface SkillChange {
 }
 
 /**
- * The command, arguments and environment of a managed child, in the form that MCP clients take
- * for a stdio server. `env` holds the grant's token, which is hidden when the value is printed,
- * but not in its JSON.
+ * The command, arguments and environment that start a managed child, in the form that MCP clients
+ * take for a stdio server. `env` holds the grant's secret token. The token is hidden when the
+ * value is printed, but not when the value is turned into JSON.
  */
 export interface Spawn {
   /** The `gangway` binary. */
   command: string;
-  /** Its arguments. */
+  /** The arguments for the binary. */
   args: string[];
-  /** The variables to add to its environment. */
+  /** The variables to add to the binary's environment. */
   env: Record<string, string>;
 }
 
-/** The bridge at one moment, for a settings screen. */
+/**
+ * A snapshot of the bridge's grants, connections and calls, as a settings screen would show them.
+ */
 export interface Status<Context = unknown> {
   /** The external grant, while external access is on. */
   external: GrantInfo<Context> | null;
-  /** The grant of each external client, oldest first, where the app chooses one for each name. */
+  /**
+   * Each external client's own grant, oldest first. This is empty unless the app chooses a grant
+   * for each client by its name.
+   */
   externalClients: GrantInfo<Context>[];
   /** The names of the external clients whose own grant was revoked, and that stay refused. */
   revokedClients: string[];
   /** The grants for managed children, oldest first. */
   grants: GrantInfo<Context>[];
-  /** Who is connected, oldest first. */
+  /** The open connections, oldest first. */
   connections: ConnectionInfo<Context>[];
   /** The calls that wait or run, oldest first. */
   calls: OpenCall[];
-  /** Why the rights file cannot be read or saved, if that is so. */
+  /** Why the rights file cannot be read or saved, if it cannot. */
   rightsError?: string;
 }
 
 /** Why the answer to a prompt no longer matters, as a word and in a clause. */
 export interface Withdrawal {
-  /** Why a prompt was withdrawn. `Display` gives a clause. */
+  /** Why a request for approval was withdrawn before the approver answered. */
   why: "timed_out" | "cancelled" | "stopped" | "disconnected" | "revoked" | "closed" | "failed" | "workspace_closed";
   message: string;
 }

@@ -19,10 +19,11 @@ use crate::net::connection::Connection;
 use crate::net::listener::Listener;
 use crate::registry::Registry;
 
-/// A running bridge. Clones share it.
+/// A running bridge, which accepts MCP clients for the app. Start one with [`Bridge::builder`]. All
+/// clones refer to the same bridge.
 ///
 /// Dropping the last clone removes the discovery record and starts to close each connection. Call
-/// [`Bridge::close`] before the process exits, so that finished replies get out.
+/// [`Bridge::close`] before the process exits, so that finished replies reach their clients.
 #[derive(Clone)]
 pub struct Bridge(Arc<Owner>);
 
@@ -33,7 +34,8 @@ struct Owner {
 }
 
 impl Owner {
-    /// Does all of closing that needs no waiting.
+    /// Does the steps of closing that need no waiting: it stops listening, removes the record and
+    /// ends every grant.
     fn shut_down(&self, goodbye: &Goodbye) {
         self.listener.stop();
         self.registry.close(goodbye);
@@ -51,24 +53,27 @@ impl Bridge {
         Self(Arc::new(Owner { registry, listener, spawn }))
     }
 
-    /// The next connection, or `None` once the bridge is closed. It is cancel-safe.
+    /// Waits for the next client and returns its connection, or `None` once the bridge is closed.
+    /// This method is cancel-safe.
     pub async fn accept(&self) -> Option<Connection> {
         let connection = self.0.listener.accept().await;
         self.0.registry.events().forget_start();
         connection
     }
 
-    /// The loopback port.
+    /// The loopback port on which the bridge listens.
     pub fn port(&self) -> u16 {
         self.0.listener.port()
     }
 
-    /// This instance's name, which for `auto` is the one that it has taken.
+    /// The name of this instance of the app. If the app asked for the name `auto`, this is the name
+    /// that the bridge has picked.
     pub fn instance(&self) -> &str {
         self.0.registry.external().publisher().instance().as_str()
     }
 
-    /// Where the discovery record is while external access is on.
+    /// The path of the discovery record, the file by which external clients find this instance. The
+    /// file exists only while external access is on.
     pub fn discovery_path(&self) -> PathBuf {
         self.0.registry.external().publisher().record_path()
     }
@@ -83,10 +88,15 @@ impl Bridge {
         self.0.registry.external().publisher().app_dir()
     }
 
-    /// Makes a grant for a managed child.
+    /// Makes a grant for the app's own agent. Give the agent the grant's
+    /// [`spawn`](ManagedGrant::spawn) command as its MCP server.
     ///
-    /// An agent with a shell can use the external grant too. So if this grant is restricted, and the
-    /// bridge has no approver and no option for external clients, those go into `observe`.
+    /// An agent with a shell could get around a restricted grant by connecting as an external
+    /// client. So if this grant has an allow-list or any mode but
+    /// [`Auto`](crate::Permission::Auto), external clients are limited to
+    /// [`Observe`](crate::Permission::Observe). That does not happen if the bridge has an approver,
+    /// or if the app has decided on external clients itself, as with
+    /// [`Builder::external_grant`](crate::Builder::external_grant).
     pub fn grant(&self, options: GrantOptions) -> Result<ManagedGrant, Error> {
         let detach_after = options.detach_after;
         let state = self.0.registry.add_managed(options)?;
@@ -94,11 +104,16 @@ impl Bridge {
         Ok(ManagedGrant::new(Grant::new(state, &self.0.registry), spawn))
     }
 
-    /// Switches external access on or off.
+    /// Switches external access on or off. That is the access of clients that start
+    /// `gangway connect` from their own config.
     ///
-    /// Off removes the record and closes external connections. On makes a new grant, with a new
-    /// token and the mode that the last one had; waiting children reconnect by themselves. Remembered
-    /// approvals outlast this only in a rights file.
+    /// Switching off removes the discovery record and closes the connections of external clients.
+    /// Switching on makes a new external grant, with a new token and the mode that the last grant
+    /// had. Clients that are waiting for the app then reconnect by themselves, and clients whose
+    /// own grant was revoked may come back too.
+    ///
+    /// Answers of [`Always`](crate::Approval::Always) are forgotten when access goes off, unless
+    /// the bridge has a [rights file](crate::Builder::rights_file).
     pub fn set_external_access(&self, on: bool) -> Result<(), Error> {
         if on {
             return self.0.registry.external().switch_on();
@@ -107,28 +122,33 @@ impl Bridge {
         Ok(())
     }
 
-    /// The grant of external children, while external access is on.
+    /// The grant under which external clients connect, or `None` while external access is off.
     pub fn external_grant(&self) -> Option<Grant> {
         let state = self.0.registry.external().grant()?;
         Some(Grant::new(state, &self.0.registry))
     }
 
-    /// Forgets the external client with this name, so that its rights are chosen anew at its next
-    /// request. That lets a client whose grant was revoked come back.
+    /// Forgets what has been decided about the external client with this name, so that its rights
+    /// are chosen anew at its next request. Use this to let a client back in after its grant was
+    /// revoked.
     pub fn forget_client(&self, name: &str) {
         self.0.registry.forget_client(name);
     }
 
-    /// The grant with this id, as in the status or an event, unless it has ended.
+    /// Finds a grant by the id that it has in the [`Status`] and in events. Returns `None` if the
+    /// grant has ended.
     pub fn find_grant(&self, id: u64) -> Option<Grant> {
         let state = self.0.registry.grants().all().into_iter().find(|grant| grant.id() == id)?;
         Some(Grant::new(state, &self.0.registry))
     }
 
-    /// Replaces the folders that this instance has open. No connection is disturbed, but an external
-    /// client's calls are refused for as long as its own folder is closed.
+    /// Replaces the list of folders that this instance has open. Connections stay open, but an
+    /// external client's calls are refused for as long as the folder that it works in is closed.
     ///
-    /// That holds even if the files in the Gangway home cannot be written, which is the error.
+    /// # Errors
+    ///
+    /// Fails if the bridge is closed, or if the files in the Gangway home cannot be written. In the
+    /// second case, calls are still checked against the new folders.
     pub fn set_workspaces(
         &self,
         folders: impl IntoIterator<Item = impl Into<PathBuf>>,
@@ -136,35 +156,43 @@ impl Bridge {
         self.0.registry.set_workspaces(folders.into_iter().map(|it| absolute(&it.into())).collect())
     }
 
-    /// Says why the app cannot take calls at the moment, as in "a dialog is open", or with `None`
-    /// that it can again.
+    /// Marks the app as busy, with a reason such as "a dialog is open". Pass `None` when the app
+    /// can take calls again.
     ///
-    /// Meanwhile a new call waits for up to three seconds, and is then refused with that reason.
-    /// Calls that run or wait for approval, and all other requests, are untouched.
+    /// While the app is busy, a new call waits for up to three seconds, and is then refused with
+    /// that reason. Calls that already run or wait for approval are not affected, and neither are
+    /// requests other than tool calls.
     pub fn set_busy(&self, reason: Option<&str>) {
         self.0.registry.set_busy(reason.map(state::busy_reason));
     }
 
-    /// A reader of the events from now on. The first one also gets the connections that came before
-    /// it, if it is made before [`Bridge::accept`] has returned any.
+    /// Returns a reader of the bridge's events from now on.
+    ///
+    /// A client can connect before the app has asked for a reader. So the first reader also gets
+    /// the events since the bridge started, provided that it is made before [`Bridge::accept`] has
+    /// returned a connection.
     pub fn events(&self) -> Events {
         self.0.registry.events().subscribe()
     }
 
-    /// Who is connected, under which grant, since when, and which calls wait or run.
+    /// A snapshot of the bridge: who is connected, under which grant and since when, and which
+    /// calls are waiting or running.
     pub fn status(&self) -> Status {
         self.0.registry.status()
     }
 
-    /// Removes the record, says goodbye to each child, delivers finished replies and closes.
+    /// Closes the bridge. This removes the discovery record, tells each child that the app is
+    /// quitting, and delivers the replies that are finished.
     ///
-    /// It returns at once if nothing is in flight, and within six seconds if a child is stuck.
+    /// It returns at once if no request is in flight, and within six seconds even if a child has
+    /// stopped reading.
     pub async fn close(&self) {
         self.close_with(Goodbye::quit(None)).await;
     }
 
-    /// Closes, and tells children that the app will be back in about this long. An external child's
-    /// calls then wait that long for it, and for 50 seconds at most.
+    /// Closes the bridge like [`Bridge::close`], and tells each child that the app expects to be
+    /// back in about `back_in`. An external client's calls then wait that long for the app, but for
+    /// 50 seconds at most.
     pub async fn close_for_restart(&self, back_in: Duration) {
         self.close_with(Goodbye::quit(Some(back_in))).await;
     }
@@ -174,7 +202,7 @@ impl Bridge {
         self.0.shut_down(goodbye);
     }
 
-    /// Closes with this goodbye.
+    /// Closes the bridge, and sends each child this goodbye.
     #[doc(hidden)]
     pub async fn close_with(&self, goodbye: Goodbye) {
         self.0.shut_down(&goodbye);

@@ -17,7 +17,8 @@ pub(crate) enum Answer {
     Failed,
 }
 
-/// A `call` is known by its JSON-RPC id, and a `number` is its id within the bridge.
+/// Something that the gate asks its driver to do. A `call` field is the call's JSON-RPC id, and a
+/// `number` is the call's id within the bridge.
 #[derive(Debug)]
 pub(crate) enum Action {
     /// A call has arrived.

@@ -1,7 +1,7 @@
 //! What the gate knows of the app's tools.
 //!
-//! It learns only from lists that it asked for itself. The client's own lists may be partial, and
-//! a child chooses their ids.
+//! The gate learns only from lists that it has asked for itself. It cannot trust the lists that the
+//! client asks for, since those may be partial and a child chooses their ids.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -24,7 +24,7 @@ const MAX_LIST_BYTES: usize = 256 * 1024 * 1024;
 /// How often a list that changes while it is read is asked for again.
 const MAX_RESTARTS: usize = 3;
 
-/// How long a list counts, up to 2025-11-25, if the app does not promise to report changes.
+/// How long a list stays fresh in the legacy era, if the app does not promise to report changes.
 const UNREPORTED_TTL: Duration = Duration::from_secs(1);
 
 type Tools = HashMap<String, Definition>;
@@ -60,7 +60,7 @@ pub(super) struct Annotations {
     declares_changes: bool,
     ids: OwnIds,
     id_types: IdTypes,
-    /// What the last listing gave.
+    /// The tools from the last listing, or why there are none.
     tools: Result<Tools, NoList>,
     /// When the last listing began.
     listed_at: Option<Instant>,
@@ -82,7 +82,7 @@ struct Listing {
     began_at: Instant,
     /// The client's protocol `_meta`, from 2026-07-28 on.
     meta: Option<Value>,
-    /// Whether the app was bound to report changes when this listing began.
+    /// Whether the app had promised to report changes when this listing began.
     told_of_changes: bool,
     ttl: Duration,
     pager: Pager,
@@ -91,15 +91,16 @@ struct Listing {
     changed: bool,
 }
 
-/// The readings before a listing, during each of which the list changed.
+/// The listings that came just before this one, and that were repeated because the list changed
+/// during each.
 #[derive(Default)]
 struct Earlier {
     count: usize,
     tools: Option<Tools>,
 }
 
-/// From 2026-07-28 on, an app reports changes only on a `subscriptions/listen` stream, and the
-/// client need not open one. So the gate opens its own.
+/// The gate's own `subscriptions/listen` stream. From 2026-07-28 on, an app reports changes only on
+/// such a stream, and the client need not open one.
 #[derive(PartialEq)]
 enum Stream {
     Unopened,
@@ -134,8 +135,8 @@ impl Annotations {
         self.ids.contains(id)
     }
 
-    /// Notes the id of a child's request, and the `types` of all so far. Returns false if the id is
-    /// one of the gate's own.
+    /// Notes the id of a child's request, and the `types` of all its ids so far. Returns false if
+    /// the id is one of the gate's own.
     pub(super) fn admit_id(&mut self, id: &Id, types: IdTypes) -> bool {
         self.id_types = types;
         self.ids.on_child_id(id);
@@ -150,19 +151,21 @@ impl Annotations {
         }
     }
 
-    /// By the last listing; `None` for a tool that it lacks.
+    /// The tool's definition in the last listing, or `None` if that listing lacks the tool.
     pub(super) fn definition(&self, tool: &str) -> Result<Option<Definition>, NoList> {
         self.tools.as_ref().map(|tools| tools.get(tool).cloned()).map_err(NoList::clone)
     }
 
-    /// A change that the app reports after this time outdates a call that is judged now. It is
-    /// `None` if no report does.
+    /// When the last listing began. A change that the app reports after that time outdates a call
+    /// that is judged now. Returns `None` if there has been no listing, or while the app's reports
+    /// are distrusted.
     pub(super) fn listed_at(&self) -> Option<Instant> {
         self.listed_at.filter(|_| !self.reports_needlessly)
     }
 
     /// Stops reports of changes from outdating calls, until a listing shows a true change. Some
-    /// servers report one each time that they are asked, and no call would ever reach them.
+    /// servers report a change each time that they are asked for their list, and no call would ever
+    /// reach them otherwise.
     pub(super) fn distrust_reports(&mut self) {
         self.reports_needlessly = true;
     }
@@ -238,7 +241,8 @@ impl Annotations {
         Step::Done
     }
 
-    /// A list that changed while it was read counts only if the reading before gave the same. Some
+    /// Ends a listing whose last page has come. If the list changed while it was read, it counts
+    /// only if the listing before had the same tools, and is otherwise asked for again. Some
     /// servers report a change each time that they are asked.
     fn finish(&mut self, listing: Listing, now: Instant) -> Step {
         let Listing { tools, earlier, meta, began_at, .. } = listing;
@@ -320,12 +324,13 @@ impl Listing {
             other => other?,
         };
         let page = self.pager.read(result)?;
-        // The pager leaves out what a last page repeats, and that may be annotated otherwise.
+        // Read the whole page again. The pager leaves out the tools that a last page repeats, and a
+        // repeated tool may have other annotations.
         for tool in Page::read(List::Tools, result).map_or(page.items, |whole| whole.items) {
             let Some(name) = envelope::member(tool, "name").and_then(envelope::string) else {
                 continue;
             };
-            // A name that is listed twice is read-only only if both say so.
+            // A name that is listed twice is read-only only if both entries say so.
             let definition = Definition::of(tool);
             let is_read_only = definition.is_read_only;
             self.tools.entry(name.into_owned()).or_insert(definition).is_read_only &= is_read_only;
@@ -347,7 +352,7 @@ impl Definition {
         text::to_value(&self.annotations).as_object().cloned().unwrap_or_default()
     }
 
-    /// Older revisions of MCP have the title among the annotations.
+    /// The tool's title. Older revisions of MCP have it among the annotations.
     pub(super) fn title(&self) -> Option<String> {
         let title = self.title.as_deref().and_then(envelope::string).map(Into::into);
         title.or_else(|| text::string_member(&self.annotations, "title"))
@@ -363,7 +368,7 @@ impl Definition {
     }
 }
 
-/// Whether two readings have the same tools, and agree on which of them only read.
+/// Whether two listings have the same tools, and agree on which of them are read-only.
 fn are_alike(a: &Tools, b: &Tools) -> bool {
     let agrees = |(name, tool): (&String, &Definition)| {
         b.get(name).is_some_and(|other| other.is_read_only == tool.is_read_only)
@@ -372,7 +377,7 @@ fn are_alike(a: &Tools, b: &Tools) -> bool {
 }
 
 impl NoList {
-    /// The app answered with this error.
+    /// The reason for having no list when the app has answered with this `error`.
     pub(super) fn refused(error: &str) -> Self {
         let message = text::string_member(error, "message");
         let message = message.as_deref().unwrap_or("no reason given").chars().take(500).collect();

@@ -14,13 +14,14 @@ const MAX_SHOWN: usize = 200;
 
 pub(super) struct Client {
     identified: bool,
-    /// Whose remembered approvals count for it.
+    /// The identity under which this client's answers of "always" are remembered.
     owner: Owner,
     opened: bool,
 }
 
 impl Client {
-    /// A client whose grant was chosen for a name keeps that name. `link` is unique to its link.
+    /// Makes the client of a new link. If `grant` was chosen for a client's name, the client keeps
+    /// that name whatever it says later. `link` is a text that is unique to the link.
     pub(super) fn new(grant: &GrantState, link: &str) -> Self {
         let owner = match grant.is_shared() {
             true => Owner::Link(link.into()),
@@ -50,7 +51,7 @@ impl Client {
         self.opened = true;
     }
 
-    /// Whether it has opened a session as revisions up to 2025-11-25 do. Some clients leave out
+    /// Whether the client has opened a legacy session. Some clients leave out
     /// `notifications/initialized`, so `initialize` is enough.
     pub(super) fn is_opened(&self) -> bool {
         self.opened

@@ -1,4 +1,5 @@
-//! The tool lists that the client asks for, and the one change that the gate makes to a reply.
+//! Recognises the replies to the client's `tools/list` requests, and removes the tools that the
+//! grant does not allow.
 
 use bytes::Bytes;
 use gangway_protocol::wire::envelope::{self, Envelope};
@@ -8,17 +9,18 @@ use super::annotations::is_read_only;
 use crate::model::rights::Permission;
 use crate::registry::grant::GrantState;
 
-/// How many unanswered requests for the list are told apart.
+/// How many unanswered `tools/list` requests are remembered.
 const MAX_UNANSWERED: usize = 1024;
 
-/// The shortest length to which a server is thought to cut an id that is a string.
+/// The shortest length to which a server is assumed to truncate a string id.
 const SHORTEST_CUT: usize = 31;
 
 #[derive(Default)]
 pub(super) struct ClientLists {
-    /// The ids of the requests for the list that have had no reply. Cancelled ones stay for good.
+    /// The ids of the `tools/list` requests that have had no reply. The id of a cancelled request
+    /// stays here for good.
     unanswered: Vec<Id>,
-    /// Whether there were more of those than fit, so that any id may be one.
+    /// Whether there were more unanswered requests than fit, so that any id may be one of theirs.
     has_lost_count: bool,
     has_shown_tool: bool,
     has_shown_read_only: bool,
@@ -32,10 +34,12 @@ impl ClientLists {
         }
     }
 
-    /// The `tools` of the reply `id`, if that is a list. `is_for_list` tells whether the open request
-    /// with that id asked for one. A child could cancel such a request and use its id again, or use two
-    /// ids that the server takes for one. So a reply also counts as a list if its id may be that of
-    /// an unanswered one, unless it has the `content` of a call's result.
+    /// Returns the `tools` of the reply `id`, if the reply is a tool list. `is_for_list` tells
+    /// whether the open request with that id asked for a list.
+    ///
+    /// That flag alone is not enough. A child could cancel a list request and use its id again, or
+    /// use two ids that the server takes for the same. So a reply also counts as a list if its id
+    /// may be that of an unanswered list request, unless it has the `content` of a call's result.
     pub(super) fn on_reply<'a>(
         &mut self,
         id: &Id,
@@ -54,8 +58,8 @@ impl ClientLists {
         (is_suspect && envelope::member(reply.fields.result?, "content").is_none()).then_some(tools)
     }
 
-    /// Notes a page that the client gets. Returns true at what may be the end of a list of which the grant lets
-    /// no tool run.
+    /// Notes a page of the tool list that the client gets. Returns true if the page seems to be the
+    /// last, and the list has tools, but the `observe` mode lets none of them run.
     pub(super) fn is_useless(&mut self, result: &str, tools: &str, grant: &GrantState) -> bool {
         if self.has_shown_read_only || grant.permission() != Permission::Observe {
             return false;
@@ -88,14 +92,14 @@ fn allowed<'a>(tools: &'a str, grant: &GrantState) -> Vec<&'a str> {
     text::items(tools).unwrap_or_default().into_iter().filter(is_allowed).collect()
 }
 
-/// Whether a server may answer the request `asked` under the id `given`. It may change an id's type,
-/// round it, cut it to 32 bits or to a buffer's length, or parse a string as a number.
+/// Whether a server may answer the request `asked` under the id `given`. A server may change an
+/// id's type, round it, cut it to 32 bits or to a buffer's length, or parse a string as a number.
 fn may_come_back_as(asked: &Id, given: &Id) -> bool {
     match (asked.as_integer(), given.as_integer(), asked, given) {
         (Some(asked), Some(given), ..) => {
             asked as u32 == given as u32 || (i32::try_from(asked).is_err() && is_extreme(given))
         }
-        // The same digits may be spelled as a float, or be more than a float holds.
+        // The server may have written the same number as a float, or rounded it to fit one.
         (Some(asked), None, _, Id::Str(given)) => given.parse() == Ok(asked as f64),
         (None, None, Id::Str(asked), Id::Str(given)) => {
             let is_cut = |rest: &str| rest.is_empty() || given.len() >= SHORTEST_CUT;

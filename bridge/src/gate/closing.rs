@@ -1,4 +1,4 @@
-//! A link after its goodbye, while the last replies get out.
+//! The deadlines of a link that has said goodbye and is still delivering its last replies.
 
 use std::time::{Duration, Instant};
 
@@ -45,8 +45,9 @@ impl Closing {
         }
     }
 
-    /// Returns whether the child's time is up, so that its unread replies are to be dropped. An app
-    /// that is not being read does not count as silent.
+    /// Updates the deadlines. Returns whether the child's time is up, so that its unread replies
+    /// are to be dropped. While the app's output is not being read, the app does not count as
+    /// silent.
     pub(super) fn on_time(&mut self, app_is_read: bool, now: Instant) -> bool {
         let is_over = now >= self.give_up_at;
         if is_over {

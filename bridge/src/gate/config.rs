@@ -25,15 +25,15 @@ pub(crate) struct Config {
 /// How long a prompt stays open.
 #[derive(Clone, Copy)]
 pub(crate) struct ApprovalTimeout {
-    /// While a client waits for the call's answer.
+    /// The timeout while a client waits for the call's answer.
     pub(crate) call: Duration,
-    /// Once the call has become a job.
+    /// The timeout once the call has become a job.
     pub(crate) job: Duration,
 }
 
 impl ApprovalTimeout {
-    /// Common clients give up on a call after 60 s, and the refusal should reach them first. A job
-    /// has no such limit, so its user gets time to come back to the app.
+    /// The default timeouts. Common clients give up on a call after 60 s, and the refusal should
+    /// reach them first. A job has no such limit, so its user gets time to come back to the app.
     pub(crate) const DEFAULT: Self =
         Self { call: Duration::from_secs(55), job: Duration::from_secs(600) };
 

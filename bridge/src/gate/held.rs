@@ -19,14 +19,15 @@ const BUSY_WAIT: Duration = Duration::from_secs(3);
 const MAX_PROMPTS: usize = 64;
 
 /// How many JSON values the arguments in one prompt may have. The approver gets them as a tree,
-/// which can be a hundred times the size of their text. Once a connection's prompts have as many
-/// between them, it gets no further one.
+/// which can be a hundred times the size of their text. A connection also gets no further prompt
+/// while its open prompts have this many values in total.
 pub(super) const MAX_SHOWN_VALUES: usize = 100_000;
 
 /// How many bytes may be held, beyond one message of the largest size.
 const MAX_BYTES: usize = 16 * 1024 * 1024;
 
-/// How many bytes a call counts for at least, which bounds the number of calls too.
+/// The least number of bytes that a held call counts for. This makes the bound on bytes a bound on
+/// the number of calls too.
 const MIN_SIZE: usize = 512;
 
 /// A `tools/call` that the app has not taken yet.
@@ -41,22 +42,24 @@ pub(super) struct Call {
     pub(super) tool: String,
     /// Whether any parser would read the same tool's name from the line.
     pub(super) is_clear: bool,
-    /// Whether it answers the question of an earlier round, which has run.
+    /// Whether this call is a further round, which answers a question from a round that has already
+    /// run.
     pub(super) is_further_round: bool,
-    /// Whose "always" counts for it.
+    /// The client whose answers of "always" apply to this call.
     pub(super) owner: Owner,
     pub(super) since: Instant,
-    /// The tool as the call was last judged for it, and when the listing of that began.
+    /// The definition of the tool by which the call was last judged. `listed_at` is when the
+    /// listing that gave this definition began.
     pub(super) definition: Option<Definition>,
     pub(super) listed_at: Option<Instant>,
-    /// The approval that the call has got for that definition, which covers further rounds too.
+    /// The approval that the call has got under that definition. It covers further rounds too.
     pub(super) approved: Option<Fingerprint>,
     /// How often the call has come back to be judged again.
     pub(super) returns: u8,
 }
 
 impl Call {
-    /// What an answer of "always" to this call allows.
+    /// The entry that is remembered if the approver answers this call with "always".
     pub(super) fn always(&self) -> Always {
         let annotations = self.definition.as_ref().map(Definition::annotations).into();
         Always { owner: self.owner.clone(), tool: self.tool.clone(), annotations }
@@ -64,10 +67,10 @@ impl Call {
 }
 
 pub(super) struct Held {
-    /// Those that came while the app was busy, oldest first.
+    /// The calls that came while the app was busy, oldest first.
     for_app: VecDeque<Call>,
     for_list: VecDeque<Call>,
-    /// Oldest first.
+    /// The calls that wait for the approver, oldest first.
     for_approval: VecDeque<Prompted>,
     ids: HashSet<Id>,
     bytes: usize,
@@ -111,7 +114,8 @@ impl Held {
         !self.for_list.is_empty()
     }
 
-    /// When the first call has waited long enough.
+    /// The earliest time at which a held call has waited too long, for an approval or for a busy
+    /// app.
     pub(super) fn deadline(&self) -> Option<Instant> {
         self.prompt_deadline().into_iter().chain(self.busy_deadline()).min()
     }
@@ -155,14 +159,14 @@ impl Held {
         }
     }
 
-    /// Takes the oldest call whose prompt has been open for its whole time, with that time.
+    /// Takes the oldest call whose prompt has timed out, and returns it with its timeout.
     pub(super) fn pop_unanswered(&mut self, now: Instant) -> Option<(Call, Duration)> {
         let at = self.for_approval.iter().position(|it| now >= it.asked_at + it.timeout)?;
         let prompted = self.for_approval.remove(at)?;
         Some((self.release(prompted.call), prompted.timeout))
     }
 
-    /// The ids of the calls whose number is lower than this, oldest first.
+    /// The ids of the held calls whose number is lower than `number`.
     pub(super) fn ids_before(&self, number: u64) -> Vec<Id> {
         let prompted = self.for_approval.iter().map(|prompted| &prompted.call);
         let all = prompted.chain(&self.for_list).chain(&self.for_app);
@@ -208,7 +212,7 @@ impl Held {
     fn admit(&mut self, call: Call) -> Call {
         self.bytes += call.line.len().max(MIN_SIZE);
         self.ids.insert(call.id.clone());
-        // A slice of the read buffer would keep all of that buffer alive.
+        // Copy the line, since a slice of the read buffer would keep all of that buffer alive.
         Call { line: Bytes::copy_from_slice(&call.line), ..call }
     }
 

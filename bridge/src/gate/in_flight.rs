@@ -12,7 +12,8 @@ use super::tasks::TaskRequest;
 #[derive(Default)]
 pub(super) struct InFlight {
     requests: HashMap<Id, Request>,
-    /// How many of them are work, as opposed to pings and subscription streams.
+    /// How many of the requests count as use of the grant, which pings and subscription streams do
+    /// not.
     working: usize,
 }
 
@@ -75,7 +76,8 @@ impl InFlight {
         self.working > 0
     }
 
-    /// Whether a reply is worth waiting for. A subscription stream gets none while it lasts.
+    /// Whether any request has a reply worth waiting for. A subscription stream gets no reply while
+    /// it lasts.
     pub(super) fn expects_reply(&self) -> bool {
         self.requests.values().any(|request| !matches!(request.purpose, Purpose::Listen))
     }

@@ -1,7 +1,7 @@
-//! Decides what passes between one child and the app. It does no I/O: whole messages, news of lost
-//! ones and the time go in, and lines and actions come out.
+//! The gate, which decides what passes between one child and the app. It does no I/O: it takes
+//! whole messages, reports of lost messages and the time, and it gives lines and actions.
 //!
-//! It trusts no message from the child, since any program may hold a token.
+//! The gate trusts no message from the child, since any program may hold a token.
 
 pub(crate) mod action;
 mod annotations;
@@ -72,13 +72,14 @@ pub(crate) struct Gate {
     config: Config,
     grant: Arc<GrantState>,
     queues: Queues,
-    /// The driver empties this after each batch of events.
+    /// What the driver has to do. The driver empties this queue after each batch of events.
     actions: VecDeque<Action>,
     client: Client,
     in_flight: InFlight,
     id_types: IdTypes,
     notices: Notices,
-    /// The lines for the app that are no requests, until the pipeline has seen them.
+    /// The answers and notifications that were queued for the app, and that the pipeline has not
+    /// shown to the sifter yet.
     new_notices: Vec<Bytes>,
     lists: ClientLists,
     tasks: Tasks,
@@ -86,7 +87,8 @@ pub(crate) struct Gate {
     passes: Arc<Passes>,
     progress: ApprovalProgress,
     stopped: Stopped,
-    /// What the child has been told: why the app is busy, and whether its workspace is open.
+    /// The `told_` fields hold what the child was last told: why the app is busy, and whether the
+    /// child's workspace is open.
     told_busy: Option<String>,
     told_open: bool,
     told_workspaces: Arc<[PathBuf]>,
@@ -98,7 +100,7 @@ pub(crate) struct Gate {
     closing: Option<Closing>,
 }
 
-/// What the driver asks.
+/// The gate's output and state, as the driver reads them.
 impl Gate {
     pub(crate) fn new(config: Config, grant: Arc<GrantState>) -> Self {
         let passes = Arc::new(Passes::new(grant.clone(), config.workspace.clone()));
@@ -199,7 +201,7 @@ impl Gate {
     }
 }
 
-/// What the driver reports. Each event that can move a request ends in [`Gate::settle`].
+/// The events that the driver reports. Each event that can move a request ends in [`Gate::settle`].
 impl Gate {
     pub(crate) fn on_child_message(&mut self, message: &Envelope<'_>, line: &Bytes, now: Instant) {
         if self.close_if_revoked(now) {
@@ -227,7 +229,8 @@ impl Gate {
     }
 
     pub(crate) fn on_app_message(&mut self, message: &Envelope<'_>, line: &Bytes, now: Instant) {
-        // A server may answer a call that was kept back from the app, and that answer must not count.
+        // Deal first with the calls that failed their pass check. A server may answer such a call
+        // although the app never got it, and that answer must not count.
         self.take_back(now);
         match &message.kind {
             Kind::Response(Some(id)) if self.judge.owns(id) => {
@@ -293,10 +296,11 @@ impl Gate {
                     self.queues.child().push(failure.answer(&id, form));
                 }
             }
-            // It may have reported a change of the tools.
+            // The lost notification may have reported a change of the tools.
             FromApp::Notification => self.judge.doubt_list(),
             FromApp::Unknown if self.in_flight.is_empty() && !self.holds_calls() => {}
-            // Nobody can tell which request gets no answer. Closing fails all, so that none hangs.
+            // Nobody can tell which request has lost its reply. Closing the link fails them all, so
+            // that none hangs.
             FromApp::Unknown => {
                 let why = UnownedReply(bad.fault).to_string();
                 self.close(Goodbye::new(Reason::ProtocolError, why), now);
@@ -385,8 +389,8 @@ impl Gate {
         self.settle(now);
     }
 
-    /// Closes if the grant has ended, and deals with the calls that failed their check as the app
-    /// was about to take them. Returns whether there were any.
+    /// Closes the link if the grant has ended, and deals with the calls that failed their pass
+    /// check as the app was about to take them. Returns whether there were any such calls.
     pub(crate) fn take_back(&mut self, now: Instant) -> bool {
         self.close_if_grant_ended(now);
         let kept_back = self.passes.end_kept_back();
@@ -406,7 +410,7 @@ impl Gate {
         has_any
     }
 
-    /// Says the grant's goodbye, if it has one.
+    /// Closes the link with the grant's goodbye, if the grant has ended.
     fn close_if_grant_ended(&mut self, now: Instant) {
         if let Some(goodbye) = self.grant.goodbye() {
             self.close(goodbye, now);
@@ -429,10 +433,11 @@ impl Gate {
     }
 }
 
-/// The steps of those events.
+/// The steps from which the events are built.
 impl Gate {
-    /// Returns whether the link is closing. The app may have ended the grant or stopped its calls on
-    /// another thread since the driver last looked, so this comes before anything is let through.
+    /// Closes the link if the grant has ended, and ends the calls that the app has stopped. Returns
+    /// whether the link is closing. The app may have done either on another thread since the driver
+    /// last looked, so call this before anything is let through.
     fn close_if_revoked(&mut self, now: Instant) -> bool {
         self.close_if_grant_ended(now);
         let before = self.grant.stopped_before();
@@ -481,7 +486,8 @@ impl Gate {
         self.stopped.add(id);
     }
 
-    /// Tells a child that has named its workspace whether that is open, if this is news.
+    /// Tells the child whether its workspace is open, if that or the app's list of workspaces has
+    /// changed. Only a child that has named its workspace is told.
     fn report_workspace(&mut self) {
         let workspace = &self.config.workspace;
         self.was_workspace_closed = !workspace.is_open();
@@ -495,7 +501,8 @@ impl Gate {
 
     /// Deals with a message that the app's parser would leave unanswered.
     fn on_hazard(&mut self, hazard: Hazard, message: &Envelope<'_>, line: &Bytes, now: Instant) {
-        // The child has forgotten the call already, so a cancel must count whatever its reason.
+        // A cancel has to count even if its reason cannot be parsed, since the child has already
+        // forgotten the call. So a clean cancel is passed on in its place.
         if message.kind == Kind::Notification(CANCELLED.into())
             && let Some(id) = message.fields.request_id.and_then(Id::from_json)
         {
@@ -560,7 +567,7 @@ impl Gate {
         self.queues.app().push_tagged(call.line.clone(), self.passes.issue(call, basis));
     }
 
-    /// Queues a line for the app that is no call.
+    /// Queues a line for the app that is not a call.
     fn send_app(&mut self, line: Bytes) {
         self.queues.app().push_tagged(line, self.passes.for_other_line());
     }
@@ -612,7 +619,7 @@ impl Gate {
         }
     }
 
-    /// Reports a request that was not taken, if it is a call.
+    /// Reports a rejected request to the status and the history, if it is a call.
     fn report_rejected(&mut self, message: &Envelope<'_>) {
         let Some(tool) = judge::tool_of(message) else { return };
         let number = self.config.next_call.fetch_add(1, Ordering::SeqCst);
@@ -664,7 +671,8 @@ impl Gate {
         });
     }
 
-    /// Learns what there is to learn from the reply to a request with this purpose.
+    /// Takes what the gate needs from a reply: the end of a call or a task, a question that leads
+    /// to a further round, or the app's capabilities.
     fn note_result(&mut self, purpose: Purpose, form: Form, reply: &Envelope<'_>, now: Instant) {
         let result = reply.fields.result.unwrap_or_default();
         let ended = match purpose {
@@ -689,7 +697,7 @@ impl Gate {
         }
     }
 
-    /// Queues a line for the app that is no request.
+    /// Queues an answer or a notification for the app.
     fn notify_app(&mut self, line: Bytes) {
         if self.closing.is_none() {
             self.notices.on_notice();
@@ -698,7 +706,8 @@ impl Gate {
         }
     }
 
-    /// Takes a request out of flight that gets no reply from the app, and reports it if it was a call.
+    /// Ends a request without a reply from the app, and reports its end if it is a call. Returns
+    /// the form in which the request expects a failure, or `None` if it was not in flight.
     fn finish(&mut self, id: &Id, outcome: Outcome, now: Instant) -> Option<Form> {
         let request = self.in_flight.remove(id)?;
         self.on_app_progress(now);
@@ -720,7 +729,8 @@ impl Gate {
         if std::mem::replace(&mut self.has_work, has_work) != has_work {
             self.grant.activity().mark(has_work, now);
         }
-        // A child that names no workspace checks that itself when it connects, and at no other time.
+        // A child that names no workspace checks the app's workspaces itself, but only when it
+        // connects. So the link is closed once it is idle, to make the child check again.
         if self.was_workspace_closed && !has_work && !self.config.workspace.is_given() {
             self.close(Goodbye::new(Reason::Other, "the app's workspaces have changed"), now);
         }

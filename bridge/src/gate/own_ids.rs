@@ -1,15 +1,16 @@
 //! The ids of the gate's own requests. A child must not be able to pass a reply off as the answer
 //! to one of them, and some servers answer only ids of the type that their client uses.
 //!
-//! So they are numbers from a secret range for as long as the child keeps out of it, and otherwise
-//! strings with a secret start.
+//! So the ids are numbers from a secret range for as long as the child keeps out of that range.
+//! Otherwise they are strings with a secret prefix.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use gangway_protocol::lenient::IdTypes;
 use gangway_protocol::wire::Id;
 
-/// The range lies between these. It fits 32 bits, and is above the ids of a child's own requests.
+/// The secret range lies between `LOWEST` and `HIGHEST`. It fits 32 bits, and is above the ids of a
+/// child's own requests.
 const LOWEST: i64 = 3 << 29;
 const HIGHEST: i64 = 1 << 31;
 const RANGE: i64 = 1 << 24;
@@ -24,7 +25,7 @@ pub(super) struct OwnIds {
 }
 
 impl OwnIds {
-    /// The child must not be able to guess `prefix`.
+    /// Derives the secret range from `prefix`, which the child must not be able to guess.
     pub(super) fn new(prefix: String) -> Self {
         let secret = BuildHasherDefault::<DefaultHasher>::default().hash_one(&prefix);
         let first_number = LOWEST + (secret % (HIGHEST - LOWEST - RANGE) as u64) as i64;
@@ -48,12 +49,14 @@ impl OwnIds {
         id.as_integer().is_some_and(|number| used.contains(&number)) || id.starts_with(&self.prefix)
     }
 
-    /// Whether a reply under one of these ids can only be to the gate's request.
+    /// Whether a reply under this id, which is one of the gate's, can only be the reply to the
+    /// gate's request.
     pub(super) fn is_certain(&self, id: &Id) -> bool {
         !self.is_range_spoilt || id.starts_with(&self.prefix)
     }
 
-    /// Notes the id of a child's request. A server may cut it to 32 bits, round it, or parse it.
+    /// Notes the id of a child's request, and gives up the range if a server could take that id for
+    /// a number in it. A server may cut an id to 32 bits, round it, or parse a string as a number.
     pub(super) fn on_child_id(&mut self, id: &Id) {
         let range = self.first_number..self.first_number + RANGE;
         self.is_range_spoilt |= match (id.as_integer(), id) {

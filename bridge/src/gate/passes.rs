@@ -32,12 +32,14 @@ const TOOLS_CHANGED: [&[u8]; 2] = [b"tools/list_changed", br"tools\/list_changed
 #[derive(Clone)]
 pub struct Pass {
     passes: Arc<Passes>,
-    /// The id and the number of the line's call. Any other line needs only a grant that lasts.
+    /// The id and the number of the call on this line. A line that is not a call passes as long as
+    /// the grant lasts.
     call: Option<(Id, u64)>,
     arguments: Option<Range<usize>>,
 }
 
-/// A tool as it is at this moment, for a server that knows that better than the gate's list does.
+/// The present state of a tool, given by a server that knows it better than the gate's last listing
+/// does.
 #[derive(Clone, Copy)]
 pub struct CurrentTool {
     /// Whether the tool only reads.
@@ -56,7 +58,7 @@ pub(crate) struct Passes {
 
 #[derive(Default)]
 struct Table {
-    /// The gate bounds their number, as requests in flight.
+    /// The calls that have a pass. They are requests in flight, so the gate bounds their number.
     by_id: HashMap<Id, Passed>,
     /// The calls that have failed the check, and that the gate has not dealt with yet.
     kept_back: Vec<Id>,
@@ -104,12 +106,13 @@ pub(super) enum Lapse {
 }
 
 impl Pass {
-    /// Whether the app may have the line now. If it may not, drop the line: the gate answers.
+    /// Checks whether the app may have the line now, and marks its call as taken if so. If the app
+    /// may not, drop the line, and the gate will answer the client.
     pub fn take(&self) -> bool {
         self.advance(Stage::Taken, None)
     }
 
-    /// The same for a call of this tool.
+    /// Like [`Self::take`], but judges the call by the tool's present state.
     #[cfg_attr(not(feature = "embed"), allow(dead_code))]
     pub fn take_for(&self, tool: CurrentTool) -> bool {
         self.advance(Stage::Taken, Some(tool))
@@ -129,8 +132,9 @@ impl Pass {
         self.arguments.clone()
     }
 
-    /// Whether the app has stopped its grant's calls since this call came. That concerns a call that
-    /// waits for a further round, which the gate no longer counts as open.
+    /// Whether the app has stopped the grant's calls since this call arrived. A server needs to ask
+    /// this about a call that waits for a further round, since the gate no longer counts such a
+    /// call as open.
     #[cfg(feature = "embed")]
     pub fn is_stopped(&self) -> bool {
         self.call.as_ref().is_some_and(|(_, number)| *number < self.passes.grant.stopped_before())
@@ -154,7 +158,7 @@ impl Pass {
         self.call.as_ref().map(|(_, number)| *number)
     }
 
-    /// Whether its line is no call.
+    /// Whether the line is anything other than a call.
     #[cfg(feature = "embed")]
     pub fn is_for_other_line(&self) -> bool {
         self.call.is_none()
@@ -174,7 +178,7 @@ impl Passed {
     }
 }
 
-/// What the app's side uses.
+/// The methods that the app's side uses.
 impl Passes {
     pub(crate) fn new(grant: Arc<GrantState>, workspace: Arc<ClientWorkspace>) -> Self {
         Self { grant, workspace, table: Mutex::default(), has_kept_back: Notify::new() }
@@ -192,8 +196,9 @@ impl Passes {
         locked(&self.table).by_id.get(id).map(|passed| passed.call.number)
     }
 
-    /// Looks at the first `count` bytes of what the server writes. A report of changed tools has to
-    /// count from now on, and not only once the gate has read it.
+    /// Searches the first `count` bytes of the server's output for a report of changed tools. Such
+    /// a report has to count from the moment when it is written, and not only once the gate has
+    /// read it.
     pub(crate) fn note_output(&self, output: &[u8], count: usize) {
         let has = |method: &&[u8]| {
             memchr::memmem::find(&output[..output.len().min(count + method.len())], method)
@@ -209,7 +214,7 @@ impl Passes {
         locked(&self.table).tools_changed_at = Some(Instant::now());
     }
 
-    /// Resolves when the gate has a call to deal with.
+    /// Resolves when a call has failed its check, so that the gate has to deal with it.
     pub(crate) async fn kept_back(&self) {
         self.has_kept_back.notified().await;
     }
@@ -235,7 +240,8 @@ impl Passes {
             self.has_kept_back.notify_one();
             return false;
         }
-        // Only a call that the server has not seen can be sent again.
+        // Free the line. It was kept so that the call could be judged again, which is possible only
+        // while the server has not seen it.
         (passed.stage, passed.call.line) = (stage, Bytes::new());
         true
     }
@@ -269,7 +275,7 @@ impl Passes {
     }
 }
 
-/// What the gate uses.
+/// The methods that the gate uses.
 impl Passes {
     /// Why a call must not begin, whatever the mode and the tool are.
     pub(super) fn refusal(&self, call: &Call) -> Option<Refusal> {
@@ -293,7 +299,7 @@ impl Passes {
         pass
     }
 
-    /// The pass of a line that is no call.
+    /// The pass of a line that is not a call.
     pub(super) fn for_other_line(self: &Arc<Self>) -> Pass {
         Pass { passes: self.clone(), call: None, arguments: None }
     }
@@ -315,7 +321,8 @@ impl Passes {
     /// Ends the pass of each call that has failed the check, and returns those.
     pub(super) fn end_kept_back(&self) -> Vec<Passed> {
         let Table { by_id, kept_back, .. } = &mut *locked(&self.table);
-        // The gate may have ended one meanwhile, and its id may belong to a new call.
+        // The gate may have ended one of these calls meanwhile, and a new call may have the same
+        // id.
         kept_back.retain(|id| by_id.get(id).is_some_and(|it| it.lapse.is_some()));
         kept_back.drain(..).filter_map(|id| by_id.remove(&id)).collect()
     }

@@ -1,7 +1,8 @@
-//! Progress for calls that wait for approval.
+//! Progress notifications for calls that wait for approval.
 //!
-//! MCP demands that each value is above the last, and the tool's own are still to come. So these
-//! are tiny, and one of the tool's that is not above them, such as 0, is raised just enough.
+//! MCP demands that each progress value is above the last, and the tool's own values are still to
+//! come. So the gate counts in millionths. If a value of the tool's is not above the gate's last,
+//! as with a first value of 0, the gate raises it just enough.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -15,20 +16,22 @@ use serde_json::Value;
 const STEP: f64 = 1e-6;
 const INTERVAL: Duration = Duration::from_secs(5);
 
-/// By the call's id. An entry lasts from the prompt to the call's end.
+/// The progress reported so far, by the id of its call. An entry lasts from the prompt to the
+/// call's end.
 #[derive(Default)]
 pub(super) struct ApprovalProgress(HashMap<Id, Reported>);
 
 struct Reported {
     token: Id,
     steps: u32,
-    /// When the next is due, while the prompt is open.
+    /// When the next notification is due, while the prompt is open.
     next_at: Option<Instant>,
 }
 
 impl ApprovalProgress {
     pub(super) fn on_prompt(&mut self, call: &Id, token: Id, now: Instant) {
-        // A call is asked about again if its tool changes, and its values must still rise.
+        // Keep an entry that exists. A call gets a second prompt if its tool changes, and its
+        // progress values must still rise.
         let reported = Reported { token, steps: 0, next_at: None };
         self.0.entry(call.clone()).or_insert(reported).next_at = Some(now);
     }

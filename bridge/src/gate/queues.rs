@@ -17,8 +17,9 @@ const STALL_CHECK: Duration = Duration::from_secs(1);
 pub(super) struct Queues {
     app: Outbox<Pass>,
     child: Outbox,
-    /// Relayed traffic alone never fills a queue this far, so one direction does not block the
-    /// other. Only the gate's own answers to a peer that does not read them can.
+    /// The size of `app` above which the app's output is no longer read. `child_overflow` is the
+    /// same for the child. Relayed traffic alone never fills a queue this far, so one direction
+    /// does not block the other. Only the gate's own answers to a peer that does not read them can.
     app_overflow: usize,
     child_overflow: usize,
     check_child_at: Option<Instant>,
@@ -71,8 +72,9 @@ impl Queues {
         self.check_child_at
     }
 
-    /// Checks on a stalled child. If it has left, the end of its stream sits behind its unread
-    /// input, but a write to it fails. A living child ignores a blank line.
+    /// Checks whether a stalled child has left, by writing it a blank line. Reading would not show
+    /// that, since the end of the stream lies behind the unread input. The write fails if the child
+    /// has left, and a living child ignores the line.
     pub(super) fn on_time(&mut self, is_stalled: bool, now: Instant) {
         let is_due = self.check_child_at.take_if(|at| now >= *at).is_some();
         if is_due && is_stalled && self.child.is_empty() {

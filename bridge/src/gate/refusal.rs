@@ -16,7 +16,7 @@ use crate::registry::grant::GrantState;
 
 const STOPPED: &str = "stopped";
 
-/// `Display` gives a clause for a longer sentence.
+/// Why a call is not run. `Display` gives a clause for a longer sentence.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Refusal {
     #[error("it does not name one tool clearly")]
@@ -107,7 +107,8 @@ impl Refusal {
         }
     }
 
-    /// One word for logs and programs, which holds no text of the app's or the client's.
+    /// The cause as one fixed word, for logs and programs. It holds no text from the app or the
+    /// client.
     fn cause(&self) -> &'static str {
         match self {
             Self::UnclearName | Self::BadArguments(_) => "bad_call",

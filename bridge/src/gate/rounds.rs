@@ -29,7 +29,8 @@ impl Rounds {
         self.0.clear();
     }
 
-    /// Whether a call with these `params` is such a round. Each is good once.
+    /// Whether a call with these `params` is the next round of an approved call. Each expected
+    /// round is accepted only once.
     pub(super) fn take(&mut self, call: Fingerprint, params: &str, now: Instant) -> bool {
         self.0.retain(|(_, end)| now < *end);
         if self.0.is_empty() || !is_further_round(params) {

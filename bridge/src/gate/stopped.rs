@@ -1,11 +1,12 @@
-//! The ids of calls that the app has stopped. Its server may still answer one, so no new request
-//! may have that id meanwhile.
+//! The ids of calls that the app has stopped. The app's server may still answer such a call, so no
+//! new request may use its id until then.
 
 use std::collections::VecDeque;
 
 use gangway_protocol::wire::Id;
 
-/// The official SDKs never answer a cancelled call, so the oldest are forgotten.
+/// How many ids are remembered. The official SDKs never answer a cancelled call, so the oldest ids
+/// have to be forgotten.
 const MAX_STOPPED: usize = 1024;
 
 #[derive(Default)]
@@ -16,7 +17,7 @@ pub(super) struct Stopped {
 }
 
 impl Stopped {
-    /// Returns whether the app has stopped further calls: those with a number below `before`.
+    /// Notes that the calls with a number below `before` are stopped. Returns whether that is news.
     pub(super) fn advance(&mut self, before: u64) -> bool {
         std::mem::replace(&mut self.before, before) != before
     }

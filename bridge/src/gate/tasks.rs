@@ -1,5 +1,5 @@
-//! Calls that the app has answered with a task. Such a call ends when its task does, as far as the
-//! gate sees that in the messages that pass.
+//! Calls that the app has answered with an MCP task. Such a call ends when its task does. The gate
+//! learns of that only from the messages that pass through it.
 
 use std::collections::VecDeque;
 
@@ -11,11 +11,12 @@ use super::reply;
 use super::running::Running;
 use crate::model::event::Outcome;
 
-/// A client need not follow a task to its end, so past this many the oldest is given up.
+/// How many tasks are followed. A client need not follow a task to its end, so beyond this number
+/// the oldest is given up.
 const MAX_TASKS: usize = 4096;
 const MAX_TASK_ID: usize = 1024;
 
-/// Oldest first.
+/// The id of each open task with its call, oldest first.
 #[derive(Default)]
 pub(super) struct Tasks(VecDeque<(String, Running)>);
 
@@ -34,8 +35,9 @@ impl TaskRequest {
 }
 
 impl Tasks {
-    /// Takes the reply to a call that expects a failure in `form`. Returns a call that has ended:
-    /// this one, unless it goes on as a task.
+    /// Takes the reply to a call that expects a failure in `form`. Returns the call with its
+    /// outcome, unless it goes on as a task. If it does and there are too many tasks, this returns
+    /// the call of the oldest task as interrupted.
     pub(super) fn on_call_reply(
         &mut self,
         call: Running,
@@ -57,7 +59,8 @@ impl Tasks {
         (self.0.len() > MAX_TASKS).then(|| self.interrupt_oldest()).flatten()
     }
 
-    /// Takes the reply to a request about a task. Returns the call, if that shows its end.
+    /// Takes the reply to a request about a task. Returns the task's call if the reply shows that
+    /// the task has ended.
     pub(super) fn on_task_reply(
         &mut self,
         request: &TaskRequest,

@@ -12,7 +12,8 @@ const VERSION: u64 = 1;
 /// Arguments of up to this many bytes are kept whole.
 const MAX_WHOLE: usize = 2048;
 
-/// Of longer ones, so many members are kept, each with so many characters of its key and its value.
+/// Arguments over [`MAX_WHOLE`] are shortened to `MAX_MEMBERS` members, with `MAX_PART` characters
+/// of each key and each value.
 const MAX_MEMBERS: usize = 24;
 const MAX_PART: usize = 200;
 
@@ -47,7 +48,8 @@ impl Arguments {
     /// Takes the JSON text of a call's arguments, if it has any.
     pub(crate) fn of(given: Option<&str>) -> Self {
         let given = given.unwrap_or("{}");
-        // Any parser has to be able to read the line, so what only some can read is kept as text.
+        // Any parser has to be able to read the line. So JSON that a strict parser refuses is
+        // shortened too, which turns the offending values into strings.
         let is_whole = given.len() <= MAX_WHOLE && text::hazard(given).is_none();
         let json = match is_whole {
             true => given.replace(['\r', '\n'], " "),
@@ -84,8 +86,8 @@ impl<'a> Line<'a> {
 
     pub(super) fn to_text(&self) -> String {
         let mut text = String::new();
-        // Python's `splitlines` and some editors end a line at these too. In JSON they can only be
-        // inside a string, where an escape means the same.
+        // Python's `splitlines` and some editors also end a line at these characters, so they are
+        // escaped. In JSON they can only be inside a string, where an escape means the same.
         for character in serde_json::to_string(self).unwrap_or_default().chars() {
             match character {
                 '\u{85}' | '\u{2028}' | '\u{2029}' => {
@@ -103,7 +105,8 @@ pub(super) fn missed_before(line: &str) -> u64 {
     envelope::member(line, "missedBefore").and_then(|count| count.parse().ok()).unwrap_or(0)
 }
 
-/// An object with the first members, in which each long value is the start of its text.
+/// Shortens arguments to their first members, and replaces each long value by the start of its
+/// text.
 fn shortened(arguments: &str) -> Value {
     let Some(members) = text::members(arguments) else { return start_of(arguments).into() };
     let short = |member: &text::Member<'_>| {

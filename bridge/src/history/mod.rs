@@ -16,7 +16,8 @@ use self::line::{Arguments, Line};
 use crate::model::event::{Call, Event};
 use crate::registry::events::EventBus;
 
-/// A file of this size becomes the old one, in place of the one before.
+/// A history file that reaches this size is renamed to end in `.old`, and replaces the earlier file
+/// of that name.
 const MAX_FILE: u64 = 16 * 1024 * 1024;
 
 /// How many bytes of lines may wait for the disk. Further lines are dropped and counted.
@@ -32,7 +33,7 @@ pub(crate) struct History {
     instance: String,
     lines: mpsc::Sender<(String, OwnedSemaphorePermit)>,
     room: Arc<Semaphore>,
-    /// How many calls have got no line since the last one that has.
+    /// How many calls have been left out of the history since its last line.
     missed: Arc<AtomicU64>,
 }
 
@@ -74,7 +75,7 @@ impl Writer {
     fn run(mut self, waiting: mpsc::Receiver<(String, OwnedSemaphorePermit)>) {
         while let Ok(first) = waiting.recv() {
             let batch: Vec<_> = [first].into_iter().chain(waiting.try_iter()).take(BATCH).collect();
-            // A full disk may have cut the last line short, so this one must not go on from there.
+            // A full disk may have cut the last line short, so start on a new line after a failure.
             let start = if self.has_failed { "\n" } else { "" };
             let text: String = [start].into_iter().chain(batch.iter().map(|it| &*it.0)).collect();
             match append(&self.path, &text) {

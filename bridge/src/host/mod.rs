@@ -1,4 +1,5 @@
-//! Serves connections with a stdio MCP server, one process for each.
+//! Serves connections with any stdio MCP server, by starting one process of that server for each
+//! connection.
 //!
 //! ```no_run
 //! # async fn run() -> Result<(), Box<dyn std::error::Error>> {
@@ -32,8 +33,10 @@ use crate::api::bridge::Bridge;
 use crate::net::connection::Connection;
 use crate::stray::shown::Shown;
 
-/// A stdio MCP server to host. Clones share the ledger. They also share what has been learnt about
-/// the stray text that this server prints on stdout, so that a new connection need not learn it again.
+/// The command of a stdio MCP server, which [`Host::serve`] starts once for each connection.
+///
+/// Clones share the [ledger](Host::ledger). They also share what has been learnt about the stray
+/// text that this server prints on stdout, so that a new connection need not learn it again.
 #[derive(Clone, Debug)]
 pub struct Host {
     program: OsString,
@@ -54,21 +57,24 @@ impl Host {
         Self { program: program.into(), args, ledger: None, shown: Shown::default() }
     }
 
-    /// Keeps a ledger of its processes in the folder of this bridge's app, so that [`Host::reap`]
-    /// in a later run can end them if this one is killed.
+    /// Makes the host keep a ledger, a file that lists its server processes, in the app's folder in
+    /// the Gangway home. If this program is killed, [`Host::reap`] in a later run uses the ledger
+    /// to end those processes. Windows ends them by itself, so no file is written there.
     #[must_use]
     pub fn ledger(mut self, bridge: &Bridge) -> Self {
         self.ledger = Some(Arc::new(Ledger::new(bridge.app_dir().servers())));
         self
     }
 
-    /// Fails if the program is missing or not executable, so that this shows before a client connects.
+    /// Checks that the server's program exists and is executable. Call this at start-up to find
+    /// such a mistake before a client connects.
     pub fn check(&self) -> io::Result<()> {
         program::find(&self.program).map(drop).map_err(|cause| self.cannot_start(&cause))
     }
 
-    /// Ends what killed hosts of this app left running, and returns how many processes that was.
-    /// It spares those of a host that lives, and does nothing without a [ledger](Host::ledger).
+    /// Ends the server processes that earlier runs of this app left behind when they were killed,
+    /// and returns how many there were. The servers of a host that is still running are spared.
+    /// This does nothing without a [ledger](Host::ledger).
     pub async fn reap(&self) -> usize {
         match &self.ledger {
             Some(ledger) => ledger.reap().await,
@@ -76,8 +82,9 @@ impl Host {
         }
     }
 
-    /// Starts the server and relays `connection` to it until either ends. Then it stops the server
-    /// and all that the server started. Dropping the future kills them at once.
+    /// Starts the server, and relays between it and `connection` until either ends. Then it stops
+    /// the server and every process that the server started. Dropping the future kills those
+    /// processes at once.
     pub async fn serve(&self, connection: Connection) {
         connection.state().shown().share_with(&self.shown);
         match self.start(connection.id()).await {

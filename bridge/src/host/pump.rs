@@ -37,7 +37,8 @@ pub(super) async fn requests(
 ) {
     while let Some(chunk) = read(&mut from).await {
         activity.notify_one();
-        // A server that no longer reads may still answer what it has read.
+        // A failed write is ignored, since a server that no longer reads may still answer what it
+        // has read.
         let _ = write_all(stdin, &chunk).await;
     }
 }
@@ -62,7 +63,8 @@ pub(super) async fn replies(
     }
     let (mut time_left, mut taken) = (LAST_WAIT, 0);
     while taken < LAST_BYTES {
-        // Only the wait for the server counts: a slow client must not lose a reply.
+        // Only the time spent waiting for the server is counted, so that a slow client does not
+        // lose a reply.
         let began = Instant::now();
         let Ok(Some(chunk)) = timeout(time_left, read(stdout)).await else { return };
         time_left = time_left.saturating_sub(began.elapsed());

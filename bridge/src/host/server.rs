@@ -15,7 +15,7 @@ use super::{pipes, pump};
 use crate::liveness::Tree;
 use crate::net::connection::Connection;
 
-/// How long a server gets after the end of its stdin, and again after SIGTERM.
+/// How long a server gets to exit after the end of its stdin, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(2);
 
 /// How long a server gets to read what a client sent just before it left.
@@ -71,10 +71,10 @@ impl Server {
     async fn relay(&mut self, connection: &mut Connection, activity: &Notify) -> Ending {
         let closed = connection.closed();
         let (requests, replies) = tokio::io::split(connection);
-        // The launcher is the process that the host started, and may be a script that hands over to the
-        // real server. So the server is gone once the launcher has exited and no process holds its
-        // stdin. Asking whether the whole tree has exited would be wrong for a server that has left
-        // the tree, and for a helper process that outlives the server.
+        // The launcher is the process that the host started, and may be a script that hands over to
+        // the real server. So the server is gone once the launcher has exited and no process holds
+        // its stdin. Asking whether the whole tree has exited would be wrong for a server that has
+        // left the tree, and for a helper process that outlives the server.
         let gone = async {
             self.tree.group().launcher().exited().await;
             activity.notify_one();

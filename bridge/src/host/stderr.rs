@@ -1,8 +1,10 @@
-//! Drains a server's stderr into the log, and remembers how it ended.
+//! Drains a server's stderr into the log, and keeps its last lines for the report of the server's
+//! exit.
 
 use super::{pipes, pump};
 
-/// The most that is kept, and the longest line that is logged in one piece.
+/// How many bytes of the end of stderr are kept. It is also the longest line that is logged in one
+/// piece.
 const TAIL_BYTES: usize = 2048;
 const TAIL_LINES: usize = 10;
 

@@ -15,25 +15,27 @@ use crate::registry::connection::ConnectionState;
 pub struct Caller(Arc<ConnectionState>);
 
 impl Caller {
-    /// Takes a connection apart into its client, that client's lines, and the way to answer them.
+    /// Splits a connection into the caller, the inbox of the client's lines, and a channel for the
+    /// server's messages.
     ///
     /// Each item that the server sends has to be one whole message, with its LF. It goes to the
     /// gate as it is, with no search for stray text. Dropping every sender ends the connection.
     pub fn of(connection: Connection) -> (Self, Inbox, mpsc::Sender<Bytes>) {
         let (inbox, stream, _, state) = connection.into_parts();
         let (output, messages) = mpsc::channel(1);
-        // The end of the stream is what makes the relay look for the channel.
+        // The relay looks for the channel when the stream ends, so the channel has to be set before
+        // the stream is dropped.
         state.set_messages(messages);
         drop(stream);
         (Self(state), inbox, output)
     }
 
-    /// Its connection as it is now.
+    /// A snapshot of the caller's connection.
     pub fn info(&self) -> ConnectionInfo {
         self.0.info()
     }
 
-    /// Resolves when its link has ended.
+    /// Resolves when the caller's link has ended.
     pub fn closed(&self) -> impl Future<Output = ()> + Send + use<> {
         self.0.closed()
     }

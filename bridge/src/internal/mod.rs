@@ -1,5 +1,5 @@
-//! What Gangway's own crates above the bridge need of it. It is no part of the documented API, and
-//! may change in any release.
+//! What `gangway-embed` and `gangway-tools` need of the bridge. This module is not part of the
+//! documented API, and may change in any release.
 
 mod caller;
 mod raw;
@@ -22,7 +22,7 @@ pub use crate::gate::passes::{CurrentTool, Pass};
 pub use crate::net::inbox::Inbox;
 pub use crate::registry::Kept;
 
-/// What messages will call the app.
+/// The name by which messages will call the app: its title, or else its name.
 pub fn title(builder: &Builder) -> &str {
     builder.shown_title()
 }
@@ -32,19 +32,20 @@ pub fn kept(bridge: &Bridge) -> Kept {
     bridge.registry().kept()
 }
 
-/// Makes the new bridge go on with those decisions, in place of its options for them.
+/// Makes the new bridge start with the decisions that [`kept`] took from an earlier one. They
+/// override the builder's options for the same things.
 pub fn resume(mut builder: Builder, kept: Option<Kept>) -> Builder {
     builder.kept = kept;
     builder
 }
 
-/// Does all of closing that needs no waiting. No call begins afterwards.
+/// Does the steps of closing that need no waiting. No call begins afterwards.
 pub fn shut_down(bridge: &Bridge, back_in: Option<Duration>) {
     bridge.shut_down(&Goodbye::quit(back_in));
 }
 
-/// A command that runs the `gangway` binary. Without a path, that is looked for as a bridge with
-/// this home would.
+/// A command that runs the `gangway` binary. If `binary` is `None`, the binary is searched for as a
+/// bridge with this `home` would search for it.
 pub fn child_command(binary: Option<PathBuf>, home: Option<PathBuf>) -> Result<Command, Error> {
     let binary = match binary {
         Some(binary) => binary,

@@ -11,7 +11,8 @@ use crate::net::connection::Connection;
 use crate::net::inbox::Inbox;
 use crate::registry::connection::ConnectionState;
 
-/// What a binding needs of such a connection on the app's thread.
+/// The part of a connection that a binding uses on the app's thread, when the app has its own MCP
+/// server.
 #[derive(Clone)]
 pub struct RawConnection {
     state: Arc<ConnectionState>,
@@ -19,7 +20,8 @@ pub struct RawConnection {
 }
 
 impl RawConnection {
-    /// Takes a connection apart into this, the client's lines, and the stream for the server's.
+    /// Splits a connection into a `RawConnection`, the inbox of the client's lines, and the stream
+    /// to which the server's output is written.
     pub fn of(connection: Connection) -> (Self, Inbox, impl AsyncWrite + Unpin) {
         let (inbox, output, passes, state) = connection.into_parts();
         (Self { state, passes }, inbox, output)
@@ -40,7 +42,7 @@ impl RawConnection {
         self.state.set_close_reason(why);
     }
 
-    /// Checks a call once more that the app has taken and not begun.
+    /// Checks again that a call may run, when the app has taken the call but has not begun it.
     pub fn may_begin(&self, call: &Id) -> bool {
         self.passes.take_again(call)
     }
@@ -50,12 +52,12 @@ impl RawConnection {
         self.passes.call_number(call)
     }
 
-    /// Looks at what the server writes, for a report of changed tools.
+    /// Searches the server's output for a report that its tools have changed.
     pub fn note_output(&self, lines: &str) {
         self.passes.note_output(lines.as_bytes(), lines.len());
     }
 
-    /// Says that the server has changed its tools without a report.
+    /// Notes that the server has changed its tools without reporting it.
     pub fn outdate_tools(&self) {
         self.passes.outdate_tools();
     }

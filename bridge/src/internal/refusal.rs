@@ -9,12 +9,12 @@ use crate::gate::refusal::Refusal as Cause;
 pub struct Refusal(Cause);
 
 impl Refusal {
-    /// The app cannot take it now. `reason` is a clause.
+    /// The app is busy and cannot take the request now. `reason` is a clause.
     pub fn busy(reason: impl Into<String>) -> Self {
         Self(Cause::Busy(reason.into()))
     }
 
-    /// What it needs has ended, such as the link. `reason` is a clause.
+    /// Something that the request needs has ended, such as the link. `reason` is a clause.
     pub fn ended(reason: impl Into<String>) -> Self {
         Self(Cause::LinkEnded(reason.into()))
     }
@@ -34,7 +34,8 @@ impl Refusal {
         self.0.words(name, title)
     }
 
-    /// What goes into a result's `_meta` or an error's `data`.
+    /// The marks that say that the request was not sent, and why. They go into a result's `_meta`
+    /// or an error's `data`.
     pub fn marks(&self) -> Value {
         self.0.marks()
     }

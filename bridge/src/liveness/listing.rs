@@ -9,8 +9,8 @@ use tokio::sync::Mutex;
 use super::os;
 use super::os::facts::Entry;
 
-/// A listing that began after this call. Callers that wait together share one, so that stopping a
-/// thousand servers does not take a thousand listings.
+/// Returns a listing that began after this function was called. Callers that wait together share
+/// one listing, so that stopping a thousand servers does not take a thousand listings.
 pub(crate) async fn take() -> io::Result<Arc<[Entry]>> {
     static LAST: Mutex<Option<(Instant, Arc<[Entry]>)>> = Mutex::const_new(None);
     let asked = Instant::now();

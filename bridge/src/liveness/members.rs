@@ -13,8 +13,9 @@ use super::verdict::Verdict;
 pub(crate) struct Members {
     group: u32,
     members: Vec<Process>,
-    /// Readers of the tree's stdin outside its group, as after `setsid server`, and the groups
-    /// that they lead. A process that leaves both behind has detached on purpose.
+    /// The processes that have left the group but read the tree's stdin, as after `setsid server`,
+    /// and the members of the groups that they lead. A process that leaves both the group and the
+    /// stdin has detached on purpose, and is not followed.
     outside: Vec<Process>,
     #[serde(skip)]
     stdin: Option<u64>,
@@ -34,8 +35,8 @@ impl Members {
             .collect()
     }
 
-    /// `pinned` says that the group's id cannot have been reused. Without that, the group is ours
-    /// only while a process that we know is in it.
+    /// Updates the members from a new listing. `pinned` says that the group's id cannot have been
+    /// reused. Otherwise the group counts as this tree's only while a known member is still in it.
     pub(crate) fn update(&mut self, listing: &[Entry], pinned: bool) {
         let (inside, others): (Vec<&Entry>, Vec<&Entry>) =
             listing.iter().partition(|entry| entry.group == self.group);
@@ -66,7 +67,8 @@ impl Members {
         let lives = |process: &&Process| {
             process.pid != std::process::id() && process.verdict() == Verdict::Alive
         };
-        // A killed host's server may have started this process, which is then in its group.
+        // A killed host's server may have started this very process, which is then in that server's
+        // group. In that case the members are signalled one by one.
         let includes_self = target(self.group) == Some(rustix::process::getpgrp());
         // One signal to the group also reaches whoever forked since the listing.
         if !includes_self
@@ -86,7 +88,8 @@ fn process_of(entry: &Entry) -> Process {
     Process { pid: entry.pid, start: entry.start }
 }
 
-/// To `kill`, 0 is our own group and group 1 is every process, whatever a damaged ledger says.
+/// The id as the target of a signal, unless it is 0 or 1. To `kill`, 0 means our own group and
+/// group 1 means every process, and a damaged ledger must not cause either.
 fn target(id: u32) -> Option<Pid> {
     Pid::from_raw(i32::try_from(id).ok().filter(|id| *id > 1)?)
 }

@@ -1,9 +1,12 @@
-//! Tells whether processes live, and wakes when they exit.
+//! Tells whether processes are alive, and waits for them to exit.
 //!
-//! A process is known by its id and its start time, so a reused id is never taken for it. Use
-//! [`Tree`] to start a program and follow all that it starts, or [`Tracked`] for processes that
-//! were started some other way. Both sleep on a pidfd, a kqueue or a registered wait. Where that
-//! cannot be had, as on Linux before 5.3, they look four times a second.
+//! Use [`Tree`] to start a program and follow every process that it starts, or [`Tracked`] for
+//! processes that were started some other way. A process is known by its id and its start time, so
+//! a later process with the same id is never mistaken for it.
+//!
+//! Both types let the system wake them, through a pidfd on Linux, a kqueue on macOS and a
+//! registered wait on Windows. Where that is not available, as on Linux before 5.3, they check four
+//! times a second.
 //!
 //! ```no_run
 //! # async fn run() -> std::io::Result<()> {

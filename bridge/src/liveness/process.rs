@@ -9,10 +9,11 @@ use super::os;
 use super::os::facts::Probe;
 use super::verdict::Verdict;
 
-/// How often to look where the system cannot wake us, as when descriptors have run out.
+/// How often to check a process where the system cannot wake us, as when descriptors have run out.
 pub(crate) const RETRY: Duration = Duration::from_millis(250);
 
-/// The ledger stores this, so its fields are part of that format.
+/// A process, known by its id and its start time. The ledger stores this type, so its fields are
+/// part of that format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Process {
     pub(crate) pid: u32,
@@ -21,7 +22,8 @@ pub(crate) struct Process {
 }
 
 impl Process {
-    /// The process that has this id now. If none has, the result is dead from the start.
+    /// The process that has this id now. If there is none, the result counts as a process that has
+    /// exited.
     pub(crate) fn find(pid: u32) -> io::Result<Self> {
         Ok(Self { pid, start: os::probe(pid)?.map_or(u64::MAX, |probe| probe.start) })
     }
@@ -30,10 +32,11 @@ impl Process {
         self.judge(os::probe(self.pid))
     }
 
-    /// Resolves on proof that it has exited.
+    /// Resolves once there is proof that the process has exited.
     pub(crate) async fn exited(self) {
         loop {
-            // The watch comes first: a process that lives after it is the one being watched.
+            // Make the watch before the check. If our process is alive after that, the watch cannot
+            // be on a later owner of its id.
             let watch = os::ExitWatch::new(self.pid);
             let exited = match (self.verdict(), watch) {
                 (Verdict::Alive, Ok(watch)) => watch.wait().await.is_ok(),

@@ -12,20 +12,21 @@ use super::group::Group;
 use super::process::{Process, RETRY};
 use super::verdict::Verdict;
 
-/// How long killed processes get to go. One that is stuck in the kernel may never do so.
+/// How long to wait for killed processes to exit. One that is stuck in the kernel may never do so.
 const KILL_TIME: Duration = Duration::from_secs(2);
 
-/// A program in a process group or Job Object of its own, with all that it starts there.
+/// A running program together with the processes that it starts. They are kept in a process group
+/// of their own on Unix, and in a Job Object on Windows.
 ///
-/// The first process is the launcher; the tree lives on if that exits and leaves others. Dropping
-/// the tree kills what is left of it.
+/// The first process is called the launcher. The tree stays alive if the launcher exits and leaves
+/// other processes running. Dropping the tree kills all that are left.
 #[derive(Debug)]
 pub struct Tree {
     /// The launcher's stdin, if the command piped it.
     pub stdin: Option<ChildStdin>,
-    /// Its stdout, if the command piped it.
+    /// The launcher's stdout, if the command piped it.
     pub stdout: Option<ChildStdout>,
-    /// Its stderr, if the command piped it.
+    /// The launcher's stderr, if the command piped it.
     pub stderr: Option<ChildStderr>,
     group: Arc<Group>,
 }
@@ -38,8 +39,10 @@ enum Finding {
 }
 
 impl Tree {
-    /// Starts `command`, inside a tokio runtime. This replaces its process group on Unix, and its
-    /// creation flags on Windows, where it gets no console window.
+    /// Starts `command` as a new tree. Call this inside a Tokio runtime.
+    ///
+    /// On Unix, the command gets a new process group. On Windows, its creation flags are replaced,
+    /// and it gets no console window.
     pub fn spawn(command: Command) -> io::Result<Self> {
         let mut command = tokio::process::Command::from(command);
         Group::prepare(&mut command);
@@ -55,12 +58,12 @@ impl Tree {
         self.group.launcher().pid
     }
 
-    /// How the launcher ended, once it has.
+    /// The launcher's exit status, or `None` while it runs.
     pub fn status(&self) -> Option<ExitStatus> {
         self.group.status()
     }
 
-    /// Whether any of its processes lives.
+    /// Whether any process of the tree is alive.
     pub async fn verdict(&self) -> Verdict {
         match self.inspect().await {
             Finding::Alive(_) => Verdict::Alive,
@@ -69,7 +72,7 @@ impl Tree {
         }
     }
 
-    /// Resolves when the last of its processes has exited. It is cancel-safe.
+    /// Resolves when the last process of the tree has exited. This method is cancel-safe.
     pub async fn exited(&self) {
         loop {
             match self.inspect().await {
@@ -80,8 +83,11 @@ impl Tree {
         }
     }
 
-    /// Closes stdin unless it was taken, then terminates the tree, then kills it, and waits up to
-    /// `grace` before each next step. Returns how the launcher ended.
+    /// Stops the tree, and returns the launcher's exit status.
+    ///
+    /// First this closes stdin, unless the caller has taken it. If the tree is still alive after
+    /// `grace`, it is sent SIGTERM, and after another `grace` it is killed. Windows has no such
+    /// signal, so there the tree is killed after the first wait.
     pub async fn stop(mut self, grace: Duration) -> Option<ExitStatus> {
         self.stdin = None;
         if !self.exits_within(grace).await {
@@ -106,7 +112,8 @@ impl Tree {
     async fn exits_within(&self, limit: Duration) -> bool {
         let exited = timeout(limit, self.exited()).await.is_ok();
         if !exited {
-            // The signal that follows must reach those that have left the group.
+            // List the members again, so that the next signal also reaches those that have left the
+            // group.
             let _ = self.group.members().await;
         }
         exited
@@ -117,8 +124,8 @@ impl Tree {
         if launcher.verdict() == Verdict::Alive {
             return Finding::Alive(launcher);
         }
-        // A process that forks and exits during a listing can hide its child from that listing,
-        // so death takes two in a row with nobody new in the second.
+        // A process that forks and exits during a listing can hide its child from that listing. So
+        // the tree counts as dead only when two listings in a row have the same members, all dead.
         let mut before = None;
         loop {
             let Ok(mut members) = self.group.members().await else { return Finding::Unknown };

@@ -1,13 +1,15 @@
-//! The three answers, and how those of several processes add up.
+//! Whether processes are alive, dead or unknown, and how the verdicts of several add up to one.
 
-/// Whether any of some processes lives. Only [`Verdict::Dead`] is a reason to fail a call.
+/// Whether any process of a set is alive. Only [`Verdict::Dead`] proves that they have all exited,
+/// so do not fail a call on any other verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Verdict {
-    /// At least one lives. A stopped process lives.
+    /// At least one process is alive. A stopped process counts as alive.
     Alive,
-    /// All have exited. A zombie has exited.
+    /// All the processes have exited. A zombie counts as exited.
     Dead,
-    /// None is tracked, or none is known to live and a probe failed.
+    /// The set is empty, or no process is known to be alive and the system gave no answer about at
+    /// least one.
     Unknown,
 }
 

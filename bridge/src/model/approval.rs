@@ -10,13 +10,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::status::{ClientInfo, GrantInfo, epoch_milliseconds};
 
-/// An approver's answer: run this call, run this tool from now on for this client, or refuse this call.
+/// An approver's answer: run this call, always let this client run this tool, or refuse this call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Approval {
-    /// Run this call, with its further rounds if it asks the client for input.
+    /// Run this call. If the tool asks the client for input, the approval also covers the requests
+    /// that carry the client's answers.
     Once,
     /// Run this call, and every later call of this tool by this client under this grant, for as
     /// long as the tool's annotations stay the same.
@@ -25,10 +26,12 @@ pub enum Approval {
     Deny,
 }
 
-/// An approver's failure, which denies the call. A [`Denial`] is no failure.
+/// The error that an approver may return. Any error denies the call. A [`Denial`] counts as a
+/// deliberate answer, and any other error as a failure of the approver.
 pub type ApproverError = Box<dyn std::error::Error + Send + Sync>;
 
-/// A denial with a reason for the model to read: `Err(Denial::new("use the staging database").into())`.
+/// A denial with a reason for the model to read. The approver returns it as its error:
+/// `Err(Denial::new("use the staging database").into())`.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Denial(String);
@@ -37,13 +40,15 @@ impl Denial {
     /// How many characters of a reason are kept.
     const MAX_REASON: usize = 16 * 1024;
 
-    /// A denial for this reason.
+    /// Makes a denial with this reason. Only the first 16,384 characters of the reason are kept.
     pub fn new(reason: impl AsRef<str>) -> Self {
         Self(reason.as_ref().chars().take(Self::MAX_REASON).collect())
     }
 }
 
-/// Why a prompt was withdrawn. `Display` gives a clause.
+/// Why a request for approval was withdrawn before the approver answered.
+///
+/// `Display` gives a clause for a longer sentence, such as "the approval timed out".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
 #[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "embed", schemars(inline))]
@@ -90,10 +95,11 @@ impl WithdrawalSignal {
 type Answer = Pin<Box<dyn Future<Output = Result<Approval, ApproverError>> + Send>>;
 pub(crate) type Approver = Arc<dyn Fn(ApprovalRequest) -> Answer + Send + Sync>;
 
-/// A call that waits for the app's decision.
+/// A call that waits for the app's approval.
 ///
-/// When the answer no longer matters (a time-out, a cancel, a disconnect or a revocation), the
-/// approver's future is dropped and [`Self::withdrawn`] resolves. Close the prompt then.
+/// The request is withdrawn when its answer no longer matters, as after a time-out, a cancellation,
+/// a disconnect or a revocation. The approver's future is then dropped, and [`Self::withdrawn`]
+/// resolves. The app should close its prompt at that moment.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -107,7 +113,7 @@ pub struct ApprovalRequest {
     pub since: SystemTime,
     /// The id of the connection that the call came on.
     pub connection: u64,
-    /// What the client calls itself. Nothing verifies it.
+    /// The name and version that the client gives for itself. Nothing verifies them.
     pub client: Option<ClientInfo>,
     /// The grant that the client holds.
     pub grant: GrantInfo,
@@ -117,25 +123,27 @@ pub struct ApprovalRequest {
     pub title: Option<String>,
     /// The tool's annotations as the app lists them, such as `destructiveHint`.
     pub annotations: Map<String, Value>,
-    /// The call's arguments, or an empty object if it has none. No schema has checked them yet. A call
-    /// whose arguments have more than 100,000 JSON values is refused without a prompt.
+    /// The call's arguments, or an empty object if it has none. They have not been checked against
+    /// the tool's schema yet. A call whose arguments have more than 100,000 JSON values is refused
+    /// without a prompt.
     pub arguments: Value,
     #[serde(skip)]
     pub(crate) withdrawal: WithdrawalSignal,
 }
 
 impl ApprovalRequest {
-    /// Resolves if the prompt is withdrawn. It stays pending once the approver has answered.
+    /// Resolves when the request is withdrawn, which is the moment to close the prompt. Once the
+    /// approver has answered, this never resolves.
     pub fn withdrawn(&self) -> impl Future<Output = ()> + Send + use<> {
         self.withdrawal.0.clone().cancelled_owned()
     }
 
-    /// Whether the prompt is withdrawn.
+    /// Whether the request has been withdrawn.
     pub fn is_withdrawn(&self) -> bool {
         self.withdrawal.0.is_cancelled()
     }
 
-    /// Why the prompt was withdrawn, if it was.
+    /// Why the request was withdrawn, or `None` if it has not been.
     pub fn withdrawal(&self) -> Option<Withdrawal> {
         self.withdrawal.1.get().copied()
     }

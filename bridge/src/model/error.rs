@@ -7,7 +7,7 @@ use gangway_protocol::NameError;
 use gangway_protocol::discovery::NoHome;
 use gangway_protocol::limits::MIN_MAX_MESSAGE;
 
-/// An error of the bridge. None holds a token.
+/// An error of the bridge's API. No error contains a token, so all are safe to log.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -17,7 +17,8 @@ pub enum Error {
     /// There is no folder to publish the discovery record in.
     #[error(transparent)]
     NoHome(#[from] NoHome),
-    /// The message limit is too low to be of use.
+    /// The size given to [`Builder::max_message`](crate::Builder::max_message) is too low to be of
+    /// use.
     #[error("the message limit must be at least {MIN_MAX_MESSAGE} bytes")]
     MaxMessage,
     /// Another bridge has the same app and instance name.
@@ -39,10 +40,11 @@ pub enum Error {
     Publish {
         /// The file.
         path: PathBuf,
-        /// What the system said.
+        /// The error that the operating system gave.
         cause: io::Error,
     },
-    /// `confirm` was asked for, and there is nobody to ask.
+    /// The app asked for the `confirm` mode, but the bridge has no
+    /// [approver](crate::Builder::approver).
     #[error("the confirm mode needs an approver; give the bridge one, or use observe or auto")]
     NoApprover,
     /// The bridge is closed.

@@ -33,34 +33,35 @@ pub enum Event {
     Disconnected {
         /// The connection as it last was.
         connection: ConnectionInfo,
-        /// Why, in words.
+        /// Why the connection ended, in words for a person.
         reason: String,
     },
-    /// A tool call ran, or was kept from running.
+    /// A tool call has ended, whether it ran or was kept from running.
     CallFinished(Call),
     /// External access went on or off.
     #[non_exhaustive]
     ExternalAccess {
-        /// Whether it is on now.
+        /// Whether external access is on now.
         on: bool,
-        /// Whether it went off by itself, after the idle time.
+        /// Whether external access went off by itself, because its idle timeout had passed.
         lapsed: bool,
     },
-    /// The app fell more than 1,024 events behind, and the oldest were dropped. Read the status again.
+    /// The app fell more than 1,024 events behind, and the oldest events were dropped. Read the
+    /// status again to catch up.
     #[non_exhaustive]
     Lagged {
-        /// How many.
+        /// How many events were dropped.
         missed: u64,
     },
-    /// The rights file or the history cannot be used. Calls go on.
+    /// The rights file or the history file cannot be used. The bridge keeps serving calls.
     #[non_exhaustive]
     FileFailed {
-        /// The file, the cause and the remedy.
+        /// A message that names the file and says what is wrong.
         message: String,
     },
     /// A tool call arrived.
     ///
-    /// Only a reader [that asks](Events::with_call_starts) gets this.
+    /// Only a reader made with [`Events::with_call_starts`] gets this event.
     CallStarted(CallInfo),
 }
 
@@ -69,47 +70,48 @@ pub enum Event {
 #[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Call {
-    /// Unique within the bridge.
+    /// The call's id, which is unique within the bridge.
     pub call: u64,
-    /// When it arrived.
+    /// When the call arrived.
     #[serde(serialize_with = "epoch_milliseconds")]
     #[cfg_attr(feature = "embed", schemars(with = "u64"))]
     pub since: SystemTime,
-    /// The id of its connection, or 0 if its client was turned away before it had one.
+    /// The id of the call's connection, or 0 if the client was turned away before it had one.
     pub connection: u64,
-    /// The id of its grant.
+    /// The id of the grant under which the call was made.
     pub grant: u64,
-    /// What the client calls itself.
+    /// The name and version that the client gives for itself.
     pub client: Option<ClientInfo>,
     /// The tool's name.
     pub tool: String,
-    /// What the gate decided.
+    /// Whether the bridge let the call run, and on what grounds.
     pub decision: Decision,
-    /// How it ended.
+    /// How the call ended.
     pub outcome: Outcome,
-    /// From its arrival to its end, with any wait for approval.
+    /// The time from the call's arrival to its end, including any wait for approval.
     #[serde(rename = "durationMs", serialize_with = "milliseconds")]
     #[cfg_attr(feature = "embed", schemars(with = "f64"))]
     pub duration: Duration,
 }
 
-/// What the gate decided about a call.
+/// Whether the bridge let a call run, and on what grounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Decision {
-    /// The mode lets it run.
+    /// The permission mode let the call run without approval.
     Allowed,
-    /// The approver allowed it, now or earlier.
+    /// The approver allowed this call, or had earlier allowed its tool for good.
     Approved,
-    /// The mode, the allow-list or a limit refused it.
+    /// The permission mode, the allow-list or a limit refused the call.
     Refused,
-    /// The approver denied it, or failed.
+    /// The approver denied the call, or failed.
     Denied,
     /// The approver did not answer in time.
     TimedOut,
-    /// A cancel, a stop, a disconnect or a revocation came before the call began.
+    /// Before the call began, the client cancelled it or disconnected, or the app stopped it or
+    /// revoked its grant.
     Withdrawn,
 }
 
@@ -123,17 +125,21 @@ pub enum Outcome {
     Ok,
     /// The tool gave an error, or a reply that could not be passed on.
     Error,
-    /// The tool asked the client for input; the next round is a call of its own.
+    /// The tool asked the client for input. The request that carries the client's answer is
+    /// reported as a call of its own.
     InputRequired,
-    /// The client or the app cancelled it while it ran.
+    /// The client or the app cancelled the call while it ran.
     Cancelled,
-    /// The connection ended while it ran.
+    /// The connection ended while the call ran.
     Interrupted,
-    /// It never reached the app.
+    /// The call never reached the app.
     NotRun,
 }
 
-/// A reader of events. It holds up nothing: one that falls behind gets [`Event::Lagged`].
+/// A reader of the bridge's events, made by [`Bridge::events`](crate::Bridge::events).
+///
+/// A slow reader never delays a call. If it falls too far behind, it loses the oldest events and
+/// gets [`Event::Lagged`] in their place.
 #[derive(Debug)]
 pub struct Events {
     receiver: broadcast::Receiver<Event>,
@@ -145,14 +151,15 @@ impl Events {
         Self { receiver, wants_starts: false }
     }
 
-    /// Also gets [`Event::CallStarted`] from now on.
+    /// Makes this reader return [`Event::CallStarted`] too, which it leaves out by default.
     #[must_use]
     pub fn with_call_starts(mut self) -> Self {
         self.wants_starts = true;
         self
     }
 
-    /// The next event, or `None` once the bridge has closed and all are read.
+    /// Waits for the next event. Returns `None` once the bridge has closed and every event has been
+    /// read.
     pub async fn next(&mut self) -> Option<Event> {
         loop {
             let event = Self::translate(self.receiver.recv().await)?;
@@ -162,7 +169,7 @@ impl Events {
         }
     }
 
-    /// The same, for a thread outside the async runtime.
+    /// Like [`Self::next`], but blocks the thread. Call it only outside the async runtime.
     pub fn blocking_next(&mut self) -> Option<Event> {
         loop {
             let event = Self::translate(self.receiver.blocking_recv())?;

@@ -1,4 +1,5 @@
-//! Plain data, which any other module may use and which imports none of them.
+//! Plain data types. Any other module may use them, and they import nothing from the rest of the
+//! crate.
 
 pub(crate) mod approval;
 pub(crate) mod error;

@@ -5,8 +5,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// What a grant lets its holder do with tools. A tool counts as read-only if the app's own list
-/// gives it `readOnlyHint: true`; any other tool, known or not, counts as a write.
+/// The permission mode of a grant, which says what its holder may do with tools. A tool counts as
+/// read-only if the app lists it with `readOnlyHint: true`. Any other tool counts as a write, and
+/// so does a tool that the app does not list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -20,7 +21,7 @@ pub enum Permission {
     Auto,
 }
 
-/// The rights and context of a grant to be made.
+/// The options for a new grant: what its holder may do, and the app's own data about it.
 #[derive(Clone, Debug, Default)]
 pub struct GrantOptions {
     pub(crate) permission: Option<Permission>,
@@ -30,8 +31,8 @@ pub struct GrantOptions {
 }
 
 impl GrantOptions {
-    /// Every tool, no context, and the default mode: `confirm` if the bridge has an approver,
-    /// else `auto`.
+    /// Options that allow every tool and have no context. The mode is `confirm` if the bridge has
+    /// an approver, and `auto` otherwise.
     pub fn new() -> Self {
         Self::default()
     }
@@ -52,16 +53,20 @@ impl GrantOptions {
         self
     }
 
-    /// Attaches any JSON, which the app reads back from each connection. It never leaves the app.
+    /// Attaches the app's own JSON value to the grant, such as the id of a document. The app reads
+    /// it back with [`Connection::context`](crate::Connection::context). It is never sent to a
+    /// client.
     pub fn context(mut self, context: impl Into<Value>) -> Self {
         self.context = context.into();
         self
     }
 
-    /// Has the managed child answer a call that takes longer than this as "still running", and keep
-    /// its result for the tool `gangway_job`. The default is 45 s, and zero turns jobs off. It does
-    /// nothing for the external grant, whose children take `--detach-after` from their client's
-    /// config.
+    /// Sets how long a call may take before it becomes a job. The managed child then tells the
+    /// client that the call is still running, and keeps the result for the client to fetch with the
+    /// tool `gangway_job`. The default is 45 s, and zero turns jobs off.
+    ///
+    /// This has no effect on the external grant, since an external child takes `--detach-after`
+    /// from its client's config.
     pub fn detach_after(mut self, time: Duration) -> Self {
         self.detach_after = Some(time);
         self

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::rights::Permission;
 
-/// The bridge at one moment, for a settings screen.
+/// A snapshot of the bridge's grants, connections and calls, as a settings screen would show them.
 #[derive(Clone, Debug, Default, Serialize)]
 #[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
@@ -16,17 +16,18 @@ use super::rights::Permission;
 pub struct Status {
     /// The external grant, while external access is on.
     pub external: Option<GrantInfo>,
-    /// The grant of each external client, oldest first, where the app chooses one for each name.
+    /// Each external client's own grant, oldest first. This is empty unless the app chooses a grant
+    /// for each client by its name.
     pub external_clients: Vec<GrantInfo>,
     /// The names of the external clients whose own grant was revoked, and that stay refused.
     pub revoked_clients: Vec<String>,
     /// The grants for managed children, oldest first.
     pub grants: Vec<GrantInfo>,
-    /// Who is connected, oldest first.
+    /// The open connections, oldest first.
     pub connections: Vec<ConnectionInfo>,
     /// The calls that wait or run, oldest first.
     pub calls: Vec<CallInfo>,
-    /// Why the rights file cannot be read or saved, if that is so.
+    /// Why the rights file cannot be read or saved, if it cannot.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rights_error: Option<String>,
 }
@@ -36,57 +37,57 @@ pub struct Status {
 #[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallInfo {
-    /// Unique within the bridge.
+    /// The call's id, which is unique within the bridge.
     pub call: u64,
-    /// When it arrived.
+    /// When the call arrived.
     #[serde(serialize_with = "epoch_milliseconds")]
     #[cfg_attr(feature = "embed", schemars(with = "u64"))]
     pub since: SystemTime,
-    /// The id of its connection.
+    /// The id of the call's connection.
     pub connection: u64,
-    /// The id of its grant.
+    /// The id of the grant under which the call was made.
     pub grant: u64,
-    /// What the client calls itself.
+    /// The name and version that the client gives for itself.
     pub client: Option<ClientInfo>,
     /// The tool's name.
     pub tool: String,
-    /// How far it has come.
+    /// Whether the call is waiting or running.
     pub state: CallState,
 }
 
-/// Where a call is.
+/// Whether a call is waiting or running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CallState {
-    /// The gate holds it, as for an approval.
+    /// The bridge is holding the call back, for example until the app approves it.
     Waiting,
-    /// The app's server has it.
+    /// The bridge has passed the call on to the app's server.
     Running,
 }
 
-/// A grant at one moment, without its token.
+/// A snapshot of a grant, without its token.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct GrantInfo {
-    /// Unique within the bridge.
+    /// The grant's id, which is unique within the bridge.
     pub id: u64,
-    /// Whether it is for a managed child or for external access.
+    /// Whether the grant is for a managed child or for external access.
     #[cfg_attr(feature = "embed", schemars(with = "String", extend("enum" = ["managed", "external"])))]
     pub kind: Role,
     /// The permission mode.
     pub permission: Permission,
-    /// The allow-list, if it has one.
+    /// The patterns of the grant's allow-list, if it has one.
     pub allow_tools: Option<Vec<String>>,
-    /// The app's context.
+    /// The value that the app attached to the grant as its context.
     pub context: Value,
-    /// The name of the external client whose own grant it is.
+    /// The name of the external client, if this is one client's own grant.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client: Option<String>,
-    /// The answers of "always" that hold under it.
+    /// The approver's answers of "always" that hold under this grant.
     pub approvals: Vec<ApprovalInfo>,
 }
 
@@ -101,24 +102,25 @@ pub struct ApprovalInfo {
     pub client: String,
 }
 
-/// A connection at one moment.
+/// A snapshot of a connection.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ConnectionInfo {
-    /// Unique within the bridge.
+    /// The connection's id, which is unique within the bridge.
     pub id: u64,
-    /// The grant that it was made under.
+    /// The grant under which the client connected.
     pub grant: GrantInfo,
     /// The client, once it has given its name.
     pub client: Option<ClientInfo>,
-    /// When it was made.
+    /// When the client connected.
     #[serde(serialize_with = "epoch_milliseconds")]
     #[cfg_attr(feature = "embed", schemars(with = "u64"))]
     pub since: SystemTime,
 }
 
-/// What an MCP client says of itself. Nothing verifies it, so it tells only honest clients apart.
+/// The name and version that an MCP client gives for itself. Nothing verifies them, so they tell
+/// only honest clients apart.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[serde(default)]
@@ -130,7 +132,7 @@ pub struct ClientInfo {
     pub version: String,
 }
 
-/// JSON gives a time as milliseconds since 1970.
+/// Serialises a time as milliseconds since 1970.
 pub(super) fn epoch_milliseconds<S: Serializer>(
     time: &SystemTime,
     serializer: S,

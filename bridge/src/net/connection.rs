@@ -16,8 +16,9 @@ use crate::registry::connection::ConnectionState;
 
 /// A stream of newline-delimited JSON-RPC between one client and the app's MCP server.
 ///
-/// Only what the grant permits arrives on it. A call counts as begun once it is read: each read
-/// gives at most one message, and leaves out a call whose right was withdrawn while it waited.
+/// Only the calls that the client's grant permits arrive on it. A call counts as begun once the app
+/// has read it. So each read gives at most one message, and a call that lost its permission while
+/// it waited to be read is left out.
 ///
 /// Reading ends when the client leaves. Dropping the connection delivers what was written and then
 /// tells the client that the server ended.
@@ -40,7 +41,7 @@ impl Connection {
         Self { inbox, unread: Bytes::new(), output, passes, state }
     }
 
-    /// Unique within the bridge.
+    /// The connection's id, which is unique within the bridge.
     pub fn id(&self) -> u64 {
         self.state.id()
     }
@@ -50,14 +51,16 @@ impl Connection {
         self.state.grant().context()
     }
 
-    /// The connection as it is now.
+    /// A snapshot of the connection, with its client and its grant.
     pub fn info(&self) -> ConnectionInfo {
         self.state.info()
     }
 
-    /// Whether the workspace that this client works in is open. That is checked as each call is
-    /// read; a tool can check again under the app's own lock, for a call that was read just before
-    /// [`Bridge::set_workspaces`](crate::Bridge::set_workspaces).
+    /// Whether the app still has the folder open that this client works in.
+    ///
+    /// The bridge checks this whenever the app reads a call. But a call may have been read just
+    /// before [`Bridge::set_workspaces`](crate::Bridge::set_workspaces) closed the folder. A tool
+    /// can rule that out by checking again while it holds the app's own lock.
     pub fn is_workspace_open(&self) -> bool {
         self.state.workspace().is_open()
     }
@@ -66,19 +69,20 @@ impl Connection {
         &self.state
     }
 
-    /// For a binding, which checks each line's pass on the app's own thread.
+    /// Takes the connection apart for a binding, which checks each line's pass on the app's own
+    /// thread.
     #[cfg(feature = "embed")]
     pub(crate) fn into_parts(self) -> (Inbox, DuplexStream, Arc<Passes>, Arc<ConnectionState>) {
         (self.inbox, self.output, self.passes, self.state)
     }
 
-    /// Resolves when the link has ended, even if there is input left to read.
+    /// Resolves when the connection has ended, even if there is input left to read.
     pub fn closed(&self) -> impl Future<Output = ()> + Send + use<> {
         self.state.closed()
     }
 
-    /// Like dropping it, but the client is told `why`, a clause such as "the server exited with
-    /// status 3".
+    /// Closes the connection, as dropping it does, and tells the client why. `why` is a clause such
+    /// as "the server exited with status 3".
     pub fn close(self, why: impl Into<String>) {
         self.state.set_close_reason(why.into());
     }

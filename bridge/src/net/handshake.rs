@@ -18,7 +18,7 @@ use crate::registry::grants::Grants;
 /// A child that has proved its token.
 pub(super) struct Admitted {
     pub(super) socket: TcpStream,
-    /// It holds whatever was read after the handshake.
+    /// The framer, which holds whatever was read after the handshake.
     pub(super) framer: Framer,
     pub(super) grant: Arc<GrantState>,
 }
@@ -34,7 +34,8 @@ impl Handshake {
         Self { socket, framer: Framer::new(HANDSHAKE_BYTES), received: 0 }
     }
 
-    /// A peer that names a known key takes one of the `slots`. Until then, `evicted` ends the wait.
+    /// Runs the handshake. A peer that names a known key takes one of the `slots`. Until its hello
+    /// has arrived, the peer is turned away if `evicted` resolves.
     pub(super) async fn run(
         mut self,
         port: u16,

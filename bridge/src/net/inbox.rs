@@ -10,7 +10,7 @@ use tokio_util::sync::PollSemaphore;
 
 use crate::gate::passes::Pass;
 
-/// How many bytes may wait for the app. A longer line waits alone.
+/// How many bytes may wait for the app. A line that is longer than this enters only an empty inbox.
 const ROOM: usize = 64 * 1024;
 
 type Waiting = (Bytes, Pass, Option<OwnedSemaphorePermit>);
@@ -31,12 +31,13 @@ pub(super) fn inbox() -> (InboxWriter, Inbox) {
 }
 
 impl Inbox {
-    /// The next line with its LF, or `None` once the link has ended. Ask the pass before use.
+    /// The next line with its LF, or `None` once the link has ended. Check the line's pass before
+    /// handing the line to the app.
     pub fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<(Bytes, Pass)>> {
         self.0.poll_recv(cx).map(|waiting| waiting.map(|(line, pass, _room)| (line, pass)))
     }
 
-    /// The same as a future, which is cancel-safe.
+    /// [`Self::poll_next`] as a future, which is cancel-safe.
     #[cfg(feature = "embed")]
     pub async fn next(&mut self) -> Option<(Bytes, Pass)> {
         std::future::poll_fn(|cx| self.poll_next(cx)).await
@@ -52,14 +53,16 @@ impl InboxWriter {
                 self.room.poll_acquire_many(cx, length.min(ROOM) as u32)
             && let Some((line, pass)) = queue.pop()
         {
-            // An app that has dropped its end gets no more. What it wrote is still to be read.
+            // Sending fails if the app has dropped its end. The link goes on, since the app's last
+            // output still has to be read.
             let _ = self.lines.send((line, pass, Some(room)));
             has_moved = true;
         }
         has_moved
     }
 
-    /// Ends the inbox after all that is left in `queue`, which has a bound of its own.
+    /// Moves all that is left in `queue` into the inbox, and ends the inbox. This need not wait for
+    /// room, since `queue` has a bound of its own.
     pub(super) fn end_with(self, queue: &mut Outbox<Pass>) {
         while let Some((line, pass)) = queue.pop() {
             let _ = self.lines.send((line, pass, None));

@@ -1,4 +1,5 @@
-//! Finds an external client's own grant, before the app's server hears of the connection.
+//! Finds an external client's own grant, by the name in its first request. This happens before the
+//! app's server hears of the connection.
 
 use std::io;
 use std::sync::Arc;
@@ -51,7 +52,8 @@ impl<'a> Introduction<'a> {
         Self { socket, framer, frames: Vec::new() }
     }
 
-    /// Returns `None` if the link has ended.
+    /// Reads the client's name and waits up to `patience` for its grant. Returns `None` if the
+    /// client was turned away or the link has ended.
     pub(super) async fn run(
         mut self,
         shared: &GrantState,
@@ -96,9 +98,12 @@ impl<'a> Introduction<'a> {
         None
     }
 
-    /// A client that gives no name there has the empty one. A ping may come before `initialize`.
+    /// Reads up to the client's first request, and returns the name and version in it. A client
+    /// that gives no name gets the empty name. A ping may come before `initialize`, so pings are
+    /// answered here.
     async fn read_first_request(&mut self) -> io::Result<ClientInfo> {
-        // A child names its client by the first name that it gave, on whichever link.
+        // The child may announce the name that its client gave first, on this link or an earlier
+        // one. That name wins over the one in the request.
         let mut first_name = None;
         while self.frames.len() < MAX_EARLY {
             let Some(frame) = self.framer.next_frame() else {
@@ -154,7 +159,7 @@ impl<'a> Introduction<'a> {
         }
     }
 
-    /// Answers the calls that have come so far, and takes them out.
+    /// Refuses the calls that have come so far, and removes them from `frames`.
     async fn refuse_calls(&mut self, why: &str) -> io::Result<()> {
         self.frames.extend(std::iter::from_fn(|| self.framer.next_frame()));
         let is_call = |frame: &mut Frame| {
@@ -166,7 +171,8 @@ impl<'a> Introduction<'a> {
         self.socket.write_all(&answers.concat()).await
     }
 
-    /// Reads on while the app decides, to notice a client that leaves.
+    /// Keeps reading while the app decides, to notice a client that leaves. Resolves only with the
+    /// error that ends the link.
     async fn read_ahead(&mut self) -> io::Error {
         while self.framer.buffer().len() < HIGH_WATER {
             if let Err(error) = self.read().await {

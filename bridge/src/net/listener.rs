@@ -19,8 +19,8 @@ use crate::registry::Registry;
 const MAX_CONNECTIONS: usize = 4096;
 
 /// How many sockets may be open that have not named a known key. One more evicts the oldest, so a
-/// flood cannot keep out a real child, whose hello follows its connect at once. It is low because
-/// macOS gives an app 256 descriptors.
+/// flood cannot keep out a real child, which sends its hello as soon as it has connected. The
+/// number is low because macOS gives an app 256 descriptors.
 const MAX_UNIDENTIFIED: usize = 64;
 
 /// The handle on the task that accepts sockets, and on the tasks that serve them.
@@ -106,7 +106,7 @@ impl Acceptor {
 
     async fn serve(self: Arc<Self>, socket: TcpStream, evicted: oneshot::Receiver<()>) {
         let (grants, slots) = (self.registry.grants(), self.slots.clone());
-        // The box frees the handshake's memory before the relay begins.
+        // The handshake is boxed so that its memory is freed before the relay begins.
         let handshake = Box::pin(Handshake::new(socket).run(self.port, grants, slots, evicted));
         let (child, _slot) = match self.stopped.run_until_cancelled(handshake).await {
             Some(Ok(admitted)) => admitted,

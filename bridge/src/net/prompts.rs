@@ -18,7 +18,8 @@ pub(super) struct Prompts {
     approver: Option<Approver>,
     open: HashMap<task::Id, Prompt>,
     tasks: JoinSet<Outcome>,
-    /// An answer that has come and is not taken yet. Its prompt can still be withdrawn.
+    /// An answer that has come, and that the relay has not taken yet. Its prompt can still be
+    /// withdrawn.
     ready: Option<(task::Id, Outcome)>,
 }
 
@@ -61,7 +62,7 @@ impl Prompts {
         true
     }
 
-    /// Closes the answered prompt, and returns its call.
+    /// Closes the answered prompt, and returns the id of its call with the answer.
     pub(super) fn take_answer(&mut self) -> Option<(Id, Answer)> {
         let (task, outcome) = self.ready.take()?;
         let prompt = self.open.remove(&task)?;

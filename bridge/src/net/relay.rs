@@ -39,7 +39,7 @@ use crate::registry::grant::GrantState;
 /// How much of the app's output may wait for the relay.
 const PIPE: usize = 64 * 1024;
 
-/// What is the same for every link of a bridge.
+/// The settings that all links of a bridge share.
 pub(crate) struct RelaySettings {
     pub(crate) title: String,
     pub(crate) max_message: usize,
@@ -109,8 +109,9 @@ pub(super) async fn run(
     relay.finish(outcome).await;
 }
 
-/// Wakes a relay, which then looks for itself. In a task of their own, these rare events are not
-/// polled with each message.
+/// Wakes a relay when its grant ends, the busy state changes or a call fails its pass check. The
+/// relay then finds out for itself what has happened. This runs in a task of its own, so that the
+/// relay does not poll for these rare events with each message.
 async fn wake_at_changes(
     relay: Waker,
     mut busy: watch::Receiver<Option<String>>,
@@ -126,9 +127,9 @@ async fn wake_at_changes(
     }
 }
 
-/// How the output of the app's server comes.
+/// The form in which the output of the app's server arrives.
 enum FromApp {
-    /// As bytes, in which there may be stray text. Every connection begins so.
+    /// As bytes, in which there may be stray text. Every connection begins in this form.
     Stream(DuplexStream),
     /// As whole messages, from a server of Gangway's own.
     Messages(mpsc::Receiver<Bytes>),
@@ -156,14 +157,16 @@ struct Relay<'a> {
 }
 
 impl Relay<'_> {
-    /// Ready with `Ok` when we close the link, and with an error when the child has.
+    /// Moves everything that can move. Returns `Ok` when the bridge closes the link, and an error
+    /// when the child has closed it.
     fn poll(&mut self, cx: &mut Context<'_>, mut timer: Pin<&mut Sleep>) -> Poll<io::Result<()>> {
         loop {
             let mut progressed = self.pipeline.gate_mut().take_back(Instant::now());
             progressed |= self.read_child(cx)?;
             progressed |= self.read_changes()?;
             progressed |= self.read_answer(cx)?;
-            // The status shows a call before the app gets it, and no longer once the child has its end.
+            // Actions are performed before each transfer. That way the status shows a call before
+            // the app gets it, and has dropped the call before the child gets the reply.
             self.perform_actions();
             progressed |= self.to_app.fill(self.pipeline.gate_mut().app_queue(), cx);
             progressed |= self.read_app(cx)?;
@@ -198,7 +201,8 @@ impl Relay<'_> {
         }
     }
 
-    /// Reads once, whatever tokio knows of the socket. Returns whether there was input.
+    /// Reads the socket once, even if Tokio does not think it readable. Returns whether there was
+    /// input.
     fn read_now(&mut self) -> io::Result<bool> {
         match read_now(&self.socket, &mut self.from_child) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(false),
@@ -213,7 +217,8 @@ impl Relay<'_> {
 
     fn pass_frames(&mut self) {
         let now = Instant::now();
-        // A call that was sent after the app became busy must find the gate knowing that.
+        // If the app has become busy, tell the gate first, so that a call sent after that moment is
+        // held.
         if self.has_changes() && self.busy.borrow().is_some() {
             self.pass_changes();
         }
@@ -236,7 +241,8 @@ impl Relay<'_> {
             }
         };
         let Poll::Ready(read) = read else { return Ok(false) };
-        // The list cannot wait for room to catch up, since the app's replies are what makes room.
+        // This output may be the tool list that lets a held call go, so read any cancel first. If
+        // there is no room for that, go on anyway, since only the app's replies make room.
         if self.pipeline.gate().awaits_list() {
             self.catch_up()?;
         }
@@ -248,7 +254,8 @@ impl Relay<'_> {
         Ok(true)
     }
 
-    /// The server has ended, unless it has left a channel to go on with.
+    /// Handles the end of the server's output. The server has ended, unless it has left a channel
+    /// of whole messages to go on with.
     fn on_output_end(&mut self) {
         if let Some(messages) = self.state.take_messages() {
             self.from_app = FromApp::Messages(messages);
@@ -272,8 +279,8 @@ impl Relay<'_> {
         Ok(written.map(|count| outbox.advance(count)).is_ready())
     }
 
-    /// Reads the socket to the present, so that a cancel or a disconnect wins over whatever would
-    /// let a held call go. Returns false if there is no room for that.
+    /// Reads all that has arrived on the socket, so that a cancel or a disconnect wins over
+    /// whatever would let a held call go. Returns false if the gate has no room for all of it.
     fn catch_up(&mut self) -> io::Result<bool> {
         while self.pipeline.gate().wants_child() {
             if !self.read_now()? {
@@ -292,7 +299,8 @@ impl Relay<'_> {
         if !self.has_changes() {
             return Ok(false);
         }
-        // A stop lets no call go, so it need not wait for room to catch up.
+        // Stopping calls lets no held call go, so the gate hears of that at once, even if there is
+        // no room to catch up.
         self.pipeline.gate_mut().on_change(Instant::now());
         let is_due = self.catch_up()?;
         if is_due {
@@ -308,7 +316,7 @@ impl Relay<'_> {
     }
 
     fn read_answer(&mut self, cx: &mut Context<'_>) -> io::Result<bool> {
-        // Catching up may withdraw the prompt, so this looks again afterwards.
+        // Catching up may withdraw the prompt, so check for the answer again afterwards.
         if !(self.prompts.poll_answered(cx) && self.catch_up()? && self.prompts.poll_answered(cx)) {
             return Ok(false);
         }
@@ -382,8 +390,9 @@ impl Relay<'_> {
         self.perform_actions();
         let reason = goodbye.unwrap_or_else(|| "the client disconnected".into());
         self.registry.connections().remove(&self.state, reason);
-        // By the time that the app reads the end, the status no longer has the connection.
-        // The child's last notifications still count, while the pass of each call has ended.
+        // The inbox ends last, so that the status no longer shows the connection when the app reads
+        // the end. The app still gets the child's last notifications, but no call, since each
+        // call's pass has ended.
         self.to_app.end_with(self.pipeline.gate_mut().app_queue());
         drop(self.from_app);
         if outcome.is_ok() {

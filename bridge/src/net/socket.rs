@@ -1,4 +1,5 @@
-//! A read that sees all that has arrived, and a close that loses nothing.
+//! Two helpers for a child's socket: a read that sees all that has arrived, and a close that loses
+//! nothing.
 
 use std::io::{self, Read};
 use std::time::Duration;
@@ -21,8 +22,8 @@ pub(super) fn read_now(socket: &TcpStream, framer: &mut Framer) -> io::Result<us
     Ok(count)
 }
 
-/// Writes the last bytes and closes. Closing with unread input would reset the socket, and the child
-/// could lose those bytes. So the child gets a moment to close its end first.
+/// Writes the last bytes and closes the socket. Closing with unread input would reset the socket,
+/// and the child could lose those bytes. So the child gets a moment to close its end first.
 pub(super) async fn close_after(socket: &mut TcpStream, last: &[u8]) {
     let close = async {
         socket.write_all(last).await?;

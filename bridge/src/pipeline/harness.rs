@@ -34,11 +34,12 @@ pub enum Notice {
     },
     /// The prompt for this call is withdrawn.
     Withdraw(Id),
-    /// A call ended so.
+    /// A call has ended with this outcome.
     Finished(Outcome),
 }
 
-/// All that the bridge decides for one link. Lines and the time go in, as they do from the relay.
+/// All of the bridge's decisions for one link, without I/O. A test gives it lines and the time, as
+/// the relay would.
 pub struct Harness {
     pipeline: Pipeline,
     grant: Arc<GrantState>,

@@ -1,5 +1,5 @@
-//! The stages without I/O between one child's socket and the app: frames become whole messages,
-//! which go to the gate.
+//! The two stages between one child's socket and the app, which do no I/O. The sifter finds the
+//! messages in the server's output, and the gate decides what passes.
 
 #[cfg(feature = "harness")]
 pub mod harness;
@@ -52,7 +52,8 @@ impl Pipeline {
         &mut self.gate
     }
 
-    /// The next line that passes its check, for a test that is the app too.
+    /// The next line for the app that passes its check. This is for tests that play the app
+    /// themselves.
     #[cfg(any(test, fuzzing, feature = "harness"))]
     pub(crate) fn take_for_app(&mut self) -> Option<Bytes> {
         let mut lines = std::iter::from_fn(|| self.gate.app_queue().pop());
@@ -124,7 +125,8 @@ impl Pipeline {
         self.gate.on_time(now);
     }
 
-    /// Tells the sifter of the answers and notifications that the app gets, including the gate's own.
+    /// Tells the sifter of the answers and notifications that the app gets, including those that
+    /// the gate has written itself.
     fn note_notices(&mut self) {
         for line in self.gate.take_notices() {
             if !self.skips_sifter

@@ -1,5 +1,5 @@
-//! What the app's parser would make of a request, to check the gate against. The property test and
-//! the fuzzer share it.
+//! A model of how any app's parser might read a request, against which the gate is checked. The
+//! property test and the fuzzer share it.
 
 use std::fmt;
 use std::sync::Arc;
@@ -56,7 +56,8 @@ pub(super) fn check(input: &[u8], permission: Permission) -> bool {
             assert!(tools_run_by(&drain(&mut pipeline)).iter().all(|run| *run == tool), "{tool}");
         }
     }
-    // The second time, the line is over the limit.
+    // The input is written twice. The second time it follows a filler, so that its line is over the
+    // limit.
     for output in [input, b"\n", &[b'x'; 4096], input, b"\n"] {
         app_writes(output, &mut pipeline, now);
     }

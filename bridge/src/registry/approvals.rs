@@ -9,15 +9,16 @@ use serde_json::Value;
 use super::rights_file::RightsFile;
 use crate::model::status::ApprovalInfo;
 
-/// A child can make an approver see any tool name, so what is remembered needs a bound.
+/// How many answers are remembered. A child can make the approver see any tool name, so the number
+/// needs a bound.
 const MAX_REMEMBERED: usize = 4096;
 
-/// Whose answer an "always" is.
+/// The client to which an answer of "always" applies.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Owner {
     Client(Arc<str>),
-    /// A client that gave no name under the shared grant. It could be anyone, so the answer holds for
-    /// its one link, and is not saved.
+    /// A client that gave no name under the shared grant. It could be anyone, so the answer holds
+    /// only for its one link, and is not saved.
     Link(Arc<str>),
 }
 
@@ -25,7 +26,7 @@ pub(crate) enum Owner {
 pub(crate) struct Always {
     pub(crate) owner: Owner,
     pub(crate) tool: String,
-    /// Null if the app's tool list could not be read.
+    /// The tool's annotations, or null if the app's tool list could not be read.
     pub(crate) annotations: Value,
 }
 
@@ -37,7 +38,7 @@ pub(crate) struct Approvals {
 }
 
 impl Approvals {
-    /// The answers of external clients, which the file keeps.
+    /// The approvals of external clients, which are saved in the rights file if there is one.
     pub(super) fn lasting(file: Option<Arc<RightsFile>>) -> Self {
         let approvals = Self { annotations: Mutex::default(), file };
         approvals.reload();

@@ -17,8 +17,9 @@ pub(crate) struct ClientWorkspace {
 enum Claim {
     /// A managed child belongs to the app, and not to a folder.
     None,
-    /// The child has not said where it works, which the protocol allows. It chose this instance when
-    /// these workspaces were open.
+    /// The child has not said which workspace it works in, which the protocol allows. This holds
+    /// the workspaces that were open when the child chose this instance, and all of them have to
+    /// stay open.
     Assumed(Arc<[PathBuf]>),
     Given(WorkspaceClaim),
 }

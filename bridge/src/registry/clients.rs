@@ -1,4 +1,4 @@
-//! The grants of external clients, where the app chooses one for each name.
+//! The grants of external clients, for an app that chooses a grant for each client by its name.
 
 use std::collections::{BTreeSet, HashMap};
 use std::pin::Pin;
@@ -12,7 +12,8 @@ use crate::model::rights::GrantOptions;
 use crate::model::status::ClientInfo;
 use gangway_protocol::locked;
 
-/// A child can claim any name, so their number needs a bound.
+/// How many external clients with different names there can be. A child can claim any name, so the
+/// number needs a bound.
 const MAX_CLIENTS: usize = 256;
 
 type Choice = Pin<Box<dyn Future<Output = Option<GrantOptions>> + Send>>;
@@ -48,7 +49,8 @@ impl Clients {
         Self { choose, turns: Mutex::default(), revoked: Mutex::default() }
     }
 
-    /// Keeps a client out. Call it before the client's grant ends, or the client gets a new one.
+    /// Marks a client as revoked. Call this before the client's grant ends, or the client could
+    /// reconnect and get a new grant.
     pub(super) fn revoke(&self, name: &str) {
         locked(&self.revoked).insert(name.into());
     }
@@ -96,7 +98,8 @@ impl Clients {
         } else if known.len() + locked(&self.revoked).len() >= MAX_CLIENTS {
             return Err(Unwelcome::TooMany);
         }
-        // The task keeps a panic of the app's from ending the connection without a word.
+        // The app's function runs in a task of its own, so that the client gets an error if the
+        // function panics.
         let choose = self.choose.clone();
         let mut choice = tokio::task::JoinSet::new();
         choice.spawn(async move { choose(client).await });

@@ -21,7 +21,7 @@ pub(crate) struct ConnectionState {
     since: SystemTime,
     client: Mutex<Option<ClientInfo>>,
     workspace: Arc<ClientWorkspace>,
-    /// Its calls that have not ended, by their id. The gate bounds their number.
+    /// The connection's calls that have not ended, by their id. The gate bounds their number.
     calls: Mutex<BTreeMap<u64, OpenCall>>,
     /// The reason that the app gave when it closed the connection.
     close_reason: Mutex<Option<String>>,
@@ -59,7 +59,7 @@ impl ConnectionState {
         &self.workspace
     }
 
-    /// What its server has shown of the way that it logs.
+    /// What the sifter has learned about the way that this connection's server logs.
     pub(crate) fn shown(&self) -> &Shown {
         &self.shown
     }
@@ -76,7 +76,7 @@ impl ConnectionState {
         }
     }
 
-    /// Returns the call's tool, when it arrived, and its arguments if those were kept.
+    /// Removes a call. Returns its tool, when it arrived, and its arguments if those were kept.
     pub(crate) fn remove_call(&self, call: u64) -> Option<(String, SystemTime, Option<Arguments>)> {
         locked(&self.calls).remove(&call).map(|open| (open.tool, open.since, open.arguments))
     }

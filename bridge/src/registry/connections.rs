@@ -13,7 +13,7 @@ use crate::model::status::{CallInfo, ClientInfo, ConnectionInfo};
 use gangway_protocol::locked;
 
 pub(crate) struct Connections {
-    /// The listener bounds their number.
+    /// The open connections. The listener bounds their number.
     by_id: Mutex<BTreeMap<u64, Arc<ConnectionState>>>,
     next_id: AtomicU64,
     events: Arc<EventBus>,
@@ -50,14 +50,14 @@ impl Connections {
         self.events.emit(|| Event::Disconnected { connection: connection.info(), reason });
     }
 
-    /// Oldest first.
+    /// The open calls of all connections, oldest first.
     pub(super) fn calls(&self) -> Vec<CallInfo> {
         let mut calls: Vec<_> = locked(&self.by_id).values().flat_map(|it| it.calls()).collect();
         calls.sort_by_key(|call| call.call);
         calls
     }
 
-    /// Oldest first.
+    /// The open connections, oldest first.
     pub(super) fn list(&self) -> Vec<ConnectionInfo> {
         locked(&self.by_id).values().map(|connection| connection.info()).collect()
     }

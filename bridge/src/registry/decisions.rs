@@ -1,4 +1,5 @@
-//! What the user has decided about external clients, in the form of the rights file. It does no I/O.
+//! What the user has decided about external clients, in the form of the rights file. This module
+//! does no I/O.
 
 use std::collections::BTreeMap;
 
@@ -32,7 +33,7 @@ pub(super) struct ClientDecisions {
     pub(super) permission: Option<Permission>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) revoked: bool,
-    /// Each tool that is always allowed, with the annotations that it had then.
+    /// Each tool that is always allowed, with the annotations that it had when the user allowed it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) always: BTreeMap<String, Value>,
     #[serde(flatten)]

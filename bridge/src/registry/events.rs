@@ -17,8 +17,8 @@ pub(crate) struct EventBus {
 struct State {
     /// `None` once the bridge has closed.
     sender: Option<broadcast::Sender<Event>>,
-    /// The first reader, which reads from the start. A waiting child can connect before the app has
-    /// had the chance to ask for one.
+    /// The receiver for the first reader, which gets the events since the bridge started. A waiting
+    /// child can connect before the app has had the chance to ask for a reader.
     first: Option<broadcast::Receiver<Event>>,
 }
 
@@ -44,7 +44,8 @@ impl EventBus {
         Events::new(receiver.unwrap_or_else(|| broadcast::channel(1).1))
     }
 
-    /// Stops keeping events for a first reader, since the app is under way without one.
+    /// Stops keeping events for a first reader, since the app has accepted a connection without
+    /// asking for one.
     pub(crate) fn forget_start(&self) {
         locked(&self.state).first = None;
     }

@@ -21,20 +21,22 @@ pub(crate) struct GrantState {
     kind: Role,
     token: Token,
     options: GrantOptions,
-    /// The name of the external client whose own grant it is.
+    /// The name of the external client, if this is one client's own grant.
     client: Option<String>,
-    /// An external client's counts for external access as a whole.
+    /// When the grant was last in use. An external client's own grant shares this with the external
+    /// grant.
     activity: Arc<Activity>,
-    /// The app has stopped each call with a lower number.
+    /// The app has stopped each of this grant's calls whose number is lower than this.
     stopped_before: AtomicU64,
     has_stopped_calls: tokio::sync::Notify,
     /// Cancelled when the grant ends, by revocation or with the bridge.
     ended: CancellationToken,
     permission: Mutex<Permission>,
-    /// Whether it is in `observe` only because the app has restricted its own agent.
+    /// Whether the grant is in `observe` only because the app has restricted its own agent.
     is_narrowed: AtomicBool,
     patterns: Option<ToolPatterns>,
-    /// An external client's are kept with those of external access as a whole.
+    /// The answers of "always". An external client's own grant shares these with the external
+    /// grant.
     approvals: Arc<Approvals>,
     goodbye: Mutex<Option<Goodbye>>,
 }
@@ -59,7 +61,7 @@ impl GrantState {
         }
     }
 
-    /// Makes it the grant of one client that has connected under `shared`.
+    /// Turns this into the own grant of the client `name`, which has connected under `shared`.
     pub(super) fn for_client(self, name: String, shared: &Self) -> Self {
         let (activity, approvals) = (shared.activity.clone(), shared.approvals.clone());
         Self { client: Some(name), activity, approvals, ..self }
@@ -73,7 +75,7 @@ impl GrantState {
         self.client.as_deref()
     }
 
-    /// Whether it is the external grant, whose token is in the record.
+    /// Whether this is the external grant, whose token is in the record.
     pub(crate) fn is_shared(&self) -> bool {
         self.kind == Role::External && self.client.is_none()
     }
@@ -83,7 +85,7 @@ impl GrantState {
         self.has_stopped_calls.notify_waiters();
     }
 
-    /// Resolves at the next stop after this call.
+    /// Resolves the next time that the app stops this grant's calls.
     #[cfg(feature = "embed")]
     pub(crate) fn next_stop(&self) -> impl Future<Output = ()> {
         self.has_stopped_calls.notified()
@@ -143,7 +145,7 @@ impl GrantState {
         self.is_narrowed.load(Ordering::Relaxed)
     }
 
-    /// Whether there is any tool that it does not let run freely.
+    /// Whether the mode or an allow-list keeps any tool from running freely.
     pub(super) fn is_restricted(&self) -> bool {
         self.permission() != Permission::Auto || self.has_allow_list()
     }

@@ -32,7 +32,8 @@ impl Grants {
         Self { has_approver, file: file.map(Arc::new), table: Mutex::default() }
     }
 
-    /// What the rights file holds, or `None` if it cannot be used. Without a file it is nothing.
+    /// The decisions in the rights file, or `None` if the file cannot be used. A bridge without
+    /// such a file has empty decisions.
     pub(super) fn saved(&self) -> Option<Decisions> {
         self.file.as_ref().map_or(Some(Decisions::default()), |file| file.read().ok())
     }
@@ -47,8 +48,9 @@ impl Grants {
         self.file.as_ref()?.error()
     }
 
-    /// The mode that an external grant starts in, in place of the app's `given` one, if any. The grant
-    /// is this client's own, or without a name the shared one.
+    /// The mode that the rights file puts in place of the app's `given` mode, or `None` if `given`
+    /// stands. With a `client`, this is the mode of that client's own grant. Without one, it is the
+    /// mode of the shared external grant.
     pub(super) fn restored_mode(
         &self,
         client: Option<&str>,
@@ -57,7 +59,8 @@ impl Grants {
         let mode = match (self.saved(), client) {
             (Some(mut saved), Some(name)) => saved.client(name).permission?,
             (Some(saved), None) => saved.permission?,
-            // The file may have held a stricter mode, so no write runs unasked.
+            // The file cannot be used and may have held a stricter mode, so no write may run
+            // without approval.
             (None, _) => (given == Permission::Auto).then_some(Permission::Confirm)?,
         };
         Some(self.check_permission(mode).unwrap_or(Permission::Observe))
@@ -95,8 +98,8 @@ impl Grants {
         self.insert(Role::External, options, |grant| Some(grant.with_approvals(approvals)))
     }
 
-    /// Adds the grant of one client that has connected under `shared`. Its token is never given out.
-    /// Unless the rights file or the options have a mode, it has the one that `shared` has now.
+    /// Adds the grant of one client that has connected under `shared`. Its token is never given
+    /// out. Its mode comes from the rights file, else from the options, else from `shared`.
     pub(super) fn add_for_client(
         &self,
         shared: &GrantState,
@@ -135,14 +138,14 @@ impl Grants {
         locked(&self.table).by_key.get(key).cloned()
     }
 
-    /// Oldest first.
+    /// All live grants, oldest first.
     pub(crate) fn all(&self) -> Vec<Arc<GrantState>> {
         let mut all: Vec<_> = locked(&self.table).by_key.values().cloned().collect();
         all.sort_by_key(|grant| grant.id());
         all
     }
 
-    /// Those that are one external client's own.
+    /// The grants that each belong to one external client.
     pub(crate) fn of_clients(&self) -> Vec<Arc<GrantState>> {
         self.all().into_iter().filter(|grant| grant.client().is_some()).collect()
     }

@@ -1,4 +1,5 @@
-//! Who may connect and who is connected. The app's handles and the network tasks share it.
+//! The bridge's shared state: who may connect, and who is connected. Both the app's handles and the
+//! network tasks use it.
 
 pub(crate) mod activity;
 pub(crate) mod approvals;
@@ -40,13 +41,15 @@ use crate::model::event::{Call, Event};
 use crate::model::rights::{GrantOptions, Permission};
 use crate::model::status::Status;
 
-/// What the app and its user have decided, for the bridge that follows a closed one.
+/// What the app and its user have decided on a bridge, kept for the bridge that is opened after
+/// that one has closed.
 #[derive(Clone)]
 pub struct Kept {
     pub(crate) external: ExternalSettings,
     pub(crate) is_on: bool,
     revoked: Vec<String>,
-    /// Ids go on from here, so that the handle on an old grant fits no new one.
+    /// The last grant id. The next bridge counts on from here, so that the id of an old grant never
+    /// names a new one.
     last_grant: u64,
 }
 
@@ -57,7 +60,8 @@ pub(crate) struct Files {
     pub(crate) history: Option<PathBuf>,
 }
 
-/// Each part has its own lock, and may be used from any thread.
+/// The state that all links of a bridge share. Each part has its own lock, and may be used from any
+/// thread.
 pub(crate) struct Registry {
     grants: Arc<Grants>,
     connections: Connections,
@@ -67,13 +71,13 @@ pub(crate) struct Registry {
     workspaces: Arc<Workspaces>,
     /// The id of the next call.
     next_call: Arc<AtomicU64>,
-    /// Why the app takes no new calls, while it does not. This also wakes each link after any other
-    /// change that it has to act on.
+    /// The reason why the app is busy, or `None`. Every link watches this channel, so it also
+    /// serves to wake the links after any other change that they have to act on.
     busy: watch::Sender<Option<String>>,
 }
 
 impl Registry {
-    /// Starts with external access off. It must be called inside the runtime.
+    /// Makes a registry with external access off. Call this inside the Tokio runtime.
     pub(crate) fn new(
         has_approver: bool,
         mut external: ExternalSettings,
@@ -125,8 +129,8 @@ impl Registry {
         }
     }
 
-    /// Whether the user has switched external access on or off, if the rights file says. A file that
-    /// cannot be used may have said off.
+    /// Whether the user has switched external access on or off, if the rights file says. A file
+    /// that cannot be used counts as off, since it may have said so.
     pub(crate) fn saved_access(&self) -> Option<bool> {
         self.grants.saved().map_or(Some(false), |saved| saved.external_access)
     }
@@ -135,7 +139,8 @@ impl Registry {
         self.history.as_ref()
     }
 
-    /// Reports a call's end. It has `arguments` if there is a history.
+    /// Reports a call's end to the history and to the event readers. `arguments` is given if the
+    /// bridge has a history.
     pub(crate) fn finish_call(&self, call: Call, arguments: Option<&Arguments>) {
         if let Some((history, arguments)) = self.history.as_ref().zip(arguments) {
             history.add(&call, arguments);
@@ -199,7 +204,8 @@ impl Registry {
 
     /// Stops the calls that these grants have made so far.
     pub(crate) fn stop_calls(&self, grants: impl Iterator<Item = Arc<GrantState>>) {
-        // Skipping a number makes each stop a change, also for calls that have no number yet.
+        // One call number is skipped, so that each stop raises the mark. A link whose calls have no
+        // numbers yet notices a stop only by that change.
         let next_call = self.next_call.fetch_add(1, Ordering::SeqCst) + 1;
         grants.for_each(|grant| grant.stop_calls_before(next_call));
         self.wake_links();

@@ -17,7 +17,8 @@ use crate::model::error::Error;
 const RELAUNCH_WAIT: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_millis(10);
 
-/// How long `auto` waits for each name. A child's probe holds the lock for an instant.
+/// How long `auto` waits for each name. It has to wait at all because a child's probe holds the
+/// lock for an instant.
 const PROBE_WAIT: Duration = Duration::from_millis(50);
 
 /// The last number that `auto` tries.
@@ -34,7 +35,7 @@ struct Files {
 }
 
 struct Claim {
-    /// `None` where the file system cannot lock.
+    /// The instance's lock, or `None` where the file system cannot lock.
     lock: Option<Lock>,
     record: Option<Record>,
     launch: Option<Launch>,
@@ -42,8 +43,9 @@ struct Claim {
 }
 
 impl Publisher {
-    /// Takes the instance's name, and removes the record that a crashed bridge left under it. For the
-    /// name `auto` it takes the first that is free of `default`, `2`, `3` and so on.
+    /// Takes the instance's name, and removes the record that a crashed bridge left under that
+    /// name. For the name `auto`, this takes the first free name out of `default`, `2`, `3` and so
+    /// on.
     pub(crate) async fn claim(home: &Home, app: &Name, instance: &Name) -> Result<Self, Error> {
         if instance.as_str() != "auto" {
             return Self::claim_within(home, app, instance, RELAUNCH_WAIT).await;
@@ -79,7 +81,8 @@ impl Publisher {
         &self.0.instance
     }
 
-    /// Writes the record again with this mode. It is only shown, so a failure costs nothing else.
+    /// Writes the record again with this mode. The record's mode is only for display, so a failure
+    /// is just logged.
     pub(crate) fn set_mode(&self, mode: &str) {
         let record = locked(&self.0.claim).as_ref().and_then(|claim| claim.record.clone());
         if let Some(mut record) = record.filter(|record| record.mode.as_deref() != Some(mode)) {
@@ -103,7 +106,7 @@ impl Publisher {
         launch.write(&path).map_err(|cause| Error::Publish { path, cause })
     }
 
-    /// Says whether children have to keep each client's catalog apart.
+    /// Creates or removes the file that tells children to keep a separate catalog for each client.
     pub(crate) fn mark_per_client(&self, is_per_client: bool) -> Result<(), Error> {
         let path = self.0.folder.per_client();
         if !is_per_client {
@@ -130,7 +133,8 @@ impl Publisher {
     pub(crate) fn publish(&self, record: Record) -> Result<(), Error> {
         let mut claim = locked(&self.0.claim);
         let claim = claim.as_mut().ok_or(Error::Closed)?;
-        // Where the lock file cannot be made, the record fails too, with an error of its own.
+        // An error in making the lock file is ignored here, since writing the record then fails
+        // too, with an error of its own.
         if matches!(self.0.keep_lock(claim), Ok(false)) {
             return Err(self.0.already_running());
         }
@@ -160,7 +164,8 @@ impl Publisher {
 
     fn remove_record(&self, claim: &mut Claim) {
         let Some(ours) = claim.record.take() else { return };
-        // After the lock file was deleted, another bridge may have taken the name.
+        // If the lock file was deleted, another bridge may have taken the name. Its record must not
+        // be removed.
         let path = self.record_path();
         let holds_lock = self.0.holds_lock(claim);
         if holds_lock || Record::read(&path).is_ok_and(|record| record.port == ours.port) {
@@ -179,7 +184,8 @@ impl Files {
                 Ok(_) if Instant::now() < deadline => tokio::time::sleep(RETRY).await,
                 Ok(Some(lock)) => return Ok(Some(lock)),
                 Ok(None) => return Err(self.already_running()),
-                // Managed children need no file, and publishing a record has an error of its own.
+                // Go on without a lock. Managed children need no files, and publishing a record
+                // reports its own error.
                 Err(error) => {
                     tracing::warn!("cannot lock {}: {error}", path.display());
                     return Ok(None);
@@ -192,7 +198,8 @@ impl Files {
         claim.lock.as_ref().is_some_and(|lock| lock.is_at(&self.folder.lock(&self.instance)))
     }
 
-    /// Locks anew if the lock file was deleted. Returns false if another bridge has it now.
+    /// Takes the lock again if the lock file was deleted. Returns false if another bridge has the
+    /// lock now.
     fn keep_lock(&self, claim: &mut Claim) -> io::Result<bool> {
         if claim.lock.is_none() || self.holds_lock(claim) {
             return Ok(true);
@@ -214,7 +221,8 @@ impl Files {
         FolderWatch::of_files(self.folder.instances(), files, move || self.on_change(&mut retry))
     }
 
-    /// Returns how soon to look again, even if nothing changes.
+    /// Repairs the instance's files after the watch has reported a change. Returns how soon to
+    /// check again even if nothing changes.
     fn on_change(&self, retry: &mut Retry) -> Option<Duration> {
         if let Some(left) = retry.wait(Instant::now()) {
             return Some(left);
@@ -224,7 +232,7 @@ impl Files {
         match self.repair() {
             Ok(has_repaired) => {
                 retry.on_success();
-                // New files need a new watch.
+                // A file that was made again needs a new watch, so ask for another call at once.
                 has_repaired.then_some(Duration::ZERO)
             }
             Err(error) => {
@@ -238,7 +246,7 @@ impl Files {
         }
     }
 
-    /// Makes the lock file and the record again if they are gone. Returns whether one was.
+    /// Makes the lock file and the record again if they are gone. Returns whether either was gone.
     fn repair(&self) -> io::Result<bool> {
         let mut claim = locked(&self.claim);
         let Some(claim) = claim.as_mut() else { return Ok(false) };
@@ -262,7 +270,8 @@ impl Files {
     }
 }
 
-/// Clears what ended instances have left, on a thread of its own, so that the app's start does not wait.
+/// Clears the files of instances that have ended. A thread of its own does that, so that the app's
+/// start does not wait.
 fn clear_leftovers(folder: AppDir) {
     if !leftovers::may_be_many(&folder) {
         return;

@@ -1,4 +1,4 @@
-//! When to try again what keeps failing. It does no I/O.
+//! The growing pauses between attempts at something that keeps failing. It does no I/O.
 
 use std::time::{Duration, Instant};
 
@@ -22,7 +22,7 @@ impl Retry {
         (at + pause).checked_duration_since(now).filter(|left| !left.is_zero())
     }
 
-    /// Returns the pause until the next attempt.
+    /// Notes a failure, and returns the pause until the next attempt.
     pub(super) fn on_failure(&mut self, now: Instant) -> Duration {
         let pause = self.failed.map_or(FIRST_PAUSE, |(_, last)| (last * 2).min(LONGEST_PAUSE));
         self.failed = Some((now, pause));

@@ -10,8 +10,9 @@ use gangway_protocol::locked;
 pub(crate) struct Workspaces(Mutex<Arc<[PathBuf]>>);
 
 impl Workspaces {
-    /// Each is kept as it is given and with its links resolved, since a child that cannot see the
-    /// folder uses the first spelling, and any other the second.
+    /// Replaces the open folders. Each is kept in two spellings: as it is given, and with its
+    /// symbolic links resolved. A child that cannot see the folder uses the first, and any other
+    /// child the second.
     pub(crate) fn set(&self, folders: &[PathBuf]) {
         let spellings = folders.iter().flat_map(|folder| [folder.clone(), resolve(folder)]);
         let mut open: Vec<_> = spellings.collect();

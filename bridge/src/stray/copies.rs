@@ -1,9 +1,10 @@
 //! Recognises the input that a server prints again on a line of its own.
 //!
-//! Such a line is a valid message, so only its content shows whose it is. The hard case is the
-//! client's answer to a question while a request of the client has the same id: the server may be
-//! logging that answer, or passing it on as its reply, as many do with an error. Unless the answer
-//! cannot be that reply, or the server is known to print its input, the copy waits for another reply.
+//! Such a copy is a valid message, so only its content shows who wrote it. The hard case is the
+//! client's answer to a question, when a request of the client has the same id. The server may be
+//! logging that answer, or may be passing it on as its own reply, as many do with an error. The
+//! line is then held, to see whether another reply follows. It is dropped at once if it cannot be
+//! the reply, or if the server is known to print its input.
 
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -44,16 +45,17 @@ const CLIENT_METHODS: [&str; 16] = [
 /// The keys that mark an answer about roots, to an elicitation and to a request for sampling.
 const ANSWER_KEYS: [&str; 3] = ["roots", "action", "model"];
 
-/// Whose a message in the server's output is.
+/// Who wrote a message that appears in the server's output.
 #[derive(PartialEq)]
 pub(super) enum Author {
     Server,
     Client,
-    /// It may be either's, and is held.
+    /// Either may have written it, so the message is held.
     Unknown,
 }
 
-/// Each list has the oldest first.
+/// What the server has been sent lately, and the lines that may be copies of that. Each list has
+/// the oldest entry first.
 pub(super) struct Copies {
     shown: Shown,
     answers: VecDeque<Answer>,
@@ -62,7 +64,7 @@ pub(super) struct Copies {
     notifications: VecDeque<Fingerprint>,
     /// The copies of answers that may be the server's replies.
     held: VecDeque<Held>,
-    /// The ids of those that were passed on in the end.
+    /// The ids of the held lines that were passed on in the end.
     passed: VecDeque<Id>,
 }
 
@@ -77,7 +79,7 @@ struct Answer {
 #[derive(Clone, Copy, PartialEq)]
 enum Rival {
     None,
-    /// One was open when the answer was sent.
+    /// Such a request was open when the answer was sent.
     Earlier,
     Later,
 }
@@ -85,7 +87,8 @@ enum Rival {
 struct Request {
     id: Id,
     expects: Expects,
-    /// Its content, until the server has printed it. A method of [`CLIENT_METHODS`] needs none.
+    /// The request's content, until the server has printed it. It is not kept for a method of
+    /// [`CLIENT_METHODS`], since the method alone shows a copy.
     content: Option<Fingerprint>,
 }
 
@@ -93,7 +96,7 @@ struct Request {
 #[derive(Clone, Copy, PartialEq)]
 enum Expects {
     Empty,
-    /// One that MCP defines, which has none of [`ANSWER_KEYS`].
+    /// A result that MCP defines, which has none of [`ANSWER_KEYS`].
     Standard,
     Anything,
 }
@@ -110,7 +113,8 @@ impl Copies {
         Self { shown, answers, requests, notifications, held, passed }
     }
 
-    /// Notes a message for the server. `is_open` tells whether a request of the client has an id.
+    /// Notes a message for the server. `is_open` tells whether an id belongs to an open request of
+    /// the client.
     pub(super) fn on_input(&mut self, message: &Envelope<'_>, is_open: impl Fn(&Id) -> bool) {
         match &message.kind {
             Kind::Request(id, method) => self.on_request(id, method, message),
@@ -126,7 +130,7 @@ impl Copies {
         }
     }
 
-    /// Takes a message that had its line to itself.
+    /// Decides who wrote a message that had its line to itself.
     pub(super) fn on_line(&mut self, message: &Envelope<'_>, line: &Bytes, now: Instant) -> Author {
         let is_copy = match &message.kind {
             Kind::Response(Some(id)) => return self.on_reply(id, message, line, now),
@@ -135,7 +139,8 @@ impl Copies {
                 true
             }
             Kind::Notification(method) if is_clients(method) => true,
-            // A server may well send the same ping or notification as its client.
+            // A server may well send the same ping or notification as its client. So these count as
+            // copies only once the server is known to print its requests.
             _ if !self.shown.has(Logs::Requests) => false,
             Kind::Request(id, _) => {
                 let request = self.requests.iter_mut().find(|request| request.id == *id);
@@ -150,12 +155,14 @@ impl Copies {
         if is_copy { Author::Client } else { Author::Server }
     }
 
-    /// Notes that the server has logged the answer `id` within other text, and so needs no copy of it.
+    /// Notes that the server has logged the answer `id` within other text, so that no copy on a
+    /// line of its own is expected any more.
     pub(super) fn on_logged_answer(&mut self, id: &Id) {
         take_first(&mut self.answers, |answer| answer.id == *id);
     }
 
-    /// Notes a reply that is the server's own. It proves an earlier one with its id to be a copy.
+    /// Notes a reply that is the server's own. It proves that an earlier line with the same id was
+    /// a copy.
     pub(super) fn on_own_reply(&mut self, id: &Id) {
         let was_held = take_first(&mut self.held, |held| held.id == *id).is_some();
         if was_held || take_first(&mut self.passed, |passed| passed == id).is_some() {
@@ -171,7 +178,8 @@ impl Copies {
         self.held.iter_mut().for_each(|held| held.deadline = held.deadline.max(until));
     }
 
-    /// The next copy that no other reply has followed in time, or for which there is no room.
+    /// The next held line to pass on, because no other reply has followed it in time or there is no
+    /// room to hold it.
     pub(super) fn next_due(&mut self, now: Instant) -> Option<Bytes> {
         if self.shown.has(Logs::Answers) {
             self.held.clear();
@@ -215,14 +223,16 @@ impl Copies {
         author
     }
 
-    /// Each answer accounts for one copy, so a second one is the server's reply.
+    /// Decides who wrote a reply. Each of the client's answers accounts for one copy only, so a
+    /// second line that looks the same is the server's reply.
     fn author_of_reply(&mut self, id: &Id, reply: &Envelope<'_>) -> Author {
         if !self.answers.iter().any(|answer| answer.id == *id) {
             return Author::Server;
         }
         let request = self.requests.iter().find(|request| request.id == *id);
         let expects = request.map_or(Expects::Standard, |request| request.expects);
-        // The key is proof enough where a library has added defaults or dropped what it does not know.
+        // A key of `ANSWER_KEYS` is proof enough of a copy. The content may differ, since the
+        // server's library may add defaults or drop members that it does not know.
         let key = answer_key(reply).filter(|_| expects != Expects::Anything);
         let content = content(reply);
         let has_key = |answer: &Answer| key.is_some() && answer.key == key;
@@ -261,7 +271,8 @@ fn content(message: &Envelope<'_>) -> Fingerprint {
         Kind::Response(_) if fields.result.is_some() => ("result", fields.result),
         Kind::Response(_) => ("error", fields.error),
     };
-    // What is too large for a tree would lose its largest parts in one.
+    // A body that is too large for a tree is not tidied, since `to_value` would leave out its
+    // largest parts.
     let tidied = body.filter(|body| text::fits_tree(body)).map(|body| {
         let mut value = text::to_value(body);
         drop_nulls(&mut value);

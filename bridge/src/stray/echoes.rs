@@ -1,7 +1,8 @@
-//! Recognises a server's log of what it reads, where that stands in other text.
+//! Recognises a server's log of its input, where the logged message stands within other text.
 //!
-//! A server logs a message as its own library serialises it, so the bytes differ from ours. Both
-//! sides count ids alike, so the log of the client's answer could pass for the reply to a call.
+//! A server logs a message as its own library serialises it, so the bytes differ from those that it
+//! was sent. Client and server count their ids alike, so the log of the client's answer could pass
+//! for the reply to a call.
 
 use std::collections::VecDeque;
 
@@ -14,7 +15,7 @@ const MAX_MESSAGES: usize = 64;
 const MAX_KEYS: usize = 8;
 const MAX_NAME: usize = 128;
 
-/// A call's result may have these keys, so they show nothing.
+/// Keys that a call's result may have too, so that they do not show who wrote a result.
 const COMMON_KEYS: [&str; 2] = ["content", "_meta"];
 
 #[derive(Default)]
@@ -23,7 +24,7 @@ pub(super) struct Echoes {
     input: VecDeque<Shape>,
 }
 
-/// What stays of a message however it is serialised.
+/// The parts of a message that stay the same however it is serialised.
 #[derive(PartialEq)]
 enum Shape {
     /// The id, and the keys of the result whose values are not null.
@@ -45,8 +46,9 @@ impl Echoes {
         self.input.push_front(shape);
     }
 
-    /// Whether a message that stood in other text is the log of some input. A shape that the
-    /// server's own message may have too matches only once, unless it stood behind a label.
+    /// Whether a message that stood in other text is the server's log of its input. If the server's
+    /// own message could have the same shape, the input is forgotten after one match, unless the
+    /// message stood behind a label.
     pub(super) fn is_echo(&mut self, message: &Envelope<'_>, has_label: bool) -> bool {
         let shape = Shape::of(message).filter(|_| !self.input.is_empty());
         let found = shape.and_then(|shape| self.input.iter().position(|it| it.is_within(&shape)));
@@ -71,7 +73,8 @@ impl Echoes {
 }
 
 impl Shape {
-    /// Any other request shows by its method who wrote it.
+    /// The shape of a message. A request other than a ping has none, since its method shows who
+    /// wrote it.
     fn of(message: &Envelope<'_>) -> Option<Self> {
         let fields = &message.fields;
         Some(match (&message.kind, fields.result) {

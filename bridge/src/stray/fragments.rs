@@ -1,8 +1,8 @@
-//! Pieces of a reply in a server's stray text: one that a line break has cut, or that is
-//! pretty-printed.
+//! Finds pieces of a reply in a server's stray text. A reply falls into pieces when a line break
+//! cuts it, or when it is pretty-printed.
 //!
-//! Such text may as well be the server's log of a reply that follows whole. So its request fails
-//! only if that reply has not come a moment later.
+//! Such text may also be the server's log of a reply that then follows whole. So the reply's
+//! request fails only if the whole reply has not come a moment later.
 
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -21,16 +21,17 @@ const MAX_FRAGMENTS: usize = 256;
 /// How much of a fragment's start is kept.
 const MAX_START: usize = 16 * 1024;
 
-/// How the TypeScript SDK ends a reply, but for the id.
+/// The text with which the TypeScript SDK ends a reply, up to the id.
 const SDK_TAIL: &[u8] = br#""jsonrpc":"2.0","id":"#;
 
-/// Oldest first, which is also the order of their deadlines.
+/// The fragments, oldest first, which is also the order of their deadlines.
 #[derive(Default)]
 pub(super) struct Fragments(VecDeque<Fragment>);
 
 struct Fragment {
     skimmer: Skimmer,
-    /// What the end of the reply gave, where text in between has misled the skimmer.
+    /// What was read from the end of the reply. This is used when text in the middle has misled the
+    /// skimmer.
     tail: Option<Skim>,
     start: Vec<u8>,
     place: Place,
@@ -50,7 +51,8 @@ enum Place {
     BehindText,
 }
 
-/// What stands in a fragment's lines, for when the cut has damaged a key and misled the skimmer.
+/// The signs of a message that were found in a fragment's lines. They are used when the cut has
+/// damaged a key and misled the skimmer.
 #[derive(Default)]
 struct Marks {
     has_protocol: bool,
@@ -60,7 +62,7 @@ struct Marks {
     has_end: bool,
 }
 
-/// What a server has shown of itself so far.
+/// What the server's output has shown of its habits so far.
 #[derive(Clone, Copy)]
 pub(super) struct Evidence {
     pub(super) logs_messages: bool,
@@ -78,7 +80,7 @@ impl Fragments {
                 return last.read_tail(text);
             }
         }
-        // The cut may have damaged the first key.
+        // The cut may have damaged the first key, so any brace may be the start.
         let start = start.or_else(|| memchr::memchr(b'{', text));
         let Some(start) = start.filter(|_| self.0.len() < MAX_FRAGMENTS) else { return };
         let place = match &text[..start] {
@@ -102,12 +104,13 @@ impl Fragments {
         self.0.push_back(fragment);
     }
 
-    /// Whether the last is a message that only a client sends, and so the server's log.
+    /// Whether the last fragment is a message that only a client sends, which proves that the
+    /// server logs messages.
     pub(super) fn has_logged_input(&self) -> bool {
         self.0.back().is_some_and(|it| it.skim().method.as_deref().is_some_and(is_client_only))
     }
 
-    /// Keeps those that may still be the reply to an open request.
+    /// Keeps only the fragments that may still be the reply to an open request.
     pub(super) fn retain(&mut self, is_open: impl Fn(&Id) -> bool) {
         self.0.retain(|fragment| match fragment.skim() {
             Skim { method: Some(_), .. } => false,
@@ -124,7 +127,7 @@ impl Fragments {
         self.0.iter_mut().for_each(|fragment| fragment.deadline = now + PATIENCE);
     }
 
-    /// The next reply whose time is up.
+    /// The next reply of which only pieces have come by its deadline.
     pub(super) fn next_lost(
         &mut self,
         echoes: &Echoes,
@@ -147,14 +150,15 @@ impl Fragment {
         self.tail.as_ref().unwrap_or(self.skimmer.found())
     }
 
-    /// Whether later text may tell more of it. Brackets in other text can end the skimmer early.
+    /// Whether later text may still belong to this fragment. The skimmer's word is not enough,
+    /// since brackets in other text can end it early.
     fn is_open(&self) -> bool {
         let lacks_tail = self.skim().is_reply && !self.skim().has_id && !self.is_pretty;
         let lacks_end = !self.is_whole && !self.marks.has_end;
         self.tail.is_none() && (!self.skimmer.is_finished() || lacks_tail || lacks_end)
     }
 
-    /// Whether it spans lines that have the marks of a reply.
+    /// Whether the fragment is spread over lines that together have the marks of a reply.
     fn is_torn(&self) -> bool {
         let Marks { has_protocol, has_reply, has_method, has_end } = self.marks;
         self.place != Place::BehindLabel && has_protocol && has_reply && has_end && !has_method
@@ -163,7 +167,8 @@ impl Fragment {
     fn is_log(&self, evidence: Evidence) -> bool {
         match self.place {
             Place::BehindLabel => {
-                // Such a line ends in a brace if the log is JSON itself, or the message is invalid.
+                // A whole object behind a label, on a line that ends in a brace, is a log. Either
+                // the log is JSON itself and quotes the message, or the logged message is invalid.
                 let is_quoted = self.is_whole && self.ends_in_brace;
                 is_quoted || self.is_pretty || evidence.logs_messages
             }
@@ -198,7 +203,8 @@ impl Fragment {
                 ((skim.has_jsonrpc && !is_whole_log) || self.is_torn())
                     && !echoes.may_be_answer(id, &self.start)
             }
-            // The TypeScript SDK writes `result` first, so a reply that is cut short has no more.
+            // The TypeScript SDK writes `result` first, so its reply has neither `jsonrpc` nor an
+            // id when it is cut short.
             None => {
                 let is_sdk_reply = self.start.starts_with(br#"{"result":{"#);
                 let is_reply = (skim.has_jsonrpc && skim.is_reply) || is_sdk_reply;

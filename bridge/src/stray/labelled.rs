@@ -1,8 +1,12 @@
 //! Messages that stand behind a label, as in `sending: {…}`.
 //!
-//! That is how a server logs a message, but a print without a line break looks the same. So such a
-//! message waits for the true one on a line of its own. Once the server has shown that it logs
-//! messages, none behind a label counts. A true reply shows that even if it comes too late.
+//! That is how a server logs a message. But a real message looks the same when the server has
+//! printed text without a line break before it. So such a message is held for a while, in case the
+//! true message follows on a line of its own.
+//!
+//! Once the server has shown that it logs messages, those behind a label are dropped. A true reply
+//! shows that even if it comes after the held one was passed on. A logged reply that is not the
+//! true one is called a draft here.
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -17,18 +21,20 @@ use super::shown::{Logs, Shown};
 /// How long a message that may be a log waits for the true one.
 pub(super) const PATIENCE: Duration = Duration::from_secs(1);
 
-/// How long a reply waits while nothing is known of the server, since the wrong one is a false result.
+/// How long a reply waits while nothing is known of the server. It waits longer than other
+/// messages, since passing on a draft would give the client a false result.
 pub(super) const LONG_PATIENCE: Duration = Duration::from_secs(5);
 
-/// Once a reply behind a label has been passed on and no other has followed for this long, the server
-/// counts as one that prints without a line break, and its replies wait only [`PATIENCE`].
+/// How long after the first reply behind a label was passed on the server stays in doubt. If no
+/// reply has proved to be a draft by then, the server counts as one that prints without a line
+/// break, and its replies wait only [`PATIENCE`].
 const PROBATION: Duration = Duration::from_secs(60);
 
-/// Past these, the oldest waits no longer.
+/// When more messages or bytes than this are held, the oldest message is passed on at once.
 const MAX_HELD: usize = 256;
 pub(super) const MAX_BYTES: usize = 32 * 1024 * 1024;
 
-/// How many replies are remembered, for a log that follows its message.
+/// How many replies are remembered, in order to recognise a log that comes after the reply itself.
 const MAX_REPLIES: usize = 8;
 
 /// How many replies are remembered that were passed on and may have been drafts.
@@ -43,7 +49,7 @@ pub(super) struct Labelled {
     /// The last replies that were passed on though they stood in other text.
     passed: VecDeque<(Id, Stood)>,
     probation_ends: Option<Instant>,
-    /// Whether this link has had a message, or the log of one.
+    /// Whether the server has written any message on this link yet, or the log of one.
     has_begun: bool,
 }
 
@@ -82,7 +88,8 @@ impl Labelled {
 
     /// Notes a message that had its line to itself.
     pub(super) fn on_clean(&mut self, message: &Envelope<'_>) {
-        // A second reply that is the same did no harm, and an error may only answer a cancel.
+        // A second reply under the same id shows that the first was a draft. That does not apply if
+        // both are the same, or if the second is an error, which may only answer a cancel.
         if let Some(Stood::BesideText(first)) = self.stood(message)
             && message.fields.result.is_some()
             && first != hash(message)
@@ -92,7 +99,7 @@ impl Labelled {
         self.on_unlabelled(message);
     }
 
-    /// Takes a message that stood beside text that is no label. Returns whether it counts.
+    /// Takes a message that stood beside text other than a label. Returns whether to pass it on.
     pub(super) fn on_beside_text(&mut self, message: &Envelope<'_>) -> bool {
         let may_follow_banner = self.begin(message);
         let Kind::Response(Some(id)) = &message.kind else { return true };
@@ -122,8 +129,8 @@ impl Labelled {
         self.held.push_back(Held { kind, line: line.clone(), deadline, may_follow_banner });
     }
 
-    /// Notes that the server gets a request, whose id an earlier one may have had. A held reply to
-    /// that earlier one must not pass for its answer.
+    /// Notes that the server gets a request, whose id an earlier request may have had. A held reply
+    /// to the earlier request must not pass for the answer to the new one.
     pub(super) fn on_request(&mut self, id: &Id) {
         self.replies.retain(|known| known != id);
         self.passed.retain(|(known, _)| known != id);
@@ -140,7 +147,8 @@ impl Labelled {
 
     /// The next message that has waited long enough, or for which there is no room.
     pub(super) fn next_due(&mut self, now: Instant) -> Option<Bytes> {
-        // Another link to the same program may have found that out.
+        // Another link to the same program may have found out meanwhile that the program logs
+        // messages.
         if self.is_logging() {
             self.held.retain(|held| held.may_follow_banner);
         }
@@ -154,8 +162,9 @@ impl Labelled {
         Some(line)
     }
 
-    /// The answer to an opening and a tool list wait briefly: a banner often stands before the first,
-    /// and other requests wait for both under deadlines.
+    /// How long to hold a message. The answer to an opening and a tool list are held only briefly,
+    /// because other requests wait for them under deadlines, and because a banner often stands
+    /// before the opening's answer.
     fn patience(&mut self, message: &Envelope<'_>, now: Instant) -> Duration {
         let fields = &message.fields;
         let is_opening = fields.result.is_some_and(|it| member(it, "capabilities").is_some());
@@ -166,8 +175,9 @@ impl Labelled {
         if now < probation_ends { LONG_PATIENCE } else { PATIENCE }
     }
 
-    /// Notes a message in other text. Returns whether that text may be a banner, which a server prints
-    /// at each start whatever other links know of it. A tool's result gets no such benefit of the doubt.
+    /// Notes a message that stood in other text. Returns whether that text may be a banner, which
+    /// is so for the first message of a link unless it is a tool's result. A server prints its
+    /// banner at each start, so that message counts even if other links have seen the server log.
     fn begin(&mut self, message: &Envelope<'_>) -> bool {
         !std::mem::replace(&mut self.has_begun, true)
             && message.fields.result.is_none_or(|result| member(result, "content").is_none())
@@ -175,7 +185,8 @@ impl Labelled {
 
     fn on_unlabelled(&mut self, message: &Envelope<'_>) {
         self.has_begun = true;
-        // Two notifications with one method need not be the same.
+        // Notifications are compared by their text, since two with the same method need not be the
+        // same.
         let is_same = |held: &Held| match &message.kind {
             Kind::Notification(_) => held.line.trim_ascii() == message.text.trim_ascii().as_bytes(),
             kind => held.kind == *kind,
@@ -189,7 +200,8 @@ impl Labelled {
         }
     }
 
-    /// Where a reply stood that was passed on under this one's id.
+    /// Where in its line an earlier reply with the same id stood, if one was passed on from within
+    /// other text.
     fn stood(&self, reply: &Envelope<'_>) -> Option<Stood> {
         let Kind::Response(Some(id)) = &reply.kind else { return None };
         self.passed.iter().find(|(known, _)| known == id).map(|(_, stood)| *stood)
@@ -205,7 +217,8 @@ fn hash(message: &Envelope<'_>) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(message.text.trim_ascii())
 }
 
-/// Whether the text before a message introduces it, unlike `Solving...` or a progress bar.
+/// Whether the text before a message is a label that introduces it. `Solving...` and a progress bar
+/// are not labels.
 pub(super) fn is_label(text: &[u8]) -> bool {
     let is_progress = [&b"..."[..], "…".as_bytes(), b"%"]
         .into_iter()

@@ -1,4 +1,5 @@
-//! Separates the messages in a server's output from stray text, such as its log. It does no I/O.
+//! The sifter, which separates the messages in a server's output from stray text, such as its log.
+//! It does no I/O.
 
 mod copies;
 mod echoes;
@@ -27,7 +28,7 @@ use self::shown::Shown;
 /// How much of a line of stray text goes to the log.
 const MAX_LOGGED: usize = 500;
 
-/// What is left of the server's output.
+/// Something that the sifter has found in the server's output.
 pub(crate) enum Sifted<'a> {
     /// A whole message, and its line.
     Message(&'a Envelope<'a>, &'a Bytes),
@@ -42,7 +43,7 @@ pub(crate) enum Sifted<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Beside {
     Messages,
-    /// Text before it that introduces it.
+    /// A label, which is text that comes before the message and introduces it.
     Label,
     Text,
 }
@@ -88,8 +89,8 @@ impl Sifter {
         self.framer.is_mid_line()
     }
 
-    /// Notes a message for the server, so that the server's log of it is not taken for its own.
-    /// `is_open` tells whether a request of the client has an id.
+    /// Notes a message for the server, so that the server's log of it is not taken for a message
+    /// from the server. `is_open` tells whether an id belongs to an open request of the client.
     pub(crate) fn note_input(&mut self, message: &Envelope<'_>, is_open: impl Fn(&Id) -> bool) {
         self.copies.on_input(message, is_open);
         self.echoes.on_input(message);
@@ -112,8 +113,9 @@ impl Sifter {
         self.take_announced(now, take);
     }
 
-    /// The same for output that ended without a line ending. A message that was cut off is not
-    /// reported: its request fails with all others, and the goodbye has the better reason.
+    /// Sifts the last of the output, which may lack a line ending. A message that was cut off is
+    /// not reported: its request fails with all the others, and the goodbye gives the better
+    /// reason.
     pub(crate) fn sift_last(&mut self, now: Instant, take: Take<'_>) {
         if let Some(frame) = self.framer.finish() {
             self.sift_frame(&frame, now, &mut |sifted| {
@@ -137,9 +139,9 @@ impl Sifter {
             .min()
     }
 
-    /// Passes on the messages that have waited in vain for a truer one, and reports as lost the replies
-    /// of which only pieces have come. While the server is not being read, or is writing a message,
-    /// the true reply may yet follow.
+    /// Passes on the held messages that no true message has replaced in time, and reports as lost
+    /// the replies of which only pieces have come. The deadlines are put off while the server is
+    /// not being read or is in the middle of a message, since the true reply may yet follow.
     pub(crate) fn on_time(&mut self, is_read: bool, now: Instant, take: Take<'_>) {
         if !is_read || self.framer.unfinished_line().starts_with(b"{") {
             self.labelled.postpone(now + PATIENCE);
@@ -162,8 +164,9 @@ impl Sifter {
         }
     }
 
-    /// Takes messages and text off the start of a line that is over the limit. It goes on to half of
-    /// that, since a line that stayed near the limit would be moved in memory with each read.
+    /// Takes messages and text off the start of a line that is over the limit, until at most half
+    /// the limit is left. A line that stayed near the limit would be moved in memory with each
+    /// read.
     fn shorten_line(&mut self, now: Instant, take: Take<'_>) {
         let Some(line) = self.framer.overlong_line() else { return };
         for length in split::separable_starts(line, self.max_message / 2) {
@@ -212,7 +215,8 @@ impl Sifter {
         }
     }
 
-    /// Passes on the messages that a line was meant to be. Returns false if there are none.
+    /// Repairs a line that is not a valid message, and passes on the messages in it. Returns false
+    /// if there are none.
     fn pass_repaired(&mut self, frame: &Frame, now: Instant, take: Take<'_>) -> bool {
         let Some(Repair { habit, frames }) = Repair::of(frame, self.max_message) else {
             return false;
@@ -234,7 +238,8 @@ impl Sifter {
         true
     }
 
-    /// Takes text that is not one message. `fault` says why, if it is a whole line.
+    /// Takes text that is not a single message. If the text is a whole line, `fault` says what is
+    /// wrong with it.
     fn sift_stray(&mut self, text: &[u8], fault: Option<Fault>, now: Instant, take: Take<'_>) {
         let (first, rest, last) = split::split(text);
         if !rest.is_empty() {
@@ -278,7 +283,8 @@ impl Sifter {
         if self.fragments.has_logged_input() {
             self.labelled.on_log();
         }
-        // A header follows the last message on that one's line.
+        // A message after a `Content-Length` header has no line ending, so the next header stands
+        // on the same line as that message.
         let start = String::from_utf8_lossy(&text[..text.len().min(MAX_LOGGED)]);
         let length = split::content_length(&start);
         self.announced = length.or(self.announced);
@@ -305,7 +311,7 @@ impl Sifter {
         }
     }
 
-    /// Checks a message that was cut out of a line, where the framer has not.
+    /// Checks the size of a message that was cut out of a line, which the framer has not checked.
     fn check_size(&self, line: &Bytes) -> Result<(), BadLine> {
         match line.len() > self.max_message + 1 {
             true => Err(BadLine::new(line, Fault::TooLarge(self.max_message))),

@@ -1,9 +1,9 @@
-//! What a server has shown of the way that it logs.
+//! What the sifter has learned about the way that a server logs.
 
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, OnceLock};
 
-/// Something that a server writes on stdout, and that looks like a message of its own.
+/// A kind of log that a server writes on stdout, and that looks like a message from the server.
 #[derive(Clone, Copy)]
 pub(super) enum Logs {
     /// Messages behind a label.
@@ -21,8 +21,8 @@ pub(super) enum Logs {
 pub(crate) struct Shown(Arc<OnceLock<Arc<AtomicU8>>>);
 
 impl Shown {
-    /// Shares all that is learned with `other`, which stands for the same program. This has to come
-    /// before the server's first output.
+    /// Shares all that is learned with `other`, which belongs to the same program. Call this before
+    /// the server's first output.
     pub(crate) fn share_with(&self, other: &Self) {
         let _ = self.0.set(other.bits().clone());
     }

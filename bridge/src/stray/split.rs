@@ -34,8 +34,9 @@ pub(super) fn split(text: &[u8]) -> (Vec<Bytes>, &[u8], Option<Bytes>) {
     (messages, rest, None)
 }
 
-/// What is known of a broken message that `text` begins with. Less than a message is somebody's
-/// log, and must not fail a call. A reply whose end is missing may go on in the next line.
+/// What is known of the broken message with which `text` begins, if it begins with one. Text that
+/// only resembles a message is somebody's log, and must not fail a call. A reply whose end is
+/// missing is not reported either, since it may go on in the next line.
 pub(super) fn damaged(text: &[u8]) -> Option<Skim> {
     let mut skimmer = Skimmer::default();
     skimmer.feed(text);
@@ -56,8 +57,8 @@ pub(super) fn is_message(skim: &Skim) -> bool {
     }
 }
 
-/// `text` as a line, if it is a message. One with a method that only a client sends is the server's
-/// log of its input.
+/// Returns `text` as a line, if it is a message from the server. A message with a method that only
+/// a client sends is the server's log of its input, and gives `None`.
 pub(super) fn as_message(text: &[u8]) -> Option<Bytes> {
     let mut line: Bytes = text.starts_with(b"{").then(|| [text, b"\n"].concat())?.into();
     if Envelope::read(&line).is_err() {
@@ -72,7 +73,8 @@ pub(super) fn as_message(text: &[u8]) -> Option<Bytes> {
     }
 }
 
-/// Where a message may begin in `text`, which can end within that message's first key.
+/// The first place in `text` where a message may begin. `text` may end in the middle of that
+/// message's first key.
 pub(super) fn find_start(text: &[u8]) -> Option<usize> {
     memchr::memchr_iter(b'{', text).find(|at| {
         let rest = &text[at + 1..];
@@ -116,8 +118,8 @@ fn first_value_end(text: &[u8]) -> Option<usize> {
     values.next()?.ok().map(|_| values.byte_offset())
 }
 
-/// Walks back from a closing brace to its opening one. Going backwards, no quote or brace in the
-/// text before the message can mislead.
+/// Finds the start of the object with which `text` ends, by walking back from its closing brace. In
+/// that direction, no quote or brace in the text before the object can mislead the search.
 fn last_object_start(text: &[u8]) -> Option<usize> {
     if text.last() != Some(&b'}') {
         return None;

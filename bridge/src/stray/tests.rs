@@ -1,5 +1,5 @@
-//! Wherever other output lands in a reply or beside it, its request does not hang. What only looks
-//! like a reply is not delivered.
+//! Tests that a request does not hang, wherever other output lands in its reply or beside it, and
+//! that text which only looks like a reply is not delivered.
 
 use std::time::Duration;
 
@@ -86,7 +86,8 @@ impl Link {
         Self { sifter: Sifter::new(4096, Shown::default()), now: Instant::now(), passed: vec![] }
     }
 
-    /// The client sends this, while its requests with ids below 100 are open.
+    /// Gives the sifter a message from the client. The client's requests with ids below 100 count
+    /// as open.
     fn input(&mut self, message: &Value) {
         let line = message.to_string();
         let is_open = |id: &Id| id.as_integer() < Some(100);

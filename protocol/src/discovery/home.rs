@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use super::files;
 use crate::name::Name;
 
-/// The Gangway home folder.
+/// The Gangway home, the folder that apps and children share.
 ///
-/// It depends on neither `TMPDIR` nor `XDG_*`, which clients strip, nor on AppData, which MSIX
-/// packages shadow.
+/// Its path depends on neither `TMPDIR` nor `XDG_*`, because clients remove those variables from a
+/// child's environment. Nor does it lie in AppData, of which MSIX packages see a private copy.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Home(PathBuf);
 
-/// The user has no home folder.
+/// The error for an account that has no home folder, when `GANGWAY_HOME` is not set either.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("this account has no home folder; set GANGWAY_HOME to a folder that it owns")]
 pub struct NoHome;
@@ -54,7 +54,7 @@ impl Home {
         self.0.join("bin")
     }
 
-    /// The folder of the client configs that `install` changed.
+    /// The folder with backups of the client configs that `install` has changed.
     pub fn backups(&self) -> PathBuf {
         self.0.join("backups")
     }
@@ -131,12 +131,12 @@ impl AppDir {
         Ok(names)
     }
 
-    /// The folder that takes this one's place for one URL of the app.
+    /// The folder that is used in place of this one when the app is reached at a URL.
     pub fn of_url(&self, url: &Name) -> Self {
         Self(self.0.join("urls").join(url.as_str()))
     }
 
-    /// In a URL's folder, the certificate that `install` found there.
+    /// In a URL's folder, the certificate that `install` got from that URL.
     pub fn certificate(&self) -> PathBuf {
         self.0.join("certificate.pem")
     }
@@ -151,7 +151,7 @@ impl AppDir {
         self.0.join("servers")
     }
 
-    /// The folder of what children serve while the app is closed.
+    /// The folder of catalogs, from which children answer while the app is closed.
     pub fn catalog(&self) -> PathBuf {
         self.0.join("catalog")
     }
@@ -166,7 +166,7 @@ impl AppDir {
         self.0.join("launch")
     }
 
-    /// The command that starts an instance.
+    /// The file with the command that starts an instance.
     pub fn launch(&self, instance: &Name) -> PathBuf {
         self.launches().join(format!("{instance}.json"))
     }
@@ -187,7 +187,8 @@ impl AppDir {
     }
 }
 
-/// The lock file that goes with a record, which `--discovery-file` may name outside any home.
+/// The lock file that goes with a record. This takes a path, since `--discovery-file` may name a
+/// record outside any home.
 pub fn lock_beside(record: &Path) -> PathBuf {
     record.with_extension("lock")
 }

@@ -20,9 +20,10 @@ pub fn may_be_many(app: &AppDir) -> bool {
     fs::read_dir(app.instances()).is_ok_and(|mut entries| entries.nth(FEW).is_some())
 }
 
-/// Removes each lock file that nobody holds, unless it has a recent record. Returns how many.
+/// Removes each lock file that nobody holds, and its record, unless that record is recent. Returns
+/// how many instances were cleared.
 ///
-/// It does nothing while another process is at it.
+/// This does nothing while another process is clearing the same folder.
 pub fn clear(app: &AppDir) -> io::Result<usize> {
     let Some(_turn) = Lock::try_acquire(&app.clearing_lock())? else { return Ok(0) };
     let recorded = BTreeSet::from_iter(files::names_in(&app.instances(), ".json")?);
@@ -33,7 +34,8 @@ pub fn clear(app: &AppDir) -> io::Result<usize> {
         if recorded.contains(&instance) && age().is_none_or(|age| age < KEEP_RECORD) {
             continue;
         }
-        // The record goes first: without its lock file, a child would take it for live.
+        // Remove the record first, since a child would take a record without a lock file for a live
+        // one.
         let remove = || match fs::remove_file(&record) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
             _ => fs::remove_file(&lock),

@@ -14,16 +14,19 @@ pub enum Liveness {
     Alive,
     /// Nobody holds it.
     Dead,
-    /// It is missing or cannot be probed. Dial, and let the handshake decide.
+    /// The lock file is missing or cannot be probed. The caller should dial, and let the handshake
+    /// decide.
     Unknown,
 }
 
-/// Probes a lock. The probe holds it, shared, for an instant, so whoever wants it must try again.
+/// Finds out whether anyone holds a lock. The probe itself takes a shared lock for an instant, so a
+/// process that fails to get the lock has to try again.
 pub fn probe(path: &Path) -> Liveness {
     let Ok(file) = files::open_regular(path) else { return Liveness::Unknown };
     match file.try_lock_shared() {
         Ok(()) => {
-            // A process that forks at this moment would keep the lock past our close.
+            // Unlock before closing. If this process forked just now, the fork would otherwise keep
+            // the lock.
             let _ = file.unlock();
             Liveness::Dead
         }
@@ -32,8 +35,8 @@ pub fn probe(path: &Path) -> Liveness {
     }
 }
 
-/// Runs `work` if nobody holds the lock, and keeps anyone from taking it meanwhile. To a probe it
-/// stays free.
+/// Runs `work` if nobody holds the lock, and keeps anyone from taking it meanwhile. This holds only
+/// a shared lock, so a [`probe`] still finds the lock free.
 pub(super) fn while_free<T>(path: &Path, work: impl FnOnce() -> T) -> Option<T> {
     let file = files::open_regular(path).ok()?;
     file.try_lock_shared().ok()?;
@@ -43,8 +46,9 @@ pub(super) fn while_free<T>(path: &Path, work: impl FnOnce() -> T) -> Option<T> 
 
 /// An exclusive lock, held until it is dropped or the process ends.
 ///
-/// Its holder leaves the file. A bridge may clear one that is free, just as another process is about
-/// to lock it, so whoever takes an instance's lock checks [`Lock::is_at`] afterwards.
+/// The holder never removes the lock file. But a bridge may clear a free lock file just as another
+/// process is about to lock it. So whoever takes an instance's lock has to check [`Lock::is_at`]
+/// afterwards.
 #[derive(Debug)]
 pub struct Lock(File);
 

@@ -3,15 +3,16 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf, Prefix};
 
-/// Resolves symbolic links, and case where the file system ignores it. A path that cannot be opened
-/// is kept.
+/// Resolves a path's symbolic links, and its case where the file system ignores case. A path that
+/// cannot be opened is returned as it is.
 pub fn resolve(path: &Path) -> PathBuf {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     with_plain_root(&path).unwrap_or(path)
 }
 
-/// Windows resolves `C:\a` to `\\?\C:\a`, which would differ from the `C:\a` that is kept when the
-/// folder cannot be opened. Returns `None` for a path without a Windows prefix.
+/// Removes the `\\?\` prefix from a path. Windows resolves `C:\a` to `\\?\C:\a`, which would differ
+/// from the `C:\a` that is kept when the folder cannot be opened. Returns `None` for a path without
+/// a Windows prefix.
 fn with_plain_root(path: &Path) -> Option<PathBuf> {
     let Component::Prefix(prefix) = path.components().next()? else { return None };
     let root = path.ancestors().last()?;
@@ -20,8 +21,8 @@ fn with_plain_root(path: &Path) -> Option<PathBuf> {
         Prefix::VerbatimUNC(server, share) => {
             OsString::from_iter([OsStr::new(r"\\"), server, OsStr::new(r"\"), share]).into()
         }
-        // `dunce` gets only the root. It keeps the prefix of a long path, which would then no longer
-        // start with its shorter workspace.
+        // `dunce` gets only the root. Given a long path, it would keep the prefix, and the path
+        // would then no longer start with its shorter workspace.
         _ => dunce::simplified(root).to_owned(),
     };
     Some(plain.components().chain(path.strip_prefix(root).ok()?.components()).collect())

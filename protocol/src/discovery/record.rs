@@ -36,7 +36,8 @@ pub struct Record {
     /// The folders that this instance has open.
     #[serde(default, deserialize_with = "null_as_default")]
     pub workspaces: Vec<PathBuf>,
-    /// Whether those may change while the bridge runs, so that it wants each child's binding.
+    /// Whether the workspaces may change while the bridge runs. If so, each child tells the bridge
+    /// which workspace it works in, with `gangway/binding`.
     #[serde(default, rename = "takesBinding", skip_serializing_if = "std::ops::Not::not")]
     pub takes_binding: bool,
     /// The mode that external clients get, or `per_client`. It is for display.
@@ -60,7 +61,7 @@ pub enum ReadError {
     /// A later release wrote it.
     #[error("it has version {0}, which is newer than this gangway reads ({VERSION})")]
     Newer(u64),
-    /// It points off this machine.
+    /// Its host is not on this machine.
     #[error("its host is not a loopback address such as 127.0.0.1")]
     NotLoopback,
 }
@@ -130,14 +131,16 @@ pub(super) fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<T, Read
     }
 }
 
-/// Bridges in other languages write null for a value that they lack, as Go does for an empty list.
+/// Reads null as the type's default. Bridges in other languages write null for a value that they
+/// lack, as Go does for an empty list.
 fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     value: D,
 ) -> Result<T, D::Error> {
     Ok(Option::deserialize(value)?.unwrap_or_default())
 }
 
-/// serde quotes a value of the wrong type, and that value could be the token.
+/// Describes a bad field without its value. serde's own message quotes a value of the wrong type,
+/// and that value could be the token.
 fn describe_field_error(error: serde_json::Error) -> ReadError {
     let text = error.to_string();
     if text.starts_with("missing field") || text.starts_with("duplicate field") {

@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-/// How often to report when the system will not watch for us.
+/// How often to report a possible change when the system cannot watch the folder.
 const POLL: Duration = Duration::from_millis(500);
 
 /// How many levels above the folder are watched too, so that moving the home is noticed.
 const PARENTS: usize = 3;
 
-/// Whether the system can watch a file without reporting on its neighbours. Elsewhere the folder is
-/// watched, and the events are sorted by name.
+/// Whether the system can watch a file without reporting on its neighbours. Where it cannot, the
+/// folder is watched, and the events are filtered by name.
 const WATCHES_FILES: bool = cfg!(target_os = "linux");
 
 /// Watches a folder until it is dropped.
@@ -36,11 +36,12 @@ impl FolderWatch {
         })
     }
 
-    /// The same for the loss of some `files` in the folder, so that a change to any other costs
-    /// nothing. `changed` may return how soon to call it again at the latest.
+    /// Like [`Self::start`], but watches only for the loss of some `files` in the folder, so that a
+    /// change to any other file costs nothing. `changed` may return how soon to call it again at
+    /// the latest.
     ///
-    /// A file that is missing cannot be watched. Whoever makes one asks for another call, from
-    /// `changed` or with [`Self::renew`].
+    /// A file that is missing cannot be watched. So after making one of the files, renew the watch,
+    /// either by returning a time from `changed` or with [`Self::renew`].
     pub fn of_files(
         folder: PathBuf,
         files: Vec<PathBuf>,
@@ -49,7 +50,7 @@ impl FolderWatch {
         Self::spawn(Watched { folder, only: Some(files) }, changed)
     }
 
-    /// Makes the watch anew, and has it call back.
+    /// Sets the watch up again, and makes it call `changed`.
     pub fn renew(&self) {
         let _ = self.wake.try_send(());
     }

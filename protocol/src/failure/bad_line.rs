@@ -1,5 +1,5 @@
-//! Whose a bad line is. A line that cannot be passed on fails the one request that it belongs to,
-//! by the same rules in the child and in the gate.
+//! Works out which request a bad line belongs to. A line that cannot be passed on fails only that
+//! request, by the same rules in the child and in the gate.
 
 use bytes::Bytes;
 
@@ -52,7 +52,8 @@ impl BadLine {
         Self { skim: Skim::of(line), fault: fault.into() }
     }
 
-    /// Reads a frame from the client.
+    /// Reads a frame from the client. This also rejects a message that a server would misread or
+    /// leave unanswered.
     pub fn check_client(frame: &Frame, max_message: usize) -> Result<(Envelope<'_>, &Bytes), Self> {
         let (envelope, line) = Self::check(frame, max_message)?;
         match envelope.client_fault() {
@@ -79,8 +80,9 @@ impl BadLine {
         Self { skim: Skim::default(), fault }
     }
 
-    /// Whose it is, if the client wrote it. `is_open` tells the ids of unanswered requests: under
-    /// one of those, the error would pass for that request's answer.
+    /// What the line was meant to be, if the client wrote it. `is_open` tells whether an id belongs
+    /// to an unanswered request. A bad request with such an id counts as `Unknown`, since an error
+    /// under that id would pass for the answer to the earlier request.
     pub fn of_client(&self, modern: bool, is_open: impl FnOnce(&Id) -> bool) -> FromClient {
         let Skim { id, method, is_reply, .. } = &self.skim;
         match id {
@@ -96,8 +98,8 @@ impl BadLine {
         }
     }
 
-    /// Damage can hide an id that comes after it, so in a line that is not JSON only the method's
-    /// name shows a notification.
+    /// Whether the line was meant as a notification. Damage can hide an id that comes after it, so
+    /// in a line that is not JSON only the method's name shows a notification.
     fn is_notification(&self) -> bool {
         let method = self.skim.method.as_deref().unwrap_or_default();
         let is_json = self.fault.code() != code::PARSE_ERROR;
@@ -105,7 +107,7 @@ impl BadLine {
             && (method.starts_with("notifications/") || (is_json && !method.is_empty()))
     }
 
-    /// Whose it is, if the app wrote it.
+    /// What the line was meant to be, if the app wrote it.
     pub fn of_app(&self) -> FromApp {
         match (&self.skim.id, &self.skim.method) {
             (Some(id), Some(_)) => FromApp::Question(id.clone()),

@@ -20,10 +20,10 @@ pub enum Fault {
     /// The line is the app's error for a request whose id it could not read.
     #[error("the app could not read a request")]
     UnreadByApp,
-    /// It is a whole result, but for its id.
+    /// It is a whole result, except that it has no id.
     #[error("its result has no id")]
     NoId,
-    /// A line break stands in it.
+    /// A line break has cut the message in two.
     #[error("a line break cuts it in two, as when other output lands in the middle of it")]
     Cut,
     /// It is spread over lines on purpose.

@@ -1,4 +1,5 @@
-//! The forms in which a request hears of a failure.
+//! The forms in which a failure is reported to a request: as a tool's result, or as a JSON-RPC
+//! error.
 
 use bytes::Bytes;
 use serde_json::{Value, json};
@@ -65,7 +66,8 @@ pub fn answer(id: &Id, form: Form, code: i64, delivery: Delivery, text: &str) ->
     marked_answer(id, form, code, json!({DELIVERY: delivery.as_str()}), text)
 }
 
-/// The same with these marks, which hold the delivery and more.
+/// Like [`answer`], but the caller gives the whole `mark` object, which holds the delivery and any
+/// other keys.
 pub fn marked_answer(id: &Id, form: Form, code: i64, mark: Value, text: &str) -> Bytes {
     if form == Form::Error {
         return error_with(id, code, text, mark);

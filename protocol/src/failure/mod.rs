@@ -1,4 +1,4 @@
-//! What goes wrong on the way, as far as both ends have to treat it alike.
+//! The failures in relaying a message that the child and the bridge have to treat alike.
 
 mod bad_line;
 mod fault;

@@ -19,10 +19,10 @@ pub enum RelayFailure<'a> {
     /// The link carries as many requests as it can.
     #[error("Too many requests are in flight; wait for some to finish.")]
     TooManyInFlight,
-    /// Its line is bad. Holds the app's title.
+    /// The request's line is bad. The string is the app's title.
     #[error("The message was not sent to {0}: {1}.")]
     BadRequest(&'a str, &'a Fault),
-    /// The line of its reply is bad. Holds the app's title.
+    /// The line of the request's reply is bad. The string is the app's title.
     #[error("The reply from {0} was not delivered: {1}. The request may have run.")]
     BadReply(&'a str, &'a Fault),
 }

@@ -7,16 +7,19 @@ use crate::wire::envelope::Envelope;
 use crate::wire::id::Id;
 use crate::wire::{code, text};
 
-/// How long after a later request a server with several threads may still answer a notification.
+/// How long a server with several threads may still answer a notification, after it has answered a
+/// later request.
 const LATE: Duration = Duration::from_secs(1);
 
-/// The messages without an id that a server has been sent and might yet answer.
+/// Counts the notices that a server has been sent and might yet answer. A notice is a notification,
+/// or the answer to a question of the server's.
 ///
-/// Such an answer has no id either. It is harmless, while a lost reply leaves a request waiting.
+/// A server should not answer a notice, but some do, with a reply that has no id. Such a reply is
+/// harmless, whereas a real reply that has lost its id leaves a request waiting.
 #[derive(Debug, Default)]
 pub struct Notices {
     count: usize,
-    /// The first request after them. Once that is answered, the server is past them.
+    /// The first request after the notices. Once that is answered, the server has dealt with them.
     next_request: Option<Id>,
     passed_at: Option<Instant>,
 }
@@ -42,7 +45,8 @@ impl Notices {
         }
     }
 
-    /// Takes a reply without an id. Returns it as a lost one, unless it may answer a notice.
+    /// Takes a reply without an id. Returns it as a lost reply, unless it is harmless or may answer
+    /// a notice.
     pub fn on_anonymous(&mut self, reply: Anonymous, now: Instant) -> Option<BadLine> {
         let had_notice = self.count > 0 && self.passed_at.is_none_or(|at| now < at + LATE);
         self.count = self.count.saturating_sub(1);
@@ -57,7 +61,7 @@ impl Notices {
 /// A reply whose id is null or missing.
 #[derive(Clone, Copy, Debug)]
 pub enum Anonymous {
-    /// An empty result, or any other error.
+    /// An empty result, or any error other than `Unreadable`.
     Harmless,
     /// A result that holds something.
     Result,
@@ -66,7 +70,7 @@ pub enum Anonymous {
 }
 
 impl Anonymous {
-    /// Sorts a valid error without an id.
+    /// Classifies a valid error that has no id.
     pub fn of_error(reply: &Envelope<'_>) -> Self {
         match reply.fields.error.and_then(code::of) {
             Some(code::INVALID_REQUEST | code::PARSE_ERROR) => Self::Unreadable,
@@ -74,7 +78,7 @@ impl Anonymous {
         }
     }
 
-    /// Sorts a line that is no valid message, if it is a whole reply but for its id.
+    /// Classifies a line that is not a valid message, if it is a whole reply except for its id.
     pub fn of_line(line: &[u8]) -> Option<Self> {
         let (mut has_jsonrpc, mut is_empty) = (false, true);
         for member in text::members(str::from_utf8(line).ok()?)? {

@@ -4,8 +4,9 @@ use crate::wire::id::Id;
 
 /// The types of the ids that a peer has been given.
 ///
-/// `"7"` is taken for `7` only if the peer has never been given digits in a string, and the reverse.
-/// Then no other request can be meant, not even one that was cancelled or answered long ago.
+/// When the peer gives back `"7"`, that is taken for `7` only if the peer has never been given a
+/// string of digits, and likewise in reverse. Then no other request can be meant, not even one that
+/// was cancelled or answered long ago.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct IdTypes {
     has_integer: bool,
@@ -21,7 +22,7 @@ impl IdTypes {
         }
     }
 
-    /// The id that was given, if the peer has changed its type to make `id`.
+    /// The id that the peer was given, if `id` is that id in another type.
     pub fn original_of(&self, id: &Id) -> Option<Id> {
         match id {
             Id::Int(number) if self.has_digits && !self.has_integer => {
@@ -32,8 +33,8 @@ impl IdTypes {
         }
     }
 
-    /// `number` in a type that the peer is known to get, since it may take no other. Returns `None`
-    /// if the peer has had only other strings.
+    /// Spells `number` as an id of a type that the peer has already been given, since the peer may
+    /// accept no other. Returns `None` if it has been given neither integers nor strings of digits.
     pub fn spell(&self, number: i64) -> Option<Id> {
         match self {
             Self { has_integer: true, .. } => Some(Id::Int(number)),

@@ -1,5 +1,5 @@
-//! Turns a line that some SDK takes, and another would leave unanswered, into messages that all
-//! take. What comes out is read and judged like any other line.
+//! Repairs a line that some SDKs accept and others would leave unanswered, into messages that all
+//! accept. The repaired lines are read and judged like any other.
 
 use std::borrow::Cow;
 
@@ -11,7 +11,7 @@ use crate::wire::text::{self, Member};
 /// How many messages a batch may hold.
 const MAX_BATCH: usize = 4096;
 
-/// What a line was meant to be.
+/// The messages that a faulty line was meant to be.
 pub struct Repair {
     /// What was wrong with it.
     pub habit: Habit,
@@ -20,7 +20,8 @@ pub struct Repair {
 }
 
 impl Repair {
-    /// The repair for a frame that is no valid message as it is, if there is one within the limit.
+    /// Repairs a frame that is not a valid message. Returns `None` if no repair applies, or if the
+    /// result would be over `max_message`.
     pub fn of(frame: &Frame, max_message: usize) -> Option<Self> {
         let Frame::Line(line) = frame else { return None };
         let as_frame = |message: &str| Frame::Line(format!("{message}\n").into());
@@ -44,7 +45,8 @@ impl Repair {
     }
 }
 
-/// The message without the members that stand for "absent", if it has any. Mostly that is null.
+/// The message without the members whose value stands for "absent", which is mostly null. Returns
+/// `None` if it has no such member.
 fn without_nulls(message: &str) -> Option<String> {
     let members = text::members(message)?;
     let has = |key: &str| members.iter().any(|it| it.key == key && it.value != "null");
@@ -59,7 +61,7 @@ fn without_nulls(message: &str) -> Option<String> {
         // PHP writes an empty object as `[]`.
         ("params", "[]") => is_notification,
         ("error", r#""""# | "false") => has("result"),
-        // Some repeat the method in the reply.
+        // Some servers repeat the request's method in the reply.
         ("method", _) => has("id") && has("result") && !has("params"),
         _ => false,
     };

@@ -22,9 +22,9 @@ pub enum Reason {
     Revoked,
     /// The app's MCP server for this connection ended.
     ServerExited,
-    /// A message could not be read and nobody can tell whose it was.
+    /// A message could not be read, and nobody can tell which request it belonged to.
     ProtocolError,
-    /// A reason that this version does not know.
+    /// Any other reason, including one that this version does not know.
     #[default]
     Other,
     /// The app does not accept this client, and has seen none of its requests.
@@ -39,7 +39,8 @@ impl From<String> for Reason {
     }
 }
 
-/// A reason for programs and a clause for people.
+/// The notification that a bridge is closing a link. It has a reason for programs, and a clause for
+/// people.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -54,12 +55,13 @@ pub struct Goodbye {
 }
 
 impl Goodbye {
-    /// A goodbye whose message is cut to a length that fits any error text.
+    /// Makes a goodbye. The message is cut to a length that fits into any error text.
     pub fn new(reason: Reason, message: impl AsRef<str>) -> Self {
         Self { reason, message: message.as_ref().chars().take(4096).collect(), back_in_ms: None }
     }
 
-    /// The goodbye of an app that quits, and that may expect to be back in so long.
+    /// The goodbye of an app that quits. With `back_in`, the app is restarting and expects to be
+    /// back after that time.
     pub fn quit(back_in: Option<Duration>) -> Self {
         let Some(back_in) = back_in else { return Self::new(Reason::Quit, "the app quit") };
         let seconds = back_in.as_secs_f64().ceil();

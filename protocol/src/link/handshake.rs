@@ -21,18 +21,19 @@ use crate::wire::message;
 /// The version of the link protocol.
 pub const VERSION: u32 = 1;
 
-/// Which kind of child dials.
+/// The two kinds of child that can connect to a bridge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
-    /// Spawned by the app, with a token of its own.
+    /// A child that the app sets up for its own agent, with a token of its own.
     Managed,
-    /// Started by a third-party client, with the token from the discovery record.
+    /// A child that an MCP client starts from its config, and that takes its token from the
+    /// discovery record.
     External,
 }
 
 impl Role {
-    /// The value on the wire.
+    /// The role's name as it appears in JSON: `managed` or `external`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Managed => "managed",
@@ -149,8 +150,9 @@ impl Hello {
         Ok(message::notification("gangway/proof", json!(Proof { proof })))
     }
 
-    /// The speaker is bound in so that a proof cannot be reflected, and the port so that a
-    /// stranger on a stale port cannot relay the exchange to the real bridge.
+    /// The proof that `speaker` knows the token. It covers the speaker, so that a proof cannot be
+    /// sent back to its sender. It covers the port, so that a stranger on a stale port cannot relay
+    /// the exchange to the real bridge.
     fn proof(&self, token: &Token, speaker: &str, port: u16, bridge: &Nonce) -> Hmac<Sha256> {
         let (role, child, bridge) = (self.role.as_str(), self.nonce.as_str(), bridge.as_str());
         mac(token, &format!("gangway {VERSION} {speaker} {role} {port} {child} {bridge}"))

@@ -21,7 +21,7 @@ pub const DETACHED: &str = "gangway/detached";
 /// How many characters of a reason are kept.
 const MAX_REASON: usize = 500;
 
-/// A reason for being busy, as a clause that fits any text.
+/// Tidies the app's reason for being busy into a short clause that fits into a longer sentence.
 pub fn busy_reason(reason: &str) -> String {
     let clause: String = reason.trim().trim_end_matches('.').chars().take(MAX_REASON).collect();
     if clause.is_empty() { "it gives no reason".into() } else { clause }
@@ -56,7 +56,8 @@ pub fn stopped(call: &Id) -> Bytes {
     message::notification(STOPPED, format_args!(r#"{{"requestId":{call}}}"#))
 }
 
-/// The notification that a call has become a job, so that its client's time limit no longer applies.
+/// The notification that a call has become a job, so that its client's time limit no longer
+/// applies.
 pub fn detached(call: &Id) -> Bytes {
     message::notification(DETACHED, format_args!(r#"{{"requestId":{call}}}"#))
 }

@@ -1,5 +1,5 @@
-//! The workspace that an external child's client works in. The child tells the bridge, which lets
-//! its calls pass only while that workspace is open.
+//! The workspace that an external child's client works in. The child tells the bridge which
+//! workspace that is, and the bridge lets the client's calls pass only while it is open.
 
 use std::path::PathBuf;
 
@@ -9,25 +9,28 @@ use serde_json::json;
 
 use crate::wire::{json, message};
 
-/// The method by which a child gives its claim.
+/// The method by which a child sends its [`WorkspaceClaim`].
 pub const METHOD: &str = "gangway/binding";
 
 /// The method by which a bridge says whether that claim holds, after a change of its workspaces.
 pub const HOLDS: &str = "gangway/binding_holds";
 
-/// The method by which a child gives the `clientInfo` that its client gave first.
+/// The method by which a child passes on the first `clientInfo` that its client gave.
 pub const CLIENT: &str = "gangway/client";
 
-/// The longest claim that is read. No record holds more folders than this.
+/// The size of the longest claim that is read. A record has the same limit, so it cannot name more
+/// folders than fit in a claim.
 const MAX_BYTES: usize = 1024 * 1024;
 
-/// What the app has to have open for a client's calls to pass. With no folder in either list, any workspaces will do.
+/// The folders that the app has to have open for a client's calls to pass. If both lists are empty,
+/// any workspaces will do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WorkspaceClaim {
-    /// Each of these has to be open.
+    /// Workspaces that all have to be open.
     pub workspaces: Vec<PathBuf>,
-    /// If any workspace is open, one of these has to lie in one.
+    /// Folders that the client works in. If the app has any workspace open, at least one of these
+    /// has to lie inside an open workspace.
     pub places: Vec<PathBuf>,
 }
 
@@ -39,7 +42,8 @@ impl WorkspaceClaim {
             && (open.is_empty() || self.places.is_empty() || self.places.iter().any(is_inside))
     }
 
-    /// The notification that gives it. A path that is not Unicode then matches no workspace.
+    /// The notification that sends this claim. A path that is not Unicode is changed on the way,
+    /// and then matches no workspace.
     pub fn to_line(&self) -> Bytes {
         let texts = |all: &[PathBuf]| all.iter().map(|it| it.display().to_string()).collect();
         let (workspaces, places): (Vec<_>, Vec<_>) = (texts(&self.workspaces), texts(&self.places));

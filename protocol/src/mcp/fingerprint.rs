@@ -10,14 +10,15 @@ use crate::wire::json::{self, JsonError, Scanner};
 pub struct Fingerprint([u8; 32]);
 
 impl Fingerprint {
-    /// `arguments` is valid JSON text. To leave it out is to give an empty object.
+    /// The fingerprint of a call of `tool`. `arguments` is valid JSON text, and missing arguments
+    /// count as an empty object.
     pub fn of_call(tool: &str, arguments: Option<&str>) -> Self {
         let arguments = arguments.filter(|raw| *raw != "null").unwrap_or("{}");
         Self::of_json(arguments).with(tool)
     }
 
-    /// The fingerprint of the round of this call that has the `requestState` of `container`, which
-    /// is a result or the `params` of a request.
+    /// Adds the `requestState` of `container` to this call's fingerprint, which then identifies one
+    /// round of the call. `container` is a result, or the `params` of a request.
     pub fn with_state(self, container: &str) -> Self {
         let state = json::member(container, "requestState").unwrap_or("null");
         self.with(Self::of_json(state).0)

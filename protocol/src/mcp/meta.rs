@@ -26,7 +26,8 @@ pub const BUSY: &str = "gangway/busy";
 pub const CAUSE: &str = "gangway/cause";
 /// The `_meta` key that names the job which an answer is about.
 pub const JOB: &str = "gangway/job";
-/// The `_meta` key by which a tool stays listed when a search takes the place of the others.
+/// The `_meta` key that keeps a tool listed when the child replaces a long tool list by a search
+/// tool.
 pub const PINNED: &str = "gangway/pinned";
 
 /// The part of a request's `_meta` that a request of Gangway's own must repeat to be served in

@@ -9,7 +9,8 @@ use super::list::List;
 use crate::limits::MAX_PAGES;
 use crate::wire::{code, json, text};
 
-/// How many pages in a row may bring nothing new. An allow-list can empty many.
+/// How many pages in a row may bring nothing new. The number is high because an allow-list can
+/// leave many pages empty.
 const MAX_IDLE_PAGES: usize = 100;
 
 /// One page of a list.
@@ -47,8 +48,9 @@ pub enum PageError {
 
 /// One reading of a list, from its first page on.
 ///
-/// A cursor is opaque, and `""` is as good as any. But some servers write `""` for "no more", and
-/// take it for "from the start". So a list also ends where it stops making progress.
+/// In MCP a cursor is opaque, so `""` is a valid one. But some servers write `""` for "no more
+/// pages", and then take it for "from the start". So a list also ends where it stops making
+/// progress.
 #[derive(Debug)]
 pub struct Pager {
     list: List,
@@ -79,7 +81,8 @@ impl Pager {
         }
     }
 
-    /// Takes the `result` for the next page. Returns the page without what it only repeats.
+    /// Takes the `result` for the next page, and returns that page. If the list has stopped making
+    /// progress, the page becomes the last one and loses the items that were seen before.
     pub fn read<'a>(&mut self, result: &'a str) -> Result<Page<'a>, PageError> {
         let mut page = Page::read(self.list, result).ok_or(PageError::NoItems(self.list))?;
         let key = |item: &&str| digest(json::member(item, self.list.item_key()).unwrap_or(item));
@@ -103,8 +106,9 @@ impl Pager {
         Ok(page)
     }
 
-    /// The request for the next page got an error with this code. Returns whether the list is whole
-    /// all the same, because the server only refuses the cursor that it put on its last page.
+    /// Notes that the request for the next page got an error with this code. Returns whether the
+    /// list is complete all the same, because the server is only refusing a cursor that it put on
+    /// its last page.
     pub fn ends_at_error(&mut self, error: Option<i64>) -> bool {
         let is_bad_cursor = !self.cursors.is_empty() && error == Some(code::INVALID_PARAMS);
         let ends = self.asks_with_empty_cursor || is_bad_cursor;

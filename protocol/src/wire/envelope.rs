@@ -179,7 +179,8 @@ impl<'a> Envelope<'a> {
     }
 }
 
-/// Whether a parser that folds case (Go's) or ends keys at a NUL (cJSON) takes `key` for `word`.
+/// Whether a lax parser would take `key` for `word`. Go's parser folds case, and cJSON ends a key
+/// at a NUL.
 pub fn resembles(key: &str, word: &str) -> bool {
     let fold = |c: char| match c {
         'ſ' => 's',

@@ -12,7 +12,8 @@ const BOM: &[u8] = b"\xEF\xBB\xBF";
 pub enum Frame {
     /// A line that is not blank, without a BOM, ending in a single LF.
     Line(Bytes),
-    /// A line over the limit. It is reported as soon as its owner is known, and then discarded.
+    /// A line over the limit. It is reported as soon as its id and kind are known, and the rest of
+    /// it is discarded.
     Oversized(Skim),
 }
 
@@ -53,8 +54,8 @@ impl Framer {
         Self { input, searched: 0, max_message, ends_at_brace: false, skipped: None }
     }
 
-    /// A framer for a writer that may leave out line endings. What follows an oversized object is
-    /// not discarded with it, but begins a line.
+    /// A framer for a writer that may leave out line endings. The text after an oversized object is
+    /// not discarded with the object, but begins a new line.
     pub fn for_unended_lines(max_message: usize) -> Self {
         Self { ends_at_brace: true, ..Self::new(max_message) }
     }
@@ -82,7 +83,7 @@ impl Framer {
         }
     }
 
-    /// Deals with one line, or with what has come of it.
+    /// Processes the next line, or the part of it that has arrived.
     pub fn step(&mut self) -> Step {
         self.input.end_read();
         if self.input.is_empty() {
@@ -116,7 +117,8 @@ impl Framer {
         (line.len() > self.max_message).then_some(line)
     }
 
-    /// What has come of a line that has not ended, once [`Self::next_frame`] has returned `None`.
+    /// The part of an unfinished line that has arrived. Call this once [`Self::next_frame`] has
+    /// returned `None`.
     pub fn unfinished_line(&self) -> &[u8] {
         self.input.bytes()
     }
@@ -133,8 +135,8 @@ impl Framer {
         !self.input.is_empty() || self.skipped.is_some()
     }
 
-    /// Treats the end of input as a line ending. A dropped link must not call this: its last line
-    /// is cut off.
+    /// Treats the end of input as a line ending. Do not call this for a link that has dropped,
+    /// since its last line is cut off.
     pub fn finish(&mut self) -> Option<Frame> {
         self.buffer().extend_from_slice(b"\n");
         self.next_frame()
@@ -159,7 +161,8 @@ impl Framer {
         }
     }
 
-    /// Drops what has come of an oversized line, which has an LF before `end` if that is given.
+    /// Discards the buffered part of an oversized line. `end` is the position after the line's LF,
+    /// if that has arrived. Returns the line's frame when it is due to be reported.
     fn discard(&mut self, mut end: Option<usize>) -> Option<Frame> {
         let Skipped { skimmer, is_reported } = &mut **self.skipped.get_or_insert_default();
         let held = self.input.bytes().len();

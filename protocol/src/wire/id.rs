@@ -46,7 +46,7 @@ impl Id {
         }
     }
 
-    /// The integer that this is, or that it spells in its plainest form as a string.
+    /// The id as an integer, if it is one, or if it is a string with an integer's plain digits.
     pub fn as_integer(&self) -> Option<i64> {
         match self {
             Self::Int(number) => Some(*number),

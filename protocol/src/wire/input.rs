@@ -9,7 +9,8 @@ const SMALL_READ: usize = 4 * 1024;
 /// The room offered to a read on a busy stream.
 const LARGE_READ: usize = 64 * 1024;
 
-/// A line longer than this takes the buffer with it, so that dropping the line frees the memory.
+/// After a line longer than this, the rest of the input moves to a new buffer, so that dropping the
+/// line frees its memory.
 const LARGE_LINE: usize = 512 * 1024;
 
 #[derive(Debug, Default)]
@@ -59,7 +60,8 @@ impl Input {
     /// Takes the first `length` bytes off.
     pub(super) fn take(&mut self, length: usize) -> Bytes {
         let taken = self.buffer.split_to(length).freeze();
-        // The copy is no longer than the line, so time stays linear.
+        // The rest is copied only if it is no longer than the line, so that the total time stays
+        // linear.
         if length > LARGE_LINE && self.buffer.len() <= length {
             self.buffer = BytesMut::from(&self.buffer[..]);
         }

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use super::plain::plain_run;
 use crate::limits::MAX_DEPTH;
 
-/// serde_json, and so rmcp, refuses to parse anything nested deeper.
+/// The deepest nesting that serde_json parses, and so the deepest that rmcp accepts.
 const SERDE_DEPTH: usize = 127;
 
 /// Why a line is not JSON.

@@ -53,7 +53,7 @@ impl<T> Outbox<T> {
         self.bytes - self.rest_of_line().len()
     }
 
-    /// What is missing of a line that is written in part.
+    /// The unwritten rest of a line that is written in part, or nothing if there is no such line.
     pub fn rest_of_line(&self) -> &[u8] {
         let begun = self.lines.front().filter(|_| self.offset > 0);
         begun.map_or(&[], |(line, _)| &line[self.offset..])
@@ -110,7 +110,7 @@ impl<T> Outbox<T> {
         Some((line, tag))
     }
 
-    /// Runs `write`, and returns also the lines that it has finished.
+    /// Runs `write`, and returns its result together with the lines that it has finished writing.
     pub fn watch<R>(&mut self, write: impl FnOnce(&mut Self) -> R) -> (R, Vec<Bytes>) {
         self.written = Some(Vec::new());
         (write(self), self.written.take().unwrap_or_default())

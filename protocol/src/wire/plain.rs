@@ -1,6 +1,7 @@
 //! Finds how far the plain text in a JSON string goes.
 //!
-//! Most bytes of a large message are in one string, such as an image, so this looks at 16 at a time.
+//! Most bytes of a large message are in one string, such as an image, so this looks at 16 bytes at
+//! a time.
 
 use wide::u8x16;
 
@@ -32,7 +33,7 @@ mod tests {
 
     #[test]
     fn a_plain_run_ends_at_the_first_special_byte_in_any_place() {
-        // Some chunks and a rest.
+        // This length has several whole chunks of 16 bytes, and some bytes left over.
         const LENGTH: usize = 211;
         for filler in [b' ', b'#', b']', 0x80, 0xFF] {
             for (at, byte) in (0..LENGTH).flat_map(|at| (0..=255).map(move |byte| (at, byte))) {

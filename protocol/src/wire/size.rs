@@ -3,7 +3,7 @@
 //! A parser takes 32 bytes or more for a value and several hundred for an object, so a tree can be
 //! a hundred times the size of its text.
 
-/// What valid JSON text holds, at all depths.
+/// The number of values and objects in valid JSON text, at all depths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TreeSize {
     /// The numbers, strings, booleans, nulls, arrays and objects. Keys do not count.
@@ -13,7 +13,7 @@ pub struct TreeSize {
 }
 
 impl TreeSize {
-    /// What serde_json takes for a value, and for the first node of an object's map.
+    /// How much memory serde_json takes for a value, and for the first node of an object's map.
     const VALUE_BYTES: usize = 32;
     pub(super) const OBJECT_BYTES: usize = 608;
 
@@ -43,7 +43,7 @@ impl TreeSize {
     }
 }
 
-/// What follows the string that `rest` is the inside of.
+/// The text after the end of a string. `rest` begins just after the string's opening quote.
 fn after_string(mut rest: &[u8]) -> &[u8] {
     while let Some(at) = memchr::memchr2(b'"', b'\\', rest) {
         if rest[at] == b'"' {

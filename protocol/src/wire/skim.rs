@@ -1,4 +1,4 @@
-//! Finds out whose message a line is when it is too large to hold or too damaged to read.
+//! Finds the id and the method of a message that is too large to hold or too damaged to read.
 
 use serde::de::IgnoredAny;
 

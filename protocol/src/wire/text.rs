@@ -16,8 +16,8 @@ const MAX_MEMBERS: usize = 65_536;
 /// How many items [`items`] lists. No list of MCP's has that many within a message's default size.
 const MAX_ITEMS: usize = 1 << 20;
 
-/// How much memory a tree from [`to_value`] may take, beside its strings. That is 100,000 numbers or
-/// strings, or 5,000 objects.
+/// How much memory a tree from [`to_value`] may take, not counting its strings. That is 100,000
+/// numbers or strings, or 5,000 objects.
 const MAX_TREE_BYTES: usize = 3_200_000;
 
 /// One member of an object.
@@ -99,7 +99,8 @@ pub fn fits_tree(text: &str) -> bool {
     TreeSize::of(text).bytes() <= MAX_TREE_BYTES
 }
 
-/// The members of an object that is too large share the budget, so the small ones stay whole. Each
+/// Reads JSON into a tree of at most `budget` bytes. An array that is too large is left empty. The
+/// members of an object that is too large share the budget, so the small ones stay whole. Each
 /// level gets at most half, which bounds how often the text is read.
 fn prune(text: &str, budget: usize) -> Value {
     if !text.starts_with(['{', '[']) || TreeSize::of(text).bytes() <= budget {
@@ -142,7 +143,8 @@ fn lossy_string(raw: &str) -> String {
     if let Some(text) = json::string(raw) {
         return text.into_owned();
     }
-    // Asked for bytes, serde_json writes a lone surrogate as three that are not UTF-8.
+    // When asked for bytes, serde_json decodes a lone surrogate as three bytes that are not UTF-8.
+    // Each such triple becomes one U+FFFD below.
     let mut reader = serde_json::Deserializer::from_str(raw);
     let bytes = serde::Deserializer::deserialize_byte_buf(&mut reader, Bytes).unwrap_or_default();
     String::from_utf8_lossy(&bytes).replace("\u{fffd}\u{fffd}\u{fffd}", "\u{fffd}")

@@ -28,7 +28,7 @@ class ApprovalInfo:
 
 @dataclass(eq=False)
 class Prompt:
-    """A call that waits for the app's decision."""
+    """A call that waits for the app's approval."""
 
     #: The call's id, as in its events.
     call: int
@@ -36,7 +36,7 @@ class Prompt:
     since: float
     #: The id of the connection that the call came on.
     connection: int
-    #: What the client calls itself. Nothing verifies it.
+    #: The name and version that the client gives for itself. Nothing verifies them.
     client: ClientInfo | None
     #: The grant that the client holds.
     grant: GrantInfo
@@ -46,8 +46,9 @@ class Prompt:
     title: str | None
     #: The tool's annotations as the app lists them, such as `destructiveHint`.
     annotations: dict[str, Any]
-    #: The call's arguments, or an empty object if it has none. No schema has checked them yet. A
-    #: call whose arguments have more than 100,000 JSON values is refused without a prompt.
+    #: The call's arguments, or an empty object if it has none. They have not been checked against
+    #: the tool's schema yet. A call whose arguments have more than 100,000 JSON values is refused
+    #: without a prompt.
     arguments: Any
 
     @staticmethod
@@ -69,25 +70,25 @@ class Prompt:
 class CallInfo:
     """A tool call that has not ended."""
 
-    #: Unique within the bridge.
+    #: The call's id, which is unique within the bridge.
     call: int
-    #: When it arrived.
+    #: When the call arrived.
     since: float
-    #: The id of its connection, or 0 if its client was turned away before it had one.
+    #: The id of the call's connection, or 0 if the client was turned away before it had one.
     connection: int
-    #: The id of its grant.
+    #: The id of the grant under which the call was made.
     grant: int
-    #: What the client calls itself.
+    #: The name and version that the client gives for itself.
     client: ClientInfo | None
     #: The tool's name.
     tool: str
-    #: How far it has come.
+    #: Whether the call is waiting or running.
     state: str | None
-    #: What the gate decided.
+    #: Whether the bridge let the call run, and on what grounds.
     decision: str | None
-    #: How it ended.
+    #: How the call ended.
     outcome: str | None
-    #: From its arrival to its end, with any wait for approval.
+    #: The time from the call's arrival to its end, including any wait for approval.
     duration: float | None
 
     @staticmethod
@@ -108,8 +109,8 @@ class CallInfo:
 
 @dataclass
 class ClientInfo:
-    """What an MCP client says of itself. Nothing verifies it, so it tells only honest clients
-    apart."""
+    """The name and version that an MCP client gives for itself. Nothing verifies them, so they
+    tell only honest clients apart."""
 
     #: The client's name.
     name: str
@@ -163,15 +164,15 @@ class ClientState:
 
 @dataclass
 class ConnectionInfo:
-    """A connection at one moment."""
+    """A snapshot of a connection."""
 
-    #: Unique within the bridge.
+    #: The connection's id, which is unique within the bridge.
     id: int
-    #: The grant that it was made under.
+    #: The grant under which the client connected.
     grant: GrantInfo
     #: The client, once it has given its name.
     client: ClientInfo | None
-    #: When it was made.
+    #: When the client connected.
     since: float
 
     @staticmethod
@@ -186,21 +187,22 @@ class ConnectionInfo:
 
 @dataclass
 class GrantInfo:
-    """A grant at one moment, without its token."""
+    """A snapshot of a grant, without its token."""
 
-    #: Unique within the bridge.
+    #: The grant's id, which is unique within the bridge.
     id: int
-    #: Whether it is for a managed child or for external access. One of ["managed", "external"].
+    #: Whether the grant is for a managed child or for external access. One of ["managed",
+    #: "external"].
     kind: str
     #: The permission mode.
     permission: str
-    #: The allow-list, if it has one.
+    #: The patterns of the grant's allow-list, if it has one.
     allow_tools: list[str] | None
-    #: The app's context.
+    #: The value that the app attached to the grant as its context.
     context: Any
-    #: The answers of "always" that hold under it.
+    #: The approver's answers of "always" that hold under this grant.
     approvals: list[ApprovalInfo]
-    #: The name of the external client whose own grant it is.
+    #: The name of the external client, if this is one client's own grant.
     client: str | None
 
     @staticmethod
@@ -283,15 +285,15 @@ class SkillChange:
 
 @dataclass
 class Spawn:
-    """The command, arguments and environment of a managed child, in the form that MCP clients
-    take for a stdio server. `env` holds the grant's token, which is hidden when the value is
-    printed, but not in its JSON."""
+    """The command, arguments and environment that start a managed child, in the form that MCP
+    clients take for a stdio server. `env` holds the grant's secret token. The token is hidden
+    when the value is printed, but not when the value is turned into JSON."""
 
     #: The `gangway` binary.
     command: str
-    #: Its arguments.
+    #: The arguments for the binary.
     args: list[str]
-    #: The variables to add to its environment.
+    #: The variables to add to the binary's environment.
     env: dict[str, str] = field(repr=False)
 
     @staticmethod
@@ -305,21 +307,23 @@ class Spawn:
 
 @dataclass
 class Status:
-    """The bridge at one moment, for a settings screen."""
+    """A snapshot of the bridge's grants, connections and calls, as a settings screen would show
+    them."""
 
     #: The external grant, while external access is on.
     external: GrantInfo | None = None
-    #: The grant of each external client, oldest first, where the app chooses one for each name.
+    #: Each external client's own grant, oldest first. This is empty unless the app chooses a grant
+    #: for each client by its name.
     external_clients: list[GrantInfo] = field(default_factory=list)
     #: The names of the external clients whose own grant was revoked, and that stay refused.
     revoked_clients: list[str] = field(default_factory=list)
     #: The grants for managed children, oldest first.
     grants: list[GrantInfo] = field(default_factory=list)
-    #: Who is connected, oldest first.
+    #: The open connections, oldest first.
     connections: list[ConnectionInfo] = field(default_factory=list)
     #: The calls that wait or run, oldest first.
     calls: list[CallInfo] = field(default_factory=list)
-    #: Why the rights file cannot be read or saved, if that is so.
+    #: Why the rights file cannot be read or saved, if it cannot.
     rights_error: str | None = None
 
     @staticmethod
@@ -339,8 +343,8 @@ class Status:
 class Withdrawal:
     """Why the answer to a prompt no longer matters, as a word and in a clause."""
 
-    #: Why a prompt was withdrawn. `Display` gives a clause. One of ["timed_out", "cancelled",
-    #: "stopped", "disconnected", "revoked", "closed", "failed", "workspace_closed"].
+    #: Why a request for approval was withdrawn before the approver answered. One of ["timed_out",
+    #: "cancelled", "stopped", "disconnected", "revoked", "closed", "failed", "workspace_closed"].
     why: str
     message: str
 
@@ -359,15 +363,15 @@ class Event:
     name: str
     #: The connection as it last was.
     connection: ConnectionInfo | None
-    #: Why, in words.
+    #: Why the connection ended, in words for a person.
     reason: str | None
-    #: Whether it is on now.
+    #: Whether external access is on now.
     on: bool | None
-    #: Whether it went off by itself, after the idle time.
+    #: Whether external access went off by itself, because its idle timeout had passed.
     lapsed: bool | None
-    #: How many.
+    #: How many events were dropped.
     missed: int | None
-    #: The file, the cause and the remedy.
+    #: A message that names the file and says what is wrong.
     message: str | None
     #: The call, for an event of one.
     call: CallInfo | None

@@ -20,23 +20,23 @@ pub(crate) use self::unix::hide_console;
 #[cfg(windows)]
 pub(crate) use self::windows::hide_console;
 
-/// The command, arguments and environment of a managed child, in the form that MCP clients take
-/// for a stdio server. `env` holds the grant's token, which is hidden when the value is printed, but
-/// not in its JSON.
+/// The command, arguments and environment that start a managed child, in the form that MCP clients
+/// take for a stdio server. `env` holds the grant's secret token. The token is hidden when the
+/// value is printed, but not when the value is turned into JSON.
 #[derive(Clone, Serialize)]
 #[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Spawn {
     /// The `gangway` binary.
     pub command: String,
-    /// Its arguments.
+    /// The arguments for the binary.
     pub args: Vec<String>,
-    /// The variables to add to its environment.
+    /// The variables to add to the binary's environment.
     pub env: BTreeMap<String, String>,
 }
 
 impl Spawn {
-    /// The same as a command, for an app that runs its own MCP client.
+    /// Builds a `Command` that starts the child, for an app that runs its own MCP client.
     pub fn to_command(&self) -> std::process::Command {
         let mut command = std::process::Command::new(&self.command);
         command.args(&self.args).envs(&self.env);

@@ -45,7 +45,8 @@ async fn serve(args: Serve) -> anyhow::Result<()> {
     host.check()?;
     let bridge = args.builder().bind().await?;
     let host = host.ledger(&bridge);
-    // A leftover may hold a port or a file that the new server needs, so this comes first.
+    // A server that an earlier run left behind may hold a port or a file that a new server needs,
+    // so it is ended first.
     if let count @ 1.. = host.reap().await {
         tracing::info!("ended what an earlier run left behind (processes: {count})");
     }

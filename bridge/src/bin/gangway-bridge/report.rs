@@ -9,10 +9,11 @@ use tokio::sync::oneshot;
 
 use crate::args::Serve;
 
-/// Events gather this long after one is shown, so that a run of calls does not wake a thread for each.
+/// How long further events may gather after one is shown, so that a run of calls does not wake the
+/// thread for each.
 const PAUSE: Duration = Duration::from_millis(5);
 
-/// The only event that holds a token.
+/// The first event of `--json`, and the only one that holds a token.
 #[derive(Serialize)]
 #[serde(tag = "event", rename = "ready")]
 struct Ready {
@@ -23,7 +24,7 @@ struct Ready {
 
 pub struct Reporter(oneshot::Receiver<()>);
 
-/// Prints from a thread of its own, so that a reader who stalls holds up no call.
+/// Starts to print events, from a thread of its own, so that a stalled reader holds up no call.
 pub fn start(bridge: &Bridge, managed: &Spawn, args: &Serve) -> Reporter {
     let (json, connect) = (args.json, args.connect_command(bridge.instance()));
     let discovery = bridge.discovery_path().to_string_lossy().into_owned();
@@ -58,7 +59,8 @@ impl Reporter {
 
 fn print(event: &impl Serialize) {
     if let Ok(line) = serde_json::to_string(event) {
-        // An app that closed the pipe wants no more events; its clients still want the bridge.
+        // A failed write is ignored. An app that has closed the pipe wants no more events, but its
+        // clients still want the bridge.
         let _ = writeln!(std::io::stdout(), "{line}");
     }
 }

@@ -16,7 +16,7 @@ pub(super) const VERSION: u32 = 1;
 #[derive(Serialize, Deserialize)]
 pub(super) struct LedgerFile {
     pub(super) version: u32,
-    /// Where the ids and start times below mean something.
+    /// The boot and the pid namespace within which the process ids and start times below are valid.
     pub(super) scope: String,
     pub(super) owner: Process,
     pub(super) servers: Vec<Members>,

@@ -13,16 +13,17 @@ use crate::liveness::members::Members;
 use crate::liveness::process::Process;
 use crate::liveness::{Verdict, listing, os};
 
-/// How long leftovers get after each signal. Their stdin ended when their host did.
+/// How long leftover processes get to exit after each signal. There is no wait before the first,
+/// since their stdin ended when their host did.
 const GRACE: Duration = Duration::from_secs(1);
 
 const MAX_FILE: usize = 16 * 1024 * 1024;
 
-/// A ledger from another boot cannot be told from that of another machine which shares the home,
-/// so it is kept this long.
+/// How long a ledger from another boot is kept. It is not removed at once, since it cannot be told
+/// from the ledger of another machine that shares the home.
 const FOREIGN_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-/// Returns how many living processes it found to end.
+/// Ends the processes in every abandoned ledger in `folder`. Returns how many of them were alive.
 pub(super) async fn all(folder: &Path) -> usize {
     let (paths, servers): (Vec<_>, Vec<_>) = abandoned(folder).into_iter().unzip();
     if paths.is_empty() {

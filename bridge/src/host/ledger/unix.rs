@@ -29,7 +29,8 @@ pub(crate) struct Ledger {
 
 #[derive(Debug, Default)]
 struct Saved {
-    /// When the last write began, and the last one that listed the processes first.
+    /// When the last write began. `listed` is the same for the last write that took a new listing
+    /// of the processes.
     began: Option<Instant>,
     listed: Option<Instant>,
     servers: Vec<Members>,
@@ -45,7 +46,8 @@ impl Ledger {
 
     /// Adds a tree, and returns an endless future that keeps its entry up to date.
     ///
-    /// The system reports no fork, so the tree is listed again after it shows `activity`.
+    /// The system does not report forks, so the tree's processes are listed again after each sign
+    /// of `activity`.
     pub(crate) fn keep<'a>(
         self: &'a Arc<Self>,
         tree: &Tree,
@@ -64,7 +66,8 @@ impl Ledger {
         }
     }
 
-    /// Writes down which trees there are. It takes no listing, whose cost grows with their number.
+    /// Writes down which trees there are. This does not list the machine's processes again, since
+    /// the cost of that grows with their number.
     pub(crate) async fn save(self: &Arc<Self>) {
         self.save_since(Instant::now(), false).await;
     }

@@ -10,7 +10,7 @@ pub(crate) use tokio::net::unix::pipe::{Receiver as Reader, Sender as Writer};
 use crate::liveness::Tree;
 use crate::liveness::process::RETRY;
 
-/// Returns the tree with its stdin, stdout and stderr.
+/// Starts the server, and returns its tree with its stdin, stdout and stderr.
 pub(crate) async fn spawn(mut command: Command) -> io::Result<(Tree, Writer, Reader, Reader)> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut tree = Tree::spawn(command)?;

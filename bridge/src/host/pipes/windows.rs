@@ -1,5 +1,5 @@
-//! A server's three pipes on Windows. They are named, because an anonymous one would hold a thread
-//! for each read and could not tell when its reader has gone.
+//! A server's three pipes on Windows. They are named pipes, because an anonymous pipe would hold a
+//! thread for each read and could not tell when its reader has gone.
 
 use std::fs::{File, OpenOptions};
 use std::io;
@@ -13,18 +13,19 @@ use crate::liveness::Tree;
 pub(crate) type Reader = NamedPipeServer;
 pub(crate) type Writer = NamedPipeServer;
 
-/// Returns the tree with its stdin, stdout and stderr.
+/// Starts the server, and returns its tree with its stdin, stdout and stderr.
 pub(crate) async fn spawn(mut command: Command) -> io::Result<(Tree, Writer, Reader, Reader)> {
     let (stdin, stdout, stderr) = (pipe().await?, pipe().await?, pipe().await?);
     command.stdin(stdin.1).stdout(stdout.1).stderr(stderr.1);
     Ok((Tree::spawn(command)?, stdin.0, stdout.0, stderr.0))
 }
 
-/// Resolves when no process has the other end open, which a read of a two-way pipe shows, or at
-/// once if the launcher has failed.
+/// Resolves when no process has the server's end of stdin open. The pipe is two-way, so a read from
+/// it shows that.
 ///
-/// Unless its parent takes care, a helper inherits that end even when it is given another stdin, so
-/// an open pipe does not show a living server. A launcher that hands over exits with success.
+/// This resolves at once if the launcher has failed. An open pipe alone does not show a living
+/// server, since a helper process inherits that end even when it is given another stdin, unless its
+/// parent prevents it. A launcher that hands over to the real server exits with success.
 pub(crate) async fn stdin_abandoned(stdin: &Writer, launcher: Option<ExitStatus>) {
     if launcher.is_some_and(|status| !status.success()) {
         return;

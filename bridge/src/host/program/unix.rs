@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, io};
 
-/// The system does its own search at the start, which keeps the name as `argv[0]`.
+/// The command for `program`. The search is left to the system, which keeps the given name as
+/// `argv[0]`.
 pub(crate) fn command(program: &OsStr) -> Command {
     Command::new(program)
 }
@@ -15,7 +16,8 @@ pub(crate) fn find(program: &OsStr) -> io::Result<PathBuf> {
 }
 
 fn find_in(program: &OsStr, path: &OsStr) -> io::Result<PathBuf> {
-    // `which` has one error for both causes, and their remedies differ.
+    // `which` gives the same error for a missing file and for one that is not executable, but their
+    // remedies differ.
     which::which_in(program, Some(path), ".").map_err(|_| match exists(program.as_ref(), path) {
         true => io::Error::new(io::ErrorKind::PermissionDenied, "it is not executable"),
         false => io::Error::new(io::ErrorKind::NotFound, "no such program"),

@@ -8,7 +8,8 @@ use std::{env, io};
 /// The kinds of file that can be started. `PATHEXT` also names scripts, which only a shell runs.
 const EXTENSIONS: [&str; 4] = ["com", "exe", "bat", "cmd"];
 
-/// The standard library's own search tries only `.exe`, and `npx` is `npx.cmd`.
+/// The command for `program`, with its full path if that can be found. The standard library's own
+/// search tries only `.exe`, and so would miss `npx.cmd`.
 pub(crate) fn command(program: &OsStr) -> Command {
     Command::new(find(program).unwrap_or_else(|_| program.into()))
 }
@@ -31,7 +32,8 @@ fn find_in(program: &Path, folders: &OsStr) -> io::Result<PathBuf> {
         .ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "no such program"))
 }
 
-/// False for the shell script named `npx` that lies beside `npx.cmd`.
+/// Whether Windows can start this file. It cannot start the shell script named `npx` that lies
+/// beside `npx.cmd`.
 fn starts(file: &Path) -> bool {
     file.extension().is_some_and(|end| EXTENSIONS.iter().any(|it| end.eq_ignore_ascii_case(it)))
 }

@@ -19,14 +19,15 @@ pub(crate) struct Group {
     launcher: Process,
     pid: Pid,
     members: Mutex<Members>,
-    /// Reaped only when this is dropped. Until then the launcher's id, which is the group's, can
-    /// go to nobody else.
+    /// The launcher, which is reaped only when this is dropped. Until then no other process can get
+    /// the launcher's id, which is also the group's.
     _child: Child,
 }
 
 impl Group {
-    /// A session is a group too. In a mere background group, a server that asks for a password on
-    /// the terminal would be stopped without a word.
+    /// Makes the command start in a session of its own, which is also a process group. In a mere
+    /// background group, the system would silently stop a server that asks for a password on the
+    /// terminal.
     #[allow(unsafe_code)]
     pub(crate) fn prepare(command: &mut Command) {
         // SAFETY: `setsid` is async-signal-safe, and the closure allocates nothing.

@@ -24,8 +24,8 @@ use gangway_protocol::locked;
 
 #[link(name = "ntdll")]
 unsafe extern "system" {
-    /// The standard library keeps the first thread's handle to itself, so the process is resumed
-    /// as a whole.
+    /// Resumes a whole process. `ResumeThread` cannot be used, since the standard library does not
+    /// give out the first thread's handle.
     fn NtResumeProcess(process: HANDLE) -> i32;
 }
 
@@ -37,7 +37,7 @@ pub(crate) struct Group {
 }
 
 impl Group {
-    /// The launcher starts suspended, so that it can start nothing before it is in the job.
+    /// Makes the launcher start suspended, so that it can start no process before it is in the job.
     pub(crate) fn prepare(command: &mut Command) {
         command.creation_flags(CREATE_SUSPENDED | CREATE_NO_WINDOW).kill_on_drop(true);
     }
@@ -68,7 +68,7 @@ impl Group {
         self.pids()?.into_iter().map(Process::find).collect()
     }
 
-    /// Windows has no signal that asks a process without a window to end.
+    /// Kills the tree, since Windows has no signal that asks a process without a window to end.
     pub(crate) fn terminate(&self) {
         self.kill();
     }
@@ -109,7 +109,8 @@ impl Group {
     }
 }
 
-/// A process may leave the job by asking to, as one may leave its group on Unix.
+/// Makes a job that kills its processes when it is closed. A process may leave the job by asking
+/// to, as it may leave its group on Unix.
 fn new_job() -> io::Result<OwnedHandle> {
     // SAFETY: both arguments may be null, and the handle that comes back is ours alone.
     let job = unsafe { own(CreateJobObjectW(null(), null())) }?;

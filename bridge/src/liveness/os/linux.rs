@@ -10,12 +10,13 @@ use tokio::io::unix::AsyncFd;
 
 use super::facts::{Entry, Probe};
 
-/// `None` means that no process has this id.
+/// The state of the process with this id, or `None` if there is no such process.
 pub(crate) fn probe(pid: u32) -> io::Result<Option<Probe>> {
     let Some(id) = to_pid(pid) else { return Ok(None) };
     match read_stat(pid) {
         Ok((probe, _)) => Ok(Some(probe)),
-        // `/proc` may hide a process or be absent, so only the kernel's word proves an absence.
+        // `/proc` may hide a process or not be mounted, so only `ESRCH` from the kernel proves that
+        // the process is gone.
         Err(_) if test_kill_process(id) == Err(Errno::SRCH) => Ok(None),
         Err(error) => Err(error),
     }
@@ -39,7 +40,7 @@ pub(crate) fn list_processes() -> io::Result<Vec<Entry>> {
     Ok(listing)
 }
 
-/// Names where ids and start times mean something: one boot, and one container.
+/// A name for the boot and the pid namespace within which process ids and start times are valid.
 pub(crate) fn scope() -> io::Result<String> {
     let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id")?;
     let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default();
@@ -56,7 +57,8 @@ impl ExitWatch {
         Ok(Self(unsafe { AsyncFd::register_with_interest(fd, Interest::READABLE) }?))
     }
 
-    /// The descriptor turns readable when the last thread has exited.
+    /// Waits for the process to exit. The descriptor turns readable when its last thread has
+    /// exited.
     pub(crate) async fn wait(self) -> io::Result<()> {
         self.0.readable().await.map(drop)
     }
@@ -66,8 +68,9 @@ fn to_pid(pid: u32) -> Option<Pid> {
     Pid::from_raw(pid.try_into().ok()?)
 }
 
-/// A server writes to a pipe as well. A program that a tool opened for the user often keeps stdin
-/// alone, as it does with Python's `start_new_session`.
+/// The inode of the pipe that is this process's stdin, but only if its stdout is a pipe too, as a
+/// server's is. That leaves out a program that a tool has opened for the user, which often inherits
+/// stdin alone, as with Python's `start_new_session`.
 fn stdin_pipe(pid: u32) -> Option<u64> {
     let pipe = |fd: u8| {
         let target = fs::read_link(format!("/proc/{pid}/fd/{fd}")).ok()?;

@@ -10,7 +10,7 @@ use tokio::io::unix::AsyncFd;
 
 use super::facts::{Entry, Probe};
 
-/// `None` means that no process has this id.
+/// The state of the process with this id, or `None` if there is no such process.
 pub(crate) fn probe(pid: u32) -> io::Result<Option<Probe>> {
     let Ok(pid @ 1..) = i32::try_from(pid) else { return Ok(None) };
     match bsd_info(pid) {
@@ -33,7 +33,8 @@ pub(crate) fn list_processes() -> io::Result<Vec<Entry>> {
     Ok(all_pids()?.into_iter().filter(|pid| *pid > 0).filter_map(entry).collect())
 }
 
-/// Start times are microseconds since 1970 here, so they mean the same after a reboot.
+/// The scope within which start times are valid. It is a constant, since on macOS they count from
+/// 1970 and so mean the same after a reboot.
 pub(crate) fn scope() -> io::Result<String> {
     Ok("macos".into())
 }
@@ -60,7 +61,7 @@ impl ExitWatch {
         Ok(Self(unsafe { AsyncFd::register_with_interest(queue, Interest::READABLE) }?))
     }
 
-    /// The queue turns readable when it holds its one event.
+    /// Waits for the process to exit. The queue turns readable when it holds its one event.
     pub(crate) async fn wait(self) -> io::Result<()> {
         self.0.readable().await.map(drop)
     }

@@ -18,7 +18,7 @@ use windows_sys::Win32::System::Threading::{
 
 use super::facts::Probe;
 
-/// `None` means that no process has this id.
+/// The state of the process with this id, or `None` if there is no such process.
 pub(crate) fn probe(pid: u32) -> io::Result<Option<Probe>> {
     let process = match open(pid) {
         Err(error) if error.raw_os_error() == Some(ERROR_INVALID_PARAMETER as i32) => {
@@ -32,7 +32,7 @@ pub(crate) fn probe(pid: u32) -> io::Result<Option<Probe>> {
         GetProcessTimes(process.as_raw_handle(), &mut created, &mut ended, &mut kernel, &mut user)
     })?;
     let start = u64::from(created.dwHighDateTime) << 32 | u64::from(created.dwLowDateTime);
-    // The exit code cannot tell: a process may exit with the code that means "still active".
+    // The exit code would not do here: a process may exit with the code that means "still active".
     // SAFETY: `process` owns the handle.
     match unsafe { WaitForSingleObject(process.as_raw_handle(), 0) } {
         WAIT_FAILED => Err(io::Error::last_os_error()),

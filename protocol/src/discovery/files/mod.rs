@@ -44,13 +44,13 @@ pub fn write_atomic(path: &Path, content: &[u8]) -> io::Result<()> {
     replace(path, content, |_| Ok(()))
 }
 
-/// The same for a file that must not be damaged by a power cut either.
+/// Like [`write_atomic`], for a file that must also survive a power cut undamaged.
 pub fn write_durable(path: &Path, content: &[u8]) -> io::Result<()> {
     replace(path, content, File::sync_all)
 }
 
-/// Adds text to a log in one write, so that several processes' lines do not mix. A log that has
-/// reached `limit` bytes first takes the name `old`, under the lock file `lock`.
+/// Adds text to a log in one write, so that several processes' lines do not mix. If the log has
+/// reached `limit` bytes, it is first renamed to `old`, while the lock file `lock` is held.
 pub fn append_rolling(
     path: &Path,
     text: &str,

@@ -73,10 +73,12 @@ pub struct Launch {
     /// The folder to start it in.
     #[serde(default)]
     pub cwd: Option<PathBuf>,
-    /// The app's variables. For those of the login session, the child's own come first.
+    /// The environment variables to start the app with. For the variables of the login session, the
+    /// child's own values win over these.
     #[serde(default)]
     pub env: BTreeMap<String, String>,
-    /// Whether `env` has the app's whole profile, so that a variable which it lacks stays unset.
+    /// Whether `env` has all of the [`PROFILE_VARIABLES`] that the app had, so that one which it
+    /// lacks has to stay unset.
     #[serde(default, rename = "hasProfile", skip_serializing_if = "std::ops::Not::not")]
     pub has_profile: bool,
     /// The folders that the instance had open.
@@ -85,13 +87,15 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// A command to be run in this process's working folder, on its desktop and with its settings.
+    /// A command that will run in this process's working folder, on its desktop and with its
+    /// settings.
     ///
-    /// A program that is there only while the app runs, as in an AppImage or a Flatpak, gives way
-    /// to the command that starts its package.
+    /// In a package such as an AppImage or a Flatpak, the program's path exists only while the app
+    /// runs. Such a program is replaced by the command that starts its package.
     pub fn new(command: PathBuf, args: Vec<String>, workspaces: Vec<PathBuf>) -> Self {
         let variable = |name: &str| std::env::var(name).ok();
-        // A link such as `/proc/self/exe` would mean the child.
+        // Resolve a link such as `/proc/self/exe` now. When the child ran it, it would name the
+        // child.
         let command = if command.starts_with("/proc") { resolve(&command) } else { command };
         let package = Package::of(&command, &variable);
         let has_profile = !package.as_ref().is_some_and(Package::sets_own_profile);

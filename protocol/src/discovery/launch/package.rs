@@ -1,4 +1,4 @@
-//! The packages whose programs are at a path that goes when the app quits or is updated.
+//! Recognises the packages in which a program's path disappears when the app quits or is updated.
 
 use std::path::{Path, PathBuf};
 
@@ -21,8 +21,8 @@ pub(super) enum Package {
 }
 
 impl Package {
-    /// The package that `program` is in. An app inherits these variables from one that started it,
-    /// so they count only together with the path.
+    /// The package that `program` is in, if any. An app may have inherited a package's variables
+    /// from the app that started it, so they count only together with the program's path.
     pub(super) fn of(program: &Path, variable: &dyn Fn(&str) -> Option<String>) -> Option<Self> {
         let variable = |name| variable(name).filter(|value| !value.is_empty());
         let holding = |name| variable(name).map(PathBuf::from).filter(|it| program.starts_with(it));
@@ -37,13 +37,15 @@ impl Package {
             return variable("__CFBundleIdentifier")
                 .map(|bundle_id| Self::Translocated { bundle_id });
         }
-        // Whatever a Flatpak names is its own, but for the command that starts it from outside.
+        // Any program that an app in a Flatpak names is inside that Flatpak, except for the
+        // `flatpak` command itself.
         variable("FLATPAK_ID")
             .filter(|_| !program.ends_with("flatpak"))
             .map(|id| Self::Flatpak { id })
     }
 
-    /// Whether it points `HOME` and `XDG_*` at its own folders, so that the app's are not the user's.
+    /// Whether the package points `HOME` and `XDG_*` at its own folders, so that the app's values
+    /// of those variables are not the user's.
     pub(super) fn sets_own_profile(&self) -> bool {
         matches!(self, Self::Flatpak { .. } | Self::Snap { .. })
     }
@@ -54,7 +56,8 @@ impl Package {
             first.iter().map(|word| word.to_string()).chain(args.clone()).collect()
         };
         match self {
-            // The package itself names the script that its interpreter is to run.
+            // Leave out the leading arguments that lie inside the package. They name the script for
+            // an interpreter, and the package passes that by itself.
             Self::SingleFile { file, folder } => (
                 file,
                 args.into_iter().skip_while(|arg| Path::new(arg).starts_with(&folder)).collect(),

@@ -2,9 +2,11 @@
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-/// A hosted connection takes up to seven descriptors, and the usual limit is 256 or 1,024.
+/// Raises the limit on open descriptors. A hosted connection takes up to seven, and the usual limit
+/// is 256 or 1,024.
 ///
-/// Servers inherit the limit, and some loop over all of it, so it is not raised without bound.
+/// The limit is not raised without bound, since servers inherit it and some loop over every
+/// possible descriptor.
 pub fn raise_limit() {
     let limit = getrlimit(Resource::Nofile);
     // Some versions of macOS refuse more than 10,240.

@@ -15,15 +15,17 @@ use self::unix::stop_signal;
 #[cfg(windows)]
 use self::windows::stop_signal;
 
-/// Resolves on a signal, or with `with_stdin` at the end of stdin too. It listens from this call on,
-/// and gives what to tell the children.
+/// Starts to listen for a signal to stop, and with `with_stdin` also for the end of stdin. The
+/// future resolves at the first of those, with the goodbye to send the children.
 pub fn requested(with_stdin: bool) -> io::Result<impl Future<Output = Goodbye>> {
     let signal = stop_signal()?;
     let (ended, stdin_end) = oneshot::channel();
     if with_stdin {
-        // A read on the runtime's own pool would keep the process from exiting on a signal.
+        // Stdin gets a plain thread, since a read in the runtime's own pool would keep the process
+        // from exiting on a signal.
         std::thread::spawn(move || {
-            // The app may have made the pipe non-blocking, and an empty one has not ended.
+            // The app may have made the pipe non-blocking. `WouldBlock` then means that the pipe is
+            // empty, and not that it has ended.
             while io::copy(&mut io::stdin(), &mut io::sink())
                 .is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
             {

@@ -17,7 +17,7 @@ pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
-/// Whether `nohup` started this process.
+/// Whether SIGHUP is ignored, as it is when `nohup` has started this process.
 #[allow(unsafe_code)]
 fn ignores_hangup() -> bool {
     // SAFETY: all zeroes is a valid `sigaction`, and with no new action the call only fills it in.

@@ -21,7 +21,8 @@ use self::security::{Access, Descriptor, current_user};
 const WRITE: u32 =
     FILE_WRITE_DATA | FILE_APPEND_DATA | WRITE_DAC | WRITE_OWNER | GENERIC_WRITE | GENERIC_ALL;
 
-/// SYSTEM and Administrators, who are Windows' root, and the two aliases of a file's owner.
+/// The SIDs that may own or write a trusted file, besides the user: SYSTEM and Administrators, who
+/// are Windows' root, and the two aliases of a file's owner.
 const TRUSTED: [&str; 4] = ["S-1-5-18", "S-1-5-32-544", "S-1-3-0", "S-1-3-4"];
 
 pub(super) fn create_dir(path: &Path) -> io::Result<()> {
@@ -46,7 +47,7 @@ pub(super) fn open_or_create(path: &Path) -> io::Result<File> {
     patiently(|| descriptor.create_file(path, OPEN_ALWAYS))
 }
 
-/// A file that was there before keeps its ACL.
+/// Does nothing on Windows, so a file that already existed keeps its ACL.
 pub(super) fn make_private(_: &File) -> io::Result<()> {
     Ok(())
 }
@@ -55,7 +56,8 @@ pub(super) fn open_read(path: &Path) -> io::Result<File> {
     patiently(|| File::open(path))
 }
 
-/// Unlike tempfile's `persist`, this rename works while one of our readers has the target open.
+/// Renames `from` over `to`. Unlike tempfile's `persist`, this works while one of our readers has
+/// the target open.
 pub(super) fn replace(from: &Path, to: &Path) -> io::Result<()> {
     patiently(|| fs::rename(from, to))
 }
@@ -71,7 +73,8 @@ pub(super) fn is_same_file(file: &File, path: &Path) -> io::Result<bool> {
     Ok(Handle::from_file(file.try_clone()?)? == Handle::from_file(open_read(path)?)?)
 }
 
-/// The owner is named because an elevated process would make it the Administrators group.
+/// A security descriptor that gives only the current user access. It names the owner, since an
+/// elevated process would otherwise make the Administrators group the owner.
 fn owner_only(inheritance: &str) -> io::Result<Descriptor> {
     let user = current_user()?;
     Descriptor::parse(&format!("O:{user}D:P(A;{inheritance};FA;;;{user})"))
@@ -91,8 +94,9 @@ fn fault(access: &Access, user: &str) -> Option<String> {
     Some(format!("other users can write to it (its ACL lets {writer} do so)"))
 }
 
-/// Tries again for about a quarter of a second. Virus scanners and indexers hold a new file without
-/// sharing it, and a file that is being replaced denies access for an instant.
+/// Repeats `attempt` for about a quarter of a second while access is denied. Virus scanners and
+/// indexers hold a new file without sharing it, and a file that is being replaced denies access for
+/// an instant.
 fn patiently<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
     let may_pass = |error: &io::Error| {
         let code = error.raw_os_error().map(i32::cast_unsigned);

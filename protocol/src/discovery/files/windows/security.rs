@@ -1,4 +1,5 @@
-//! The Win32 calls that create a file with an ACL and read one back. SIDs leave here as text.
+//! The Win32 calls that create a file with an ACL and read an ACL back. This module gives SIDs to
+//! its callers as text.
 
 #![allow(unsafe_code)]
 
@@ -32,7 +33,7 @@ use windows_sys::Win32::System::SystemServices::{
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 use windows_sys::core::BOOL;
 
-/// The security of a file that is yet to be made.
+/// The security descriptor for a file that is yet to be made.
 pub(super) struct Descriptor(Local);
 
 impl Descriptor {
@@ -89,7 +90,7 @@ impl Descriptor {
     }
 }
 
-/// Who may do what with an open file. A file system without ACLs has neither part.
+/// The owner and the ACL of an open file. On a file system without ACLs, both are `None`.
 pub(super) struct Access {
     pub(super) owner: Option<String>,
     /// The SID and the rights of each entry that allows something.
@@ -187,7 +188,7 @@ unsafe fn sid_text(sid: PSID) -> io::Result<String> {
     }
 }
 
-/// The `\\?\` form, which has no limit of 260 characters.
+/// The path in its `\\?\` form, which has no limit of 260 characters.
 fn long_path(path: &Path) -> io::Result<Vec<u16>> {
     let path = std::path::absolute(path)?;
     let (prefix, skipped) = match path.components().next() {

@@ -5,6 +5,7 @@ import { execFileSync, spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 
+import { Page } from "../support/js/manual.mjs";
 import { V1, V2_AUTO, assertFailed, connect } from "../support/js/sessions.mjs";
 import { eventually, test } from "../support/js/wait.mjs";
 import { Host, inCheckout, objects, testHost } from "./host.mjs";
@@ -23,7 +24,7 @@ async function start(t) {
 testHost("Blender", start);
 
 test("the README's ten lines let an official client add a cube", async (t) => {
-  const [, lines] = /```python\n(.*?)```/s.exec(fs.readFileSync(inCheckout("README.md"), "utf8"));
+  const lines = new Page("README.md").snippet("python");
   assert.equal(lines.split("\n").filter(Boolean).length, 10);
   const host = new Host(t, "blender");
   const script = path.join(host.folder, "readme.py");
@@ -31,6 +32,16 @@ test("the README's ten lines let an official client add a cube", async (t) => {
   const args = ["--factory-startup", "--python-use-system-env", "--python", script];
   await host.open("blender", args, { PYTHONPATH: host.unpackWheel() });
   assert.equal(await (await host.client(V2_AUTO)).text("add_cube", { size: 1 }), "Cube.001");
+});
+
+test("the manual's small add-on answers with its own copy of the package", async (t) => {
+  const host = new Host(t, "blender");
+  const addOn = path.join(host.folder, "scripts/addons/my_addon");
+  fs.cpSync(host.unpackWheel(), addOn, { recursive: true });
+  fs.writeFileSync(path.join(addOn, "__init__.py"), new Page("docs/python.md").snippet("python", "bl_info"));
+  const scripts = { BLENDER_USER_SCRIPTS: path.join(host.folder, "scripts") };
+  await host.open("blender", ["--factory-startup", "--addons", "my_addon"], scripts);
+  assert.deepEqual(JSON.parse(await (await host.client(V2_AUTO)).text("list_objects")), ["Camera", "Cube", "Light"]);
 });
 
 test("the add-on's tools, and the controls of its panel", async (t) => {

@@ -11,6 +11,7 @@ import { before } from "node:test";
 
 import { root } from "../../bridge/node/scripts/packages.mjs";
 import { call, connect, external, textOf } from "../support/js/clients.mjs";
+import { Page } from "../support/js/manual.mjs";
 import { scratch } from "../support/js/scratch.mjs";
 import { test, until } from "../support/js/wait.mjs";
 
@@ -33,8 +34,7 @@ before(() => {
 });
 
 test("the README's lines serve a client", async (t) => {
-  const readme = readFileSync(join(root, "..", "..", "README.md"), "utf8");
-  const [, code] = /## In Electron or Node\s.*?```js\r?\n(.*?)```/s.exec(readme);
+  const code = new Page("README.md").snippet("js", "createBridge");
   assert.ok(code.trimEnd().split("\n").length <= 10);
   const { home } = start(t, "readme.mjs", code);
   await until(() => existsSync(join(home, "apps/notes/instances/default.json")));

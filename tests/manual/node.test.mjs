@@ -1,0 +1,98 @@
+// docs/node.md. The packages are links to the checkout's, and tests/npm/package.test.mjs tests the tarballs.
+
+import assert from "node:assert/strict";
+import { execFileSync, spawnSync } from "node:child_process";
+import fs from "node:fs";
+import { dirname, join } from "node:path";
+
+import { assertPackageIsCurrent, checkout } from "../support/js/build.mjs";
+import { Page, replaceLine } from "../support/js/manual.mjs";
+import { V2_AUTO, assertFailed, connect } from "../support/js/sessions.mjs";
+import { test } from "../support/js/wait.mjs";
+import { Reader, followTutorial } from "./reader.mjs";
+
+assertPackageIsCurrent();
+
+const page = new Page("docs/node.md");
+const [server, notes] = page.under("2. Write the app", "js");
+const [start] = page.under("2. Write the app", "console");
+const [main] = page.under("In Electron", "js");
+const BRIDGE = "await createBridge(";
+
+/** Electron needs a download and a display, so this has its place. The dialog's button is typed into stdin. */
+const ELECTRON = `
+import { EventEmitter, once } from "node:events";
+
+export class BrowserWindow {}
+export const app = Object.assign(new EventEmitter(), { whenReady: async () => {}, exit: process.exit });
+export const dialog = {
+  showErrorBox: console.error,
+  async showMessageBox(_, { message, buttons }) {
+    console.log(message);
+    return { response: buttons.indexOf(String(await once(process.stdin, "data")).trim()) };
+  },
+};`;
+
+function newReader(t, ...more) {
+  const programs = { node: [process.execPath] };
+  const reader = new Reader(t, programs);
+  for (const name of ["mcp-gangway", "@modelcontextprotocol/server", "zod", ...more]) {
+    const link = join(reader.project, "node_modules", name);
+    fs.mkdirSync(dirname(link), { recursive: true });
+    fs.symlinkSync(fs.realpathSync(join(checkout, "node_modules", name)), link, "junction");
+  }
+  const [, expression] = /node -p "(.*?)"/.exec(page.under("3. Call a tool", "sh")[0]);
+  assert(page.snippet("powershell").includes(expression));
+  const folder = execFileSync(process.execPath, ["-p", expression], { cwd: reader.project, encoding: "utf8" });
+  programs.gangway = [join(folder.trim(), "gangway")];
+  reader.save("server.mjs", server);
+  return reader;
+}
+
+test("the tutorial leads from an empty folder to an approved call", async (t) => {
+  const reader = newReader(t);
+  const [approver] = page.under("5. Ask before each change", "js");
+  const write = (asks) => reader.save("notes.mjs", asks ? replaceLine(notes, BRIDGE, approver) : notes);
+  await followTutorial(reader, page, { app: "notes", write, read: "list_notes", change: ["add_note", { text: "Oar" }] });
+});
+
+test("the main process asks in a dialog", async (t) => {
+  const reader = newReader(t);
+  reader.save("node_modules/electron/package.json", '{"type": "module", "main": "index.js"}');
+  reader.save("node_modules/electron/index.js", ELECTRON);
+  reader.save("main.mjs", main);
+  const app = await reader.startSilentApp("node main.mjs", "notes");
+  await reader.followWithApproval(page.under("In Electron", "console")[0], () => app.answer("Allow add_note?", "Allow"));
+});
+
+test("the main process fits Electron's types", (t) => {
+  const reader = newReader(t, "electron");
+  reader.save("main.mjs", main);
+  const tsc = join(checkout, "node_modules/typescript/bin/tsc");
+  const flags = "--noEmit --allowJs --checkJs --skipLibCheck --noImplicitAny false --module node16".split(" ");
+  const { status, stdout } = spawnSync(process.execPath, [tsc, ...flags, "main.mjs"], { cwd: reader.project, encoding: "utf8" });
+  assert.deepEqual({ status, stdout }, { status: 0, stdout: "" });
+});
+
+test("the examples of a bundled SDK, a button for clients, events and a grant", async (t) => {
+  const reader = newReader(t);
+  const headings = ["A button that sets up clients", "Showing what clients do", "The app's own agent"];
+  const code = [
+    replaceLine(notes, BRIDGE, page.under("With a bundler", "js")[0]),
+    ...headings.flatMap((heading) => page.under(heading, "js")),
+    `(await import("node:fs")).writeFileSync("agent.json", JSON.stringify(agentConfig));`,
+    "console.log(await setUpClients());",
+  ];
+  reader.save("notes.mjs", code.join("\n"));
+  const app = await reader.startApp(start);
+  await app.shows("Cursor: Restart it to use Notes.");
+  await reader.follow("$ gangway call notes list_notes\n[]\n");
+  await app.shows("gangway called list_notes");
+
+  const { mcpServers } = JSON.parse(fs.readFileSync(join(reader.project, "agent.json"), "utf8"));
+  const agent = await connect(reader, V2_AUTO, mcpServers.notes);
+  assert.equal(await agent.text("list_notes"), "[]");
+  assertFailed(await agent.call("add_note", { text: "Oar" }), "not_sent", /add_note/);
+});
+
+test("no example was left out", () => assert.deepEqual(page.unused(["sh", "json"]), []));

@@ -24,7 +24,7 @@ async function start(t) {
 testHost("Blender", start);
 
 test("the README's ten lines let an official client add a cube", async (t) => {
-  const lines = new Page("README.md").snippet("python");
+  const lines = new Page("README.md").snippet("python", "import bpy");
   assert.equal(lines.split("\n").filter(Boolean).length, 10);
   const host = new Host(t, "blender");
   const script = path.join(host.folder, "readme.py");

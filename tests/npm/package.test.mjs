@@ -34,7 +34,7 @@ before(() => {
 });
 
 test("the README's lines serve a client", async (t) => {
-  const code = new Page("README.md").snippet("js", "createBridge");
+  const code = new Page("README.md").snippet("js", "registerTool");
   assert.ok(code.trimEnd().split("\n").length <= 10);
   const { home } = start(t, "readme.mjs", code);
   await until(() => existsSync(join(home, "apps/notes/instances/default.json")));

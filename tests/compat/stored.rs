@@ -1,13 +1,11 @@
 //! The homes in `homes/`, which each release's programs wrote under `store-home`, open whole.
 
 use std::fs;
-use std::net::SocketAddr;
 use std::path::Path;
 
 use gangway_tests::wire::{call, initialize, request, text};
-use gangway_tests::{Launched, Process, Scratch, finish};
+use gangway_tests::{Launched, Process, RefusingPort, Scratch, finish};
 use serde_json::{Value, json};
-use tokio::net::TcpSocket;
 
 use crate::install::{column, set_up, start_entry};
 
@@ -18,15 +16,14 @@ struct Stored {
     /// What the release's own programs read there.
     seen: Value,
     /// The port of the records. It refuses connections, as that of a dead app does.
-    port: TcpSocket,
+    port: RefusingPort,
 }
 
 impl Stored {
     fn open(version: &'static str) -> Self {
         let path = format!("{}/compat/homes/{version}.json", env!("CARGO_MANIFEST_DIR"));
         let stored = fs::read_to_string(path).expect("run tests/compat/store-home for the release");
-        let (scratch, port) = (Scratch::new(), TcpSocket::new_v4().unwrap());
-        port.bind(SocketAddr::from(([127, 0, 0, 1], 0))).unwrap();
+        let (scratch, port) = (Scratch::new(), RefusingPort::reserve());
         let stored = stored
             .replace("@HOME@", scratch.path().to_str().unwrap())
             .replace("@BINARIES@", scratch.binary("lab").parent().unwrap().to_str().unwrap());
@@ -41,7 +38,7 @@ impl Stored {
             gangway_protocol::discovery::files::write_atomic(&path, content.as_bytes()).unwrap();
             if name.ends_with("instances/default.json") {
                 let mut record = read(&path);
-                record["port"] = port.local_addr().unwrap().port().into();
+                record["port"] = port.number().into();
                 fs::write(path, record.to_string()).unwrap();
             }
         }
@@ -90,7 +87,7 @@ fn the_record_is_listed() {
         let instance = &lab["instances"][0];
         assert_eq!([&lab["title"], &instance["state"]], ["Lab", "stale"]);
         assert_eq!(instance["pid"], home.seen["pid"]);
-        assert_eq!(instance["port"], home.port.local_addr().unwrap().port());
+        assert_eq!(instance["port"], home.port.number());
     }
 }
 

@@ -141,10 +141,9 @@ fn without_the_hosts_network_a_running_app_is_not_called_closed() {
 fn a_port_that_refuses_while_the_lock_is_held_points_to_a_sandbox() {
     let scratch = Scratch::new();
     scratch.lab(&[]).kill();
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
-    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let port = gangway_tests::RefusingPort::reserve();
     let mut record = read(&scratch.record());
-    record["port"] = socket.local_addr().unwrap().port().into();
+    record["port"] = port.number().into();
     fs::write(scratch.record(), record.to_string()).unwrap();
     let lock = fs::File::open(scratch.record().with_extension("lock")).unwrap();
     lock.lock().unwrap();

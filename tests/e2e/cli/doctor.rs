@@ -110,11 +110,9 @@ fn a_port_that_nobody_holds_fails_to_connect() {
     let scratch = Scratch::new();
     scratch.lab(&[]).kill();
     fs::remove_file(scratch.record().with_extension("lock")).unwrap();
-    // The port is bound and not listening, so no other test can take it.
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
-    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let port = gangway_tests::RefusingPort::reserve();
     let mut record: Value = serde_json::from_slice(&fs::read(scratch.record()).unwrap()).unwrap();
-    record["port"] = socket.local_addr().unwrap().port().into();
+    record["port"] = port.number().into();
     fs::write(scratch.record(), record.to_string()).unwrap();
     // Windows retries a refused connection for about as long as a handshake may take.
     assert_finds(&scratch, "fail", if cfg!(windows) { "" } else { "connect" }, "127.0.0.1");

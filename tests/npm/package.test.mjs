@@ -6,7 +6,7 @@ import { once } from "node:events";
 import { cpSync, existsSync, mkdirSync, readFileSync, readdirSync } from "node:fs";
 import { renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { before } from "node:test";
 
 import { root } from "../../bridge/node/scripts/packages.mjs";
@@ -105,11 +105,21 @@ test("the types hold under import and require, with no other package's types", (
   assert.deepEqual({ status, stdout }, { status: 0, stdout: "" });
 });
 
-test("the binary's path leaves Electron's archive", () => {
-  const resources = scratch();
-  const folder = copyTo(join(resources, "app.asar"));
-  const expected = binary.replace(app, join(resources, "app.asar.unpacked"));
-  assert.equal(evaluate(folder, `console.log(require("mcp-gangway").childBinary())`), expected);
+test("the binary's path leaves an Electron archive of any name, or the error says how", () => {
+  const script = `try { console.log(require("mcp-gangway").childBinary()) }
+    catch (error) { console.log(error.code, error.message) }`;
+  for (const name of ["app.asar", "app-arm64.asar", "node_modules.asar"]) {
+    // The copy has no binary, which is how an archive looks to any program but Electron.
+    const archive = copyTo(join(scratch(), name));
+    assert.match(evaluate(archive, script), /^GANGWAY_BROKEN_INSTALL .*packager unpack "\*\*/);
+    // First the archive turns out to be a plain folder, and then the packager unpacks the binary.
+    for (const folder of [archive, `${archive}.unpacked`]) {
+      const expected = join(folder, relative(app, binary));
+      mkdirSync(dirname(expected), { recursive: true });
+      writeFileSync(expected, "");
+      assert.equal(evaluate(archive, script), expected);
+    }
+  }
 });
 
 test("an unsupported platform and each broken install are explained", () => {

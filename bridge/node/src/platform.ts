@@ -1,5 +1,6 @@
 // Finds the addon and the `gangway` binary, which come in one package for each platform.
 
+import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 
@@ -15,14 +16,37 @@ export const PLATFORMS: readonly string[] = [
   "win32-x64",
 ];
 
+/** The end of the name of an Electron archive, within a path. */
+const ARCHIVE = /\.asar(?=[\\/])/;
+
 /** Bundlers leave this alone, where they would try to follow a plain `require`. */
 const loader = createRequire(__filename);
 
 /** The absolute path of the packaged `gangway` binary. */
 export function childBinary(): string {
   const name = process.platform === "win32" ? "gangway.exe" : "gangway";
+  const path = join(folder(), name);
+  if (!ARCHIVE.test(path)) return path;
   // Electron reads inside an archive as if it were a folder, but a client cannot start a file there.
-  return join(folder(), name).replace(/([\\/]app(?:-\w+)?\.asar)(?=[\\/])/, "$1.unpacked");
+  const onDisk = [path.replace(ARCHIVE, ".asar.unpacked"), path].find(isOnDisk);
+  if (onDisk !== undefined) return onDisk;
+  throw new GangwayError(
+    "GANGWAY_BROKEN_INSTALL",
+    `${path} cannot be started, since it is inside an asar archive; have your packager unpack ` +
+      '"**/node_modules/mcp-gangway-*/**"',
+  );
+}
+
+/** Whether the file exists for other programs, which cannot see into an archive as Electron does. */
+function isOnDisk(path: string): boolean {
+  const electron = process as { noAsar?: boolean | undefined };
+  const { noAsar } = electron;
+  electron.noAsar = true;
+  try {
+    return existsSync(path);
+  } finally {
+    electron.noAsar = noAsar;
+  }
 }
 
 export function loadAddon(): unknown {

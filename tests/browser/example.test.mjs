@@ -3,12 +3,10 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
-
-import { chromium } from "playwright-core";
+import { join } from "node:path";
 
 import { root } from "../../bridge/node/scripts/packages.mjs";
+import { startChromium } from "../support/js/chromium.mjs";
 import { call, connect, deliveryOf, external, textOf } from "../support/js/clients.mjs";
 import { scratch } from "../support/js/scratch.mjs";
 import { test } from "../support/js/wait.mjs";
@@ -23,8 +21,7 @@ async function startExample(t, home) {
 test("the page adds notes, lists clients, asks for approval, stops calls and switches access", async (t) => {
   const home = scratch();
   const { app, address } = await startExample(t, home);
-  const browser = await chromium.launch({ executablePath: findChromium() });
-  t.after(() => browser.close());
+  const browser = await startChromium(t);
   const page = await browser.newPage({ viewport: { width: 900, height: 860 } });
   const problems = [];
   page.on("pageerror", (error) => problems.push(error));
@@ -103,16 +100,3 @@ test("the page adds notes, lists clients, asks for approval, stops calls and swi
   await see("#clients li", "tester");
   assert.equal(await page.getByLabel("Mode of tester").inputValue(), "observe");
 });
-
-function findChromium() {
-  const names = ["chromium", "chromium-browser", "google-chrome"];
-  const folders = process.env.PATH.split(delimiter);
-  const paths = folders.flatMap((folder) => names.map((name) => join(folder, name)));
-  // A Mac app is on no PATH.
-  for (const app of ["Chromium", "Google Chrome"]) {
-    paths.push(`/Applications/${app}.app/Contents/MacOS/${app}`);
-  }
-  const path = process.env.CHROMIUM ?? paths.find((it) => existsSync(it));
-  assert.ok(path, "this test needs Chromium; install it, or set CHROMIUM to its path");
-  return path;
-}

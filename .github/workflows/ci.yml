@@ -20,51 +20,78 @@ env:
   RUSTUP_TOOLCHAIN: 1.96.0
 
 jobs:
+  version:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    env:
+      TAG: ${{ github.ref_type == 'tag' && github.ref_name || '' }}
+    steps:
+      - uses: actions/checkout@v6
+      - run: .ci/version ${TAG:+"$TAG"}
+
   test:
     strategy:
       fail-fast: false
       matrix:
         os: [ubuntu-24.04, macos-15, windows-2025]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
       - run: git config --global core.autocrlf false
       - uses: actions/checkout@v6
       - uses: actions/setup-node@v6
         with:
           node-version: 22
-      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
-      - run: cargo fmt --all --check
-      - run: cargo clippy --workspace --all-targets --locked -- -D warnings
-      - name: Run the tests
-        if: runner.os != 'Windows'
-        run: tests/run
-      # The JavaScript tests stop and signal processes, which Windows cannot do.
-      - name: Run the Rust tests
-        if: runner.os == 'Windows'
-        run: cargo test --workspace --locked --no-fail-fast
-      - name: Run the tests that need sanitizers or a browser
-        if: runner.os != 'Windows'
-        run: |
-          tests/c/run --sanitize
-          npm run test:browser
-      - name: Run the tests that need root or user namespaces
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy
+      - name: Get micromamba, which brings the .NET SDK and Mono
         if: runner.os == 'Linux'
-        run: |
-          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-          # The root of a namespace has to reach the binaries.
-          chmod o+x "$HOME"
-          tests/privileged
-      - name: Lint the JavaScript and the Python
-        if: runner.os == 'Linux'
-        run: |
-          npm run lint
-          venv=$(tests/interop/python/venv)
-          "$venv/bin/ruff" check
-          "$venv/bin/ruff" format --check
-          (cd bridge/python && "../../$venv/bin/mypy")
-          .ci/generate --check
+        uses: mamba-org/setup-micromamba@v3
+      - name: Get the .NET SDK alone, without the runner's later ones
+        if: runner.os != 'Linux'
+        uses: actions/setup-dotnet@v5
+        with:
+          dotnet-version: "8.0"
+        env:
+          DOTNET_INSTALL_DIR: ${{ runner.temp }}/dotnet
+      - name: Prepare the runner
+        id: prepared
+        run: .ci/prepare-runner
+
+      # Each of these runs even if one before it has failed, so that one run shows every fault.
+      - run: tests/run --keep-going
+      - run: tests/dotnet/run
+        if: ${{ !cancelled() && steps.prepared.outcome == 'success' }}
+      - run: npm run test:browser
+        if: ${{ !cancelled() && steps.prepared.outcome == 'success' }}
+      - run: ${{ runner.os == 'Linux' && 'xvfb-run --auto-servernum' || '' }} tests/electron/run
+        if: ${{ !cancelled() && steps.prepared.outcome == 'success' }}
+      - run: tests/c/run --sanitize
+        if: ${{ !cancelled() && steps.prepared.outcome == 'success' && runner.os != 'Windows' }}
+      - run: tests/privileged
+        if: ${{ !cancelled() && steps.prepared.outcome == 'success' && runner.os == 'Linux' }}
       - run: cargo tour
+        if: ${{ !cancelled() && steps.prepared.outcome == 'success' }}
+      - run: cargo clippy --workspace --all-targets --locked -- -D warnings
+        if: ${{ !cancelled() && steps.prepared.outcome == 'success' }}
+
+  lint:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 22
+      - uses: mamba-org/setup-micromamba@v3
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
+      - run: .ci/lint-rust
+      - run: npm ci && npm run lint
+      - run: .ci/lint-python
+      - run: .ci/lint-scripts
+      - run: .ci/generate --check
 
   compat:
     runs-on: ubuntu-24.04
@@ -87,10 +114,15 @@ jobs:
       - uses: actions/checkout@v6
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: .ci/install-check
+      - uses: actions/upload-artifact@v7
+        with:
+          name: crates
+          path: target/install/package/*.crate
+          if-no-files-found: error
 
-  # It publishes nothing: the binaries and the packages are the run's artifacts.
-  release:
+  dist:
     if: github.event_name != 'pull_request'
+    needs: version
     strategy:
       fail-fast: false
       matrix:
@@ -111,14 +143,33 @@ jobs:
       - uses: actions/setup-node@v6
         with:
           node-version: 22
-      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
-      - name: Build the binaries, the C library, the npm packages and the wheel
-        run: .ci/dist "$TARGET"
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
+      - run: .ci/dist "$TARGET"
+      - run: python3 .ci/release load "$TARGET" target/dist
       - uses: actions/upload-artifact@v7
         with:
-          name: gangway-${{ matrix.target }}
+          name: ${{ matrix.target }}
           path: target/dist
+          if-no-files-found: error
+
+  # This publishes nothing. The run's artifact "release" holds what docs/releasing.md publishes.
+  release:
+    needs: [test, lint, compat, install, dist]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v6
+      - uses: mamba-org/setup-micromamba@v3
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: "{*-*-*,crates}"
+          path: target/parts
+      - run: tests/dotnet/with-toolchain python3 .ci/release gather target/parts target/gathered
+      - uses: actions/upload-artifact@v7
+        with:
+          name: release
+          path: target/gathered
           if-no-files-found: error

@@ -1,30 +1,35 @@
-//! On macOS, the system's list of the processes that have a file open. It does not tell a writer
-//! from a reader, so both count.
+//! On macOS, the open files of each process.
+//!
+//! `proc_listpidspath` would do this in one call, but it also walks through the memory of every
+//! process, and it does not tell a writer from a reader.
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::fs::{File, OpenOptions};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
+use std::mem::MaybeUninit;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
+use std::ptr::null_mut;
 
+// `libc` lacks these three constants and `VnodeFdInfo`, from `sys/proc_info.h` and `sys/fcntl.h`.
 const PROC_ALL_PIDS: u32 = 1;
+const PROC_PIDFDVNODEINFO: c_int = 1;
+const FWRITE: u32 = 2;
 
-/// Leaves out those that only wait for changes, as editors do.
-const PROC_LISTPIDSPATH_EXCLUDE_EVTONLY: u32 = 2;
-
-unsafe extern "C" {
-    fn proc_listpidspath(
-        kind: u32,
-        kind_info: u32,
-        path: *const c_char,
-        flags: u32,
-        buffer: *mut c_void,
-        size: c_int,
-    ) -> c_int;
+#[repr(C)]
+struct VnodeFdInfo {
+    open_flags: u32,
+    _status: u32,
+    _offset: i64,
+    _kind: i32,
+    _guard_flags: u32,
+    vnode: libc::vnode_info,
 }
+
+// The system fills in only a buffer that has room for its own structure.
+const _: () = assert!(size_of::<VnodeFdInfo>() == 176);
 
 pub(super) struct Writers;
 
@@ -34,18 +39,57 @@ pub(super) fn open(options: &mut OpenOptions, path: &Path) -> io::Result<Option<
 }
 
 impl Writers {
-    /// Returns `None` if there is one already.
-    pub(super) fn watch(file: &File, path: &Path, _will_write: bool) -> Option<Self> {
-        (!Self.has_any(file, path)).then_some(Self)
+    /// Does not look, since nothing is trusted before `has_any` has. A writer that ends before
+    /// that has changed the file's size or date.
+    pub(super) fn watch(_: &File, _: &Path, _will_write: bool) -> Option<Self> {
+        Some(Self)
     }
 
-    pub(super) fn has_any(&self, _: &File, path: &Path) -> bool {
-        let Ok(path) = CString::new(path.as_os_str().as_bytes()) else { return false };
-        let mut pids = [0_u32; 16];
-        let (buffer, size) = (pids.as_mut_ptr().cast(), size_of_val(&pids) as c_int);
-        let flags = PROC_LISTPIDSPATH_EXCLUDE_EVTONLY;
-        // SAFETY: The path ends in a zero, and the buffer has the size that is given.
-        unsafe { proc_listpidspath(PROC_ALL_PIDS, 0, path.as_ptr(), flags, buffer, size) };
-        pids.iter().any(|pid| *pid != 0 && *pid != std::process::id())
+    /// Whether another process that this user can see has the file open for writing.
+    pub(super) fn has_any(&self, file: &File, _: &Path) -> bool {
+        let Ok(own) = file.metadata() else { return false };
+        let writes_it = |open: VnodeFdInfo| {
+            let stat = open.vnode.vi_stat;
+            open.open_flags & FWRITE != 0
+                && (stat.vst_dev, stat.vst_ino) == (own.dev() as u32, own.ino())
+        };
+        let is_other = |pid: &c_int| pid.cast_unsigned() != std::process::id();
+        processes().into_iter().filter(is_other).flat_map(open_files).any(writes_it)
     }
+}
+
+fn processes() -> Vec<c_int> {
+    // SAFETY: `list` passes no buffer, or one of that size.
+    list(0, |buffer, size| unsafe { libc::proc_listpids(PROC_ALL_PIDS, 0, buffer, size) })
+}
+
+/// Another user's process shows none.
+fn open_files(pid: c_int) -> impl Iterator<Item = VnodeFdInfo> {
+    let empty = libc::proc_fdinfo { proc_fd: 0, proc_fdtype: 0 };
+    // SAFETY: `list` passes no buffer, or one of that size.
+    let descriptors = list(empty, |buffer, size| unsafe {
+        libc::proc_pidinfo(pid, libc::PROC_PIDLISTFDS, 0, buffer, size)
+    });
+    let is_file = |it: &libc::proc_fdinfo| it.proc_fdtype == libc::PROX_FDTYPE_VNODE as u32;
+    descriptors.into_iter().filter(is_file).filter_map(move |descriptor| {
+        let (mut info, size) = (MaybeUninit::<VnodeFdInfo>::zeroed(), size_of::<VnodeFdInfo>());
+        let (number, buffer) = (descriptor.proc_fd, info.as_mut_ptr().cast());
+        // SAFETY: The buffer has that size, and any bytes are valid for its integers.
+        unsafe {
+            let filled =
+                libc::proc_pidfdinfo(pid, number, PROC_PIDFDVNODEINFO, buffer, size as c_int);
+            (filled == size as c_int).then(|| info.assume_init())
+        }
+    })
+}
+
+/// Reads a list from a call that returns its size in bytes, with room to spare if it gets no buffer.
+fn list<T: Clone>(empty: T, call: impl Fn(*mut c_void, c_int) -> c_int) -> Vec<T> {
+    let count = |bytes: c_int| usize::try_from(bytes).unwrap_or(0) / size_of::<T>();
+    let mut items = vec![empty; count(call(null_mut(), 0))];
+    if !items.is_empty() {
+        let filled = call(items.as_mut_ptr().cast(), size_of_val(&items[..]) as c_int);
+        items.truncate(count(filled));
+    }
+    items
 }

@@ -26,7 +26,7 @@ use self::windows as os;
 /// The limit is high because Claude Code has kept whole chat histories in its config.
 const MAX_BYTES: u64 = 128 * 1024 * 1024;
 
-/// An open file that nobody else was writing when the watch began.
+/// An open file, whose content counts once `is_undisturbed` has found no other writer.
 pub(super) struct Watch {
     file: File,
     writers: os::Writers,
@@ -43,7 +43,7 @@ pub(super) enum Access {
 type Stamp = (u64, SystemTime);
 
 impl Watch {
-    /// Returns `None` if another program has the file open for writing.
+    /// Returns `None` if the system refuses because another program has the file open for writing.
     pub(super) fn start(path: &Path, access: Access) -> io::Result<Option<Self>> {
         let (mut options, will_write) = (OpenOptions::new(), access == Access::Write);
         let Some(file) = os::open(options.read(true).write(will_write), path)? else {
@@ -80,4 +80,27 @@ impl Watch {
 fn stamp(file: &File) -> io::Result<Stamp> {
     let metadata = file.metadata()?;
     Ok((metadata.len(), metadata.modified()?))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    fn a_writer_disturbs_a_watch_and_a_reader_does_not() {
+        for (redirect, is_quiet) in [(">>", false), ("<", true)] {
+            let folder = tempfile::tempdir().unwrap();
+            let path = folder.path().join("config");
+            let script = format!(": >\"$0\"; exec 3{redirect}\"$0\"; echo; read line");
+            let mut shell = Command::new("sh");
+            shell.args(["-c", &script]).arg(&path).stdin(Stdio::piped()).stdout(Stdio::piped());
+            let mut holder = shell.spawn().unwrap();
+            holder.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+            let watch = Watch::start(&path, Access::Read).unwrap();
+            assert_eq!(watch.is_some_and(|watch| watch.is_undisturbed(&path)), is_quiet);
+            holder.wait().unwrap();
+        }
+    }
 }

@@ -54,6 +54,30 @@ fn the_watch_sees_an_app_that_starts_late_and_a_record_that_is_deleted() {
     eventually("the record is back", || Record::read(&scratch.record()).is_ok());
 }
 
+#[cfg(windows)]
+#[test]
+fn a_config_that_its_client_keeps_open_is_changed_in_place_or_left_whole() {
+    use std::os::windows::fs::OpenOptionsExt;
+
+    const SHARE_READ: u32 = 1;
+    const SHARE_WRITE: u32 = 2;
+    for (sharing, code) in [(SHARE_READ | SHARE_WRITE, 0), (SHARE_READ, 1)] {
+        let scratch = Scratch::new();
+        let folder = scratch.path().join(".cursor");
+        let path = folder.join("mcp.json");
+        fs::create_dir(&folder).and_then(|()| fs::write(&path, "{}")).unwrap();
+        let _held = fs::File::options().read(true).share_mode(sharing).open(&path).unwrap();
+        let mut install = scratch.gangway(&["install", "lab", "--client", "cursor"]);
+        let ran = gangway_tests::finish(install.stdin(Stdio::null())).exits(code);
+        let content = fs::read_to_string(&path).unwrap();
+        match code {
+            0 => assert!(content.contains("\"lab\""), "{content}"),
+            _ => assert!(content == "{}" && ran.err.contains("keeps it open"), "{ran:?}"),
+        }
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+}
+
 #[test]
 fn a_child_needs_no_variable_but_its_home() {
     let scratch = Scratch::new();

@@ -40,9 +40,11 @@ enum ChangeError {
     /// Another program wrote the file after it was read.
     #[error("it keeps changing. Close the client, then try again.")]
     ChangedMeanwhile,
+    #[error("another program keeps it open. Close the client, then try again.")]
+    Held,
     #[error(
-        "another program saved it twice while it was being replaced. It holds the later save, and \
-         the earlier one is in {}. Close the client, then try again.",
+        "another program saved it twice while it was being replaced. It holds one save, and the \
+         other is in {}. Close the client, then try again.",
         .0.display()
     )]
     SavedTwice(PathBuf),
@@ -98,7 +100,7 @@ impl Editor<'_> {
                 Some(turn) => turn,
                 None => turn.insert(Turn::take(file::follow_links(path)?)?),
             };
-            let backup = self.write(turn, path, &old, &change.config)?;
+            let backup = self.write(turn, path, &old, &change.config, outcome)?;
             outcome.backup = backup.map(|path| path.display().to_string());
             traps::of_change(client).into_iter().for_each(|trap| outcome.warn(trap));
         }
@@ -127,6 +129,7 @@ impl Editor<'_> {
         path: &Path,
         old: &Config,
         new: &Config,
+        outcome: &mut Outcome,
     ) -> Result<Option<PathBuf>, ChangeError> {
         let _signals = DeferredSignals::start();
         let back_up = |content: &[u8]| {
@@ -137,10 +140,17 @@ impl Editor<'_> {
         let backup = old.as_deref().map(back_up).transpose()?;
         match file::replace(turn, old.as_deref().zip(backup.as_ref()), &new.to_bytes()) {
             Ok(Replaced::Done) => Ok(backup.map(Backup::keep)),
-            Ok(Replaced::Overtaken) => Err(ChangeError::ChangedMeanwhile),
-            Ok(Replaced::SavedTwice(earlier)) => {
-                Err(ChangeError::SavedTwice(back_up(&earlier)?.keep()))
+            Ok(Replaced::DoneOver(save)) => {
+                outcome.warn(format_args!(
+                    "another program saved it while it was being replaced, and that save is now in \
+                     {}. If a setting is missing, copy it from there.",
+                    back_up(&save)?.keep().display()
+                ));
+                Ok(backup.map(Backup::keep))
             }
+            Ok(Replaced::Held) => Err(ChangeError::Held),
+            Ok(Replaced::Overtaken) => Err(ChangeError::ChangedMeanwhile),
+            Ok(Replaced::SavedTwice(save)) => Err(ChangeError::SavedTwice(back_up(&save)?.keep())),
             Err(error) => {
                 // A write into the file itself may have failed half-way.
                 backup.map(Backup::keep);

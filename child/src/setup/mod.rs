@@ -15,6 +15,7 @@ mod flatpak;
 mod form;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
+mod held;
 mod job;
 mod json;
 pub(crate) mod outcome;

@@ -8,6 +8,7 @@ use gangway_protocol::Name;
 use gangway_protocol::discovery::lock::Liveness;
 use gangway_protocol::discovery::{Home, lock_beside};
 
+use super::held::patiently;
 use crate::reach::scan::Scan;
 
 /// Fails while the app runs, since its bridge would write its files again.
@@ -26,8 +27,8 @@ pub(super) fn run(home: &Home, app: &Name, dry_run: bool) -> anyhow::Result<Vec<
     let remove = |path: PathBuf| {
         let removal = match path.is_dir() {
             _ if dry_run => Ok(()),
-            true => fs::remove_dir_all(&path),
-            false => fs::remove_file(&path),
+            true => patiently(|| fs::remove_dir_all(&path)),
+            false => patiently(|| fs::remove_file(&path)),
         };
         removal.with_context(|| format!("--purge cannot remove {}", path.display()))?;
         Ok(path.display().to_string())

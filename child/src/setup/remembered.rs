@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::client::Client;
 use super::clients::{self, OTHER};
+use super::held::patiently;
 
 /// Beyond this many files, the oldest is forgotten.
 const MAX_FILES: usize = 1000;
@@ -55,7 +56,7 @@ impl Remembered {
         let mut files: Vec<_> = others.chain(has_entry.then(|| file.clone())).collect();
         files.drain(..files.len().saturating_sub(MAX_FILES));
         match files.is_empty() {
-            true => fs::remove_file(&self.path)?,
+            true => patiently(|| fs::remove_file(&self.path))?,
             false => files::write_atomic(&self.path, &serde_json::to_vec_pretty(&files)?)?,
         }
         self.files = files;

@@ -87,7 +87,10 @@ fn write(copy: &Path, program: &[u8]) -> io::Result<()> {
     file.sync_all()?;
     drop(file);
     let outcome = os::replace(&fresh, copy, LEFTOVER);
-    remove_leftovers(folder);
+    // Without a copy in place, the one that was moved aside is still needed.
+    if copy.exists() {
+        remove_leftovers(folder);
+    }
     outcome
 }
 

@@ -18,15 +18,13 @@ use tempfile::{NamedTempFile, TempPath};
 
 use self::backup::Backup;
 pub(super) use self::signals::DeferredSignals;
+use self::swap::Swap;
 pub(super) use self::turn::Turn;
 use self::watch::{Access, Watch};
+use super::held::{Patience, is_held};
 
 /// How long to wait for a file that another program is writing.
 pub(super) const PATIENCE: Duration = Duration::from_secs(3);
-
-/// How long the replaced file stays under watch. A program that had looked its name up before the
-/// swap still opens that one.
-const LATE_OPEN: Duration = Duration::from_millis(25);
 
 const POLL: Duration = Duration::from_millis(1);
 const MAX_LINKS: usize = 40;
@@ -45,9 +43,13 @@ pub(super) enum ReadError {
 /// What came of an attempt to replace a file.
 pub(super) enum Replaced {
     Done,
+    /// The file has the new content, in the place of this save by another program.
+    DoneOver(Vec<u8>),
     /// Another program has saved the file or is saving it, so it was left to that program.
     Overtaken,
-    /// The file was saved twice during the swap. It holds the later save, and this is the earlier.
+    /// Another program keeps the file open, and lets nobody change it.
+    Held,
+    /// The file was saved twice during the swap. It holds one save, and this is the other.
     SavedTwice(Vec<u8>),
 }
 
@@ -104,29 +106,44 @@ pub(super) fn replace(
     old: Option<(&[u8], &Backup)>,
     new: &[u8],
 ) -> io::Result<Replaced> {
-    use io::ErrorKind::{AlreadyExists, PermissionDenied, ReadOnlyFilesystem, ResourceBusy};
+    use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem, ResourceBusy};
 
     let path = turn.path();
     if turn.is_exclusive() {
         remove_leftovers(turn.folder());
     }
     let Some((old, backup)) = old else {
-        let fresh = fill(create_beside(turn, files::create_new)?, new)?;
-        return match fresh.persist_noclobber(path) {
-            Err(refusal) if refusal.error.kind() == AlreadyExists => Ok(Replaced::Overtaken),
-            outcome => outcome.map(|()| Replaced::Done).map_err(|refusal| refusal.error),
-        };
+        return create(fill(create_beside(turn, files::create_new)?, new)?, path);
     };
     let overwrite = || backup.sync().and_then(|()| overwrite(path, old, new));
     match create_beside(turn, access::create_replacement) {
         // The folder takes no new file, as is usual around one that is mounted on its own.
         Err(error) if matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem) => overwrite(),
         Ok(fresh) if !access::make_alike(fresh.as_file(), path) => overwrite(),
-        fresh => match swap_in(&fill(fresh?, new)?, path, old, new) {
+        fresh => match Swap::new(fill(fresh?, new)?, path, old, new).run() {
             // A mount point cannot be renamed.
             Err(error) if error.kind() == ResourceBusy => overwrite(),
+            // On Windows most programs that keep a file open let others write it, but not rename it.
+            Err(error) if is_held(&error) => overwrite().map(|outcome| match outcome {
+                Replaced::Overtaken => Replaced::Held,
+                other => other,
+            }),
             outcome => outcome,
         },
+    }
+}
+
+/// Gives `fresh` the name `path`, unless another program has made that file meanwhile.
+fn create(mut fresh: TempPath, path: &Path) -> io::Result<Replaced> {
+    let patience = Patience::new();
+    loop {
+        let Err(refusal) = fresh.persist_noclobber(path) else { return Ok(Replaced::Done) };
+        if refusal.error.kind() == io::ErrorKind::AlreadyExists {
+            return Ok(Replaced::Overtaken);
+        } else if !patience.wait_out(&refusal.error) {
+            return Err(refusal.error);
+        }
+        fresh = refusal.path;
     }
 }
 
@@ -150,34 +167,6 @@ fn remove_leftovers(folder: &Path) {
             let _ = fs::remove_file(entry.path());
         }
     }
-}
-
-/// Swaps the two files, and swaps them back if the one that came out is not the one that was read.
-/// A plain rename would destroy a save that came after the last look.
-fn swap_in(fresh: &Path, path: &Path, old: &[u8], new: &[u8]) -> io::Result<Replaced> {
-    let Some(watch) = watch_if_unchanged(path, Access::Read, old)? else {
-        return Ok(Replaced::Overtaken);
-    };
-    match swap::exchange(fresh, path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Replaced::Overtaken),
-        outcome => outcome?,
-    }
-    let end = Instant::now() + LATE_OPEN;
-    while watch.is_undisturbed(fresh) {
-        if Instant::now() >= end {
-            return Ok(Replaced::Done);
-        }
-        sleep(POLL);
-    }
-    swap::exchange(fresh, path)?;
-    if watch_if_unchanged(fresh, Access::Read, new)?.is_some() {
-        return Ok(Replaced::Overtaken);
-    }
-    // The new file has been saved over too, and that save is the later one.
-    swap::exchange(fresh, path)?;
-    drop(watch);
-    let earlier = read(fresh).map_err(io::Error::other)?;
-    Ok(Replaced::SavedTwice(earlier.unwrap_or_default()))
 }
 
 /// Writes into the file itself, while other programs are kept from opening it. Between any two

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use gangway_protocol::discovery::files;
 
 use super::text::{self, Origin};
+use crate::setup::held::patiently;
 
 /// Gangway's own skills have about 2 kB, so no more than this is read of any.
 const MAX_BYTES: u64 = 256 * 1024;
@@ -72,7 +73,7 @@ pub(super) fn write(folder: &Path, text: &str) -> io::Result<()> {
 
 /// Removes a skill. Its folder stays if the user has put other files there.
 pub(super) fn remove(folder: &Path) -> io::Result<()> {
-    fs::remove_file(file_in(folder))?;
+    patiently(|| fs::remove_file(file_in(folder)))?;
     let _ = fs::remove_dir(folder);
     Ok(())
 }

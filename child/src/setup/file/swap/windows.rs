@@ -1,17 +1,22 @@
 //! Swapping two files on Windows.
 
-use std::fs;
 use std::io;
 use std::os::windows::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr::null;
 
 use windows_sys::Win32::Storage::FileSystem::ReplaceFileW;
 
-/// Gives each file the other's name. `ReplaceFileW` keeps the named streams and the date of creation,
-/// which a rename would lose.
+use crate::setup::held::Patience;
+use crate::setup::held::replacement::Replacement;
+
+/// `ReplaceFileW` shares the file that it moves in with nobody, so even a watch is in its way.
+pub(super) const CAN_MOVE_IN_A_WATCHED_FILE: bool = false;
+
+/// Gives `fresh` the name `path`, and returns where the file that had it is now. `ReplaceFileW` keeps
+/// the named streams and the date of creation, which a rename would lose.
 #[allow(unsafe_code)]
-pub(crate) fn exchange(fresh: &Path, path: &Path) -> io::Result<()> {
+pub(super) fn exchange(fresh: &Path, path: &Path) -> io::Result<PathBuf> {
     let aside = fresh.with_extension("old.tmp");
     let wide = |path: &Path| path.as_os_str().encode_wide().chain([0]).collect::<Vec<u16>>();
     let [replaced, replacement, backup] = [path, fresh, &aside].map(wide);
@@ -21,11 +26,7 @@ pub(crate) fn exchange(fresh: &Path, path: &Path) -> io::Result<()> {
     };
     if done == 0 {
         let error = io::Error::last_os_error();
-        // The call may fail after it has moved the old file aside.
-        if !path.exists() {
-            let _ = fs::rename(&aside, path);
-        }
-        return Err(error);
+        Replacement { fresh, path, aside: &aside }.recover(&mut Patience::new(), error)?;
     }
-    fs::rename(&aside, fresh)
+    Ok(aside)
 }

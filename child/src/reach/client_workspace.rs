@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 use gangway_protocol::discovery::resolve;
 use percent_encoding::percent_decode_str;
 
+use super::vague::is_vague;
+
 /// The folders that a client works in, with their symbolic links resolved.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ClientWorkspace {
     pub(crate) folders: Vec<PathBuf>,
-    /// Whether they are only the user's home or a root, where desktop clients start every server.
-    /// Such a folder says nothing of which instance is meant.
+    /// Whether none of them can be a project, as the user's home or System32 cannot. Such a folder
+    /// says nothing of which instance is meant.
     pub(crate) is_vague: bool,
 }
 
@@ -32,11 +34,12 @@ impl ClientWorkspace {
             folders.push(resolve(&std::env::current_dir().unwrap_or_default()));
         }
         let home = std::env::home_dir().map(|home| resolve(&home));
-        let is_specific =
-            |folder: &PathBuf| folder.parent().is_some() && Some(folder) != home.as_ref();
-        let is_vague = !folders.iter().any(is_specific);
-        folders.retain(|folder| is_vague || is_specific(folder));
-        Self { folders, is_vague }
+        let (vague, specific): (Vec<_>, Vec<_>) =
+            folders.into_iter().partition(|folder| is_vague(folder, home.as_deref(), Path::exists));
+        match specific.is_empty() {
+            true => Self { folders: vague, is_vague: true },
+            false => Self { folders: specific, is_vague: false },
+        }
     }
 }
 

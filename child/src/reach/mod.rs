@@ -9,3 +9,4 @@ pub(crate) mod launch;
 pub(crate) mod sandbox;
 pub(crate) mod scan;
 pub(crate) mod unreachable;
+mod vague;

@@ -71,11 +71,19 @@ fn a_held_call_does_not_run_once_its_folder_has_closed() {
 }
 
 #[test]
-fn a_client_in_the_home_folder_takes_the_only_window_whatever_it_has_open() {
+fn a_client_outside_any_project_takes_the_only_window_whatever_it_has_open() {
     let scratch = Scratch::new();
     let bridge = window(&scratch, "ran", |builder| builder.workspace(folder(&scratch, "boat")));
     let root = scratch.path().ancestors().last().unwrap();
-    for start in [scratch.path(), root] {
+    let system = match std::env::var_os("SystemRoot") {
+        Some(windows) => PathBuf::from(windows).join("System32"),
+        None => "/usr/bin".into(),
+    };
+    let [installed, bundle, portable] =
+        ["AppData/Local/AnthropicClaude/app-1.0", "Claude.app/Contents/MacOS", "portable"]
+            .map(|name| folder(&scratch, name));
+    std::fs::write(portable.join("resources.pak"), "").unwrap();
+    for start in [scratch.path(), root, &system, &installed, &bundle, &portable] {
         let mut child = child_in(&scratch, start);
         child.open(Era::Legacy);
         assert_eq!(text(&run(&mut child, "write")), "ran");

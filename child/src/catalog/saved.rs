@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use gangway_protocol::discovery::AppDir;
 use gangway_protocol::mcp::List;
+use gangway_protocol::wire::text;
 use serde_json::Value;
 
 use super::store;
@@ -33,6 +34,7 @@ impl Saved {
     }
 
     pub(crate) fn tools(&self) -> Option<Vec<Value>> {
-        self.tools.as_ref().map(|tools| serde_json::from_str(tools).unwrap_or_default())
+        let tools = text::items(self.tools.as_ref()?).unwrap_or_default();
+        Some(tools.into_iter().map(text::to_value).collect())
     }
 }

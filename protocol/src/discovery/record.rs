@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::files;
 use crate::link::token::Token;
-use crate::wire::json;
+use crate::wire::{json, text};
 
 const VERSION: u64 = 1;
 const MAX_BYTES: usize = 1024 * 1024;
@@ -122,7 +122,8 @@ pub(super) fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<T, Read
         serde_json::from_slice(content).map_err(|error| ReadError::Damaged(error.to_string()))?;
     let version = json::member(whole.get(), "version").unwrap_or("null");
     match version.parse().ok() {
-        Some(VERSION) => serde_json::from_slice(content).map_err(describe_field_error),
+        Some(VERSION) => serde_json::from_str(&text::with_whole_characters(whole.get()))
+            .map_err(describe_field_error),
         Some(newer) if newer > VERSION => Err(ReadError::Newer(newer)),
         _ if version == "null" => Err(ReadError::Damaged("it has no version number".into())),
         _ => {

@@ -253,7 +253,7 @@ impl<'a> Scanner<'a> {
 }
 
 /// Reads `uXXXX`.
-fn code_unit(bytes: &[u8]) -> Option<u32> {
+pub(super) fn code_unit(bytes: &[u8]) -> Option<u32> {
     let digits = bytes.strip_prefix(b"u")?.get(..4)?;
     digits.iter().try_fold(0, |unit, b| Some(unit * 16 + char::from(*b).to_digit(16)?))
 }

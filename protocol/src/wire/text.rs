@@ -1,6 +1,8 @@
 //! Reads and changes JSON as text, so that whatever is not changed keeps its bytes. That includes
 //! what serde_json refuses and JavaScript writes, such as half a surrogate pair.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value};
 
 use super::json::{self, Hazard, JsonError, Scanner};
@@ -88,6 +90,27 @@ pub fn to_value(text: &str) -> Value {
     prune(text.trim_ascii_start(), MAX_TREE_BYTES)
 }
 
+/// The text with the escape of U+FFFD for each escape of half a surrogate pair, which JavaScript
+/// writes when it cuts a string within an emoji. Every position stays the same.
+pub fn with_whole_characters(text: &str) -> Cow<'_, str> {
+    let unit = |at: usize| text.as_bytes().get(at..)?.strip_prefix(b"\\").and_then(json::code_unit);
+    let (mut whole, mut next) = (Cow::Borrowed(text), 0);
+    for at in memchr::memchr_iter(b'\\', text.as_bytes()) {
+        if at < next {
+            continue;
+        }
+        next = match (unit(at), unit(at + 6)) {
+            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => at + 12,
+            (Some(0xD800..0xE000), _) => {
+                whole.to_mut().replace_range(at + 2..at + 6, "fffd");
+                at + 6
+            }
+            _ => at + 2,
+        };
+    }
+    whole
+}
+
 /// Why a strict parser would refuse this valid JSON.
 pub fn hazard(text: &str) -> Option<Hazard> {
     let mut scanner = Scanner::new(text);
@@ -173,6 +196,13 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn only_half_a_pair_is_replaced() {
+        let text = r#""\ud83d \ude00\uD83D\ud83d\ude00 \\ud83d \é \ud83d""#;
+        let whole = r#""\ufffd \ufffd\ufffd\ud83d\ude00 \\ud83d \é \ufffd""#;
+        assert_eq!(with_whole_characters(text), whole);
+    }
 
     #[test]
     fn a_member_is_set_and_every_other_byte_stays() {

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use gangway_protocol::wire::envelope::{self, Envelope, Kind};
-use gangway_protocol::wire::{Id, code};
+use gangway_protocol::wire::envelope::{Envelope, Kind};
+use gangway_protocol::wire::{Id, code, text};
 
 use super::body::{Response, as_line};
 use super::endpoint::Endpoint;
@@ -50,10 +50,11 @@ impl Rejection {
             return Self::of_error(status, endpoint.hide_in_error(line));
         }
         // Other JSON is written anew, so that no escape hides a secret from the search for it.
-        let words = match serde_json::from_slice::<serde_json::Value>(&line) {
+        let body = String::from_utf8_lossy(&line);
+        let words = match serde_json::from_str(&text::with_whole_characters(&body)) {
             Ok(value) => endpoint.hide_in_json(value),
             Err(_) if line.trim_ascii_start().starts_with(b"<") => String::new(),
-            Err(_) => endpoint.hide(String::from_utf8_lossy(&line).trim()),
+            Err(_) => endpoint.hide(body.trim()),
         };
         Self { status, reply: None, words, content }
     }
@@ -61,8 +62,8 @@ impl Rejection {
     /// `line` is a JSON-RPC error with no secret in it.
     pub(super) fn of_error(status: u16, line: Bytes) -> Self {
         let error = Envelope::read(&line).ok().and_then(|reply| reply.fields.error);
-        let words = error.and_then(|error| envelope::string(envelope::member(error, "message")?));
-        let words = words.map(String::from).unwrap_or_default();
+        let words =
+            error.and_then(|error| text::string_member(error, "message")).unwrap_or_default();
         let content = error.map(|error| Bytes::copy_from_slice(error.as_bytes()));
         Self { status, reply: Some(line), words, content }
     }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use bytes::Bytes;
 use gangway_protocol::mcp::{self, List, Pager, method};
 use gangway_protocol::wire::envelope::{self, Envelope};
-use gangway_protocol::wire::{code, message};
+use gangway_protocol::wire::{code, message, text};
 
 use crate::machine::request::{Kind, Request};
 
@@ -125,7 +125,7 @@ impl Reading {
         if self.pager.ends_at_error(code::of(error)) {
             return Step::Done(format!("[{}]", self.items));
         }
-        let message = envelope::member(error, "message").and_then(envelope::string);
+        let message = text::string_member(error, "message");
         Step::Failed(format!("it answered \"{:.300}\"", message.unwrap_or_default()))
     }
 }

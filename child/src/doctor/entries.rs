@@ -14,7 +14,7 @@ use super::report::{Report, Status};
 use crate::connect_args::ConnectArgs;
 use crate::probe::{Reach, Refusal, Session, url};
 use crate::reach::instance::Instance;
-use crate::setup::client::Client;
+use crate::setup::client::{Client, StartFolder};
 use crate::setup::clients::CLIENTS;
 use crate::setup::config::{Config, Slot};
 use crate::setup::copy::{self, Age};
@@ -37,6 +37,8 @@ pub(super) struct Configs(Vec<ConfigFile>);
 struct ConfigFile {
     path: PathBuf,
     config: Config,
+    /// What is amiss for each of its entries.
+    trap: Option<Trap>,
 }
 
 /// The app whose entries are checked.
@@ -53,10 +55,17 @@ impl Configs {
     /// Reads each client's config, and reports those that cannot be read.
     pub(super) fn read(report: &mut Report<'_>, places: &Places) -> Self {
         let mut configs = Vec::new();
-        for client in CLIENTS {
-            let (path, _) = client.locate(places);
+        let files = CLIENTS.iter().flat_map(|client| {
+            let paths = [client.locate(places).0].into_iter().chain(client.further_files(places));
+            paths.map(move |path| (client, path))
+        });
+        for (client, path) in files {
             match Config::load(client, &path) {
-                Ok(config) => configs.push(ConfigFile { path, config }),
+                Ok(config) => configs.push(ConfigFile {
+                    path,
+                    config,
+                    trap: traps::of_client(client, places),
+                }),
                 Err(problem) => {
                     // A broken file is a failure only if Gangway may have an entry in it.
                     let is_ours = files::open_regular(&path).is_ok_and(mentions_gangway);
@@ -72,7 +81,7 @@ impl Configs {
 
     /// The apps that have an entry in some config.
     pub(super) fn apps(&self) -> impl Iterator<Item = Name> {
-        self.0.iter().flat_map(|found| found.config.entries()).map(|(_, app, _)| app)
+        self.0.iter().flat_map(|found| found.config.apps()).cloned()
     }
 
     /// Whether the app has entries, and none of them reaches it through this side's records.
@@ -84,7 +93,7 @@ impl Configs {
 
     pub(super) fn check(&self, report: &mut Report<'_>, subject: &Subject<'_>) {
         let (app, mut has_entry) = (subject.app, false);
-        for found @ ConfigFile { path, config } in &self.0 {
+        for found @ ConfigFile { path, config, .. } in &self.0 {
             let report = &mut report.for_client(config.client().name);
             let entries = config.entries_of(app);
             match config.slot(app.as_str(), app) {
@@ -103,6 +112,12 @@ impl Configs {
                 [app.as_str()].into_iter().chain(entries.iter().map(|(name, _)| &**name));
             if let Some(problem) = names.find_map(|name| config.duplicate_of(name)) {
                 report.config_problem(Status::Warn, "entry", path, &problem);
+            }
+            for other in &self.0 {
+                if let Some(trap) = traps::of_pair(config, path, &other.config, app) {
+                    let detail = format!("{}: {}", path.display(), trap.cause);
+                    report.problem(Status::Warn, "entry", detail, trap.remedy);
+                }
             }
             for (name, entry) in &entries {
                 check_entry(report, subject, found, name, entry);
@@ -181,7 +196,7 @@ fn check_entry(
             }
         }
     }
-    for Trap { is_fatal, cause, remedy } in traps {
+    for Trap { is_fatal, cause, remedy } in traps.into_iter().chain(found.trap.clone()) {
         let status = if is_fatal { Status::Fail } else { Status::Warn };
         report.problem(status, "entry", format_args!("{place}: {cause}"), remedy);
     }
@@ -208,6 +223,11 @@ fn judge_unconnected(
     // An entry that names no instance can still be told which one is meant.
     let is_fixed = ConnectArgs::fixes_instance(entry.connect_words());
     if updated(subject, entry).is_some_and(|own| own.has_home_of(entry)) && !is_fixed {
+        if client.starts_in == StartFolder::Anywhere {
+            let remedy =
+                "Close the app's other windows, or add --workspace or --instance to the entry.";
+            return (Status::Fail, remedy.into());
+        }
         let remedy = "Unless the client offers roots, add --workspace or --instance to the entry.";
         return (Status::Warn, remedy.into());
     }
@@ -249,6 +269,11 @@ enum Start {
     Unconnected(String),
 }
 
+/// Where a desktop app is started, and so its servers are.
+fn system_folder() -> PathBuf {
+    std::env::var_os("SystemRoot").map_or("/".into(), |root| PathBuf::from(root).join("System32"))
+}
+
 fn start(entry: &Entry, client: &Client, working: Option<&Instance>) -> anyhow::Result<Start> {
     let mut command = Command::new(&entry.command);
     let inherited = INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
@@ -269,7 +294,11 @@ fn start(entry: &Entry, client: &Client, working: Option<&Instance>) -> anyhow::
         None => command.env_clear().envs(inherited),
     };
     command.envs(&entry.env);
-    let folder = if client.starts_at_home { std::env::home_dir() } else { workspace };
+    let folder = match client.starts_in {
+        StartFolder::Project => workspace,
+        StartFolder::Home => std::env::home_dir(),
+        StartFolder::Anywhere => Some(system_folder()),
+    };
     if let Some(folder) = folder.filter(|folder| folder.is_dir()) {
         command.current_dir(folder);
     }

@@ -16,8 +16,9 @@ use super::{habits, home, schema};
 use crate::catalog::saved::Saved;
 use crate::connect_args::ConnectArgs;
 use crate::probe::{self, Reach, Refusal, Session, url};
+use crate::reach::client_workspace::ClientWorkspace;
 use crate::reach::dial::{DialError, dial};
-use crate::reach::instance::Instance;
+use crate::reach::instance::{Choice, Instance};
 use crate::reach::scan::{Endpoint, InstanceFiles, RecordState, Scan};
 use crate::reach::unreachable::Cause;
 use crate::url_args::UrlArgs;
@@ -52,7 +53,23 @@ pub(super) fn check<'s>(
             working.get_or_insert(&files.instance);
         }
     }
+    if working.is_some() {
+        check_this_folder(report, scan);
+    }
     Ok(working)
+}
+
+/// Entries are tried from a folder that the app has open, but the user may work where `doctor` runs.
+fn check_this_folder(report: &mut Report<'_>, scan: &Scan) {
+    let (here, live) = (ClientWorkspace::of(&[]), scan.live().map(|files| &files.instance));
+    if !here.is_vague && Choice::Any.choose(&here, live).is_none() {
+        let detail = format!(
+            "a client that works in {here} has its calls refused, since that folder points to no \
+             one instance of the app"
+        );
+        let remedy = "Open the folder in one window of the app, or add --instance to the entry.";
+        report.problem(Status::Warn, "folder", detail, remedy);
+    }
 }
 
 /// Checks an app that serves HTTP, which has neither record nor handshake.

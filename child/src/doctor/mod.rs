@@ -47,10 +47,10 @@ pub(crate) fn examine(
     }
     for app in &apps {
         let scan = Scan::of(&home.app(app));
+        let report = &mut report.for_app(app);
         for record in scan.instances().filter_map(InstanceFiles::usable) {
             report.hide(&record.token);
         }
-        let report = &mut report.for_app(app);
         let must_run = only.is_some();
         let working = match configs.are_all_elsewhere(app) && scan.live().next().is_none() {
             _ if http.is_given() => {

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use gangway_protocol::discovery::resolve;
+
 use super::expansion::Expansion;
 use super::json::Extra;
 use super::places::Places;
@@ -22,11 +24,20 @@ pub(crate) struct Client {
     pub(super) rejects: &'static [Extra],
     /// What it replaces in the strings of an entry.
     pub(crate) expansion: Expansion,
-    /// Whether it starts the servers of its user-level config in the user's home, and not in a project.
-    pub(crate) starts_at_home: bool,
+    pub(crate) starts_in: StartFolder,
     pub(super) quirks: &'static [Quirk],
     /// The settings by which it may keep an entry from starting.
     pub(super) switches: &'static [Switch],
+}
+
+/// Where a client starts the servers of its user-level config.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum StartFolder {
+    Project,
+    /// The user's home. The client may name its project as a root.
+    Home,
+    /// A folder of the system's or of its own. The client has no project to name.
+    Anywhere,
 }
 
 /// The form of an entry.
@@ -54,6 +65,12 @@ pub(super) enum Quirk {
     NoUnderscoreInName,
     /// While it runs, it writes its config from memory.
     DropsOutsideEdits,
+    /// Its editions read different files, and nothing shows which edition is in use.
+    SeveralFiles,
+    /// It starts servers only in folders that the user has trusted.
+    TrustedFoldersOnly,
+    /// It may also start the servers of Copilot CLI's config.
+    ReadsCopilotsFile,
 }
 
 /// One setting that can block an entry.
@@ -88,6 +105,22 @@ impl Client {
             Some(at) => (candidates.swap_remove(at).file, true),
             None => (candidates.pop().map(|usual| usual.file).unwrap_or_default(), false),
         }
+    }
+
+    /// The files that the client may be reading besides the one that `locate` gives.
+    pub(crate) fn further_files(&self, places: &Places) -> Vec<PathBuf> {
+        if !self.quirks.contains(&Quirk::SeveralFiles) {
+            return Vec::new();
+        }
+        // One may be a link to another.
+        let (mut files, mut seen) = (self.all_files(places), vec![resolve(&self.locate(places).0)]);
+        files.retain(|file| {
+            let resolved = resolve(file);
+            let is_new = file.is_file() && !seen.contains(&resolved);
+            seen.push(resolved);
+            is_new
+        });
+        files
     }
 
     /// Every file that some release of the client reads.

@@ -1,8 +1,11 @@
 //! The MCP clients that Gangway can set up, and where each keeps its servers.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::client::{Blocks, Candidate, Client, Dialect, Quirk, Switch};
+use gangway_protocol::discovery::files;
+
+use super::client::{Blocks, Candidate, Client, Dialect, Quirk, StartFolder, Switch};
 use super::expansion::Expansion;
 use super::json::Extra;
 use super::places::{Os, Places};
@@ -17,7 +20,7 @@ pub(super) static OTHER: Client = Client {
     endings: &[],
     rejects: &[],
     expansion: Expansion::None,
-    starts_at_home: false,
+    starts_in: StartFolder::Project,
     quirks: &[],
     switches: &[],
 };
@@ -30,7 +33,8 @@ const VS_CODE: Client = Client {
     files: |at| vs_code(at.app_data().join("Code")),
     endings: &[".vscode/mcp.json", "User/mcp.json"],
     expansion: Expansion::Editor,
-    starts_at_home: true,
+    starts_in: StartFolder::Home,
+    quirks: &[Quirk::ReadsCopilotsFile],
     switches: &[
         Switch {
             file: "settings.json",
@@ -54,7 +58,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         files: claude_desktop,
         endings: &["claude_desktop_config.json"],
         rejects: STRICT_JSON,
-        starts_at_home: true,
+        starts_in: StartFolder::Anywhere,
         quirks: &[Quirk::PlainToolNames, Quirk::DropsOutsideEdits],
         ..OTHER
     },
@@ -91,7 +95,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         files: |at| vec![in_folder(at.home.join(".cursor"), "mcp.json")],
         endings: &[".cursor/mcp.json"],
         expansion: Expansion::Editor,
-        starts_at_home: true,
+        starts_in: StartFolder::Home,
         ..OTHER
     },
     VS_CODE,
@@ -119,7 +123,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         endings: &[".gemini/settings.json"],
         rejects: &[Extra::Bom, Extra::TrailingComma],
         expansion: Expansion::Dollar,
-        quirks: &[Quirk::NoUnderscoreInName],
+        quirks: &[Quirk::NoUnderscoreInName, Quirk::TrustedFoldersOnly],
         switches: &[
             ALLOWED,
             EXCLUDED,
@@ -135,7 +139,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         name: "windsurf",
         title: "Windsurf",
         files: |at| vec![in_folder(at.home.join(".codeium").join("windsurf"), "mcp_config.json")],
-        starts_at_home: true,
+        starts_in: StartFolder::Home,
         ..OTHER
     },
     Client {
@@ -168,7 +172,13 @@ pub(crate) static CLIENTS: &[Client] = &[
         expansion: Expansion::Braces,
         ..OTHER
     },
-    Client { name: "antigravity", title: "Antigravity", files: antigravity, ..OTHER },
+    Client {
+        name: "antigravity",
+        title: "Antigravity",
+        files: antigravity,
+        quirks: &[Quirk::SeveralFiles],
+        ..OTHER
+    },
     Client {
         name: "augment",
         title: "Augment",
@@ -181,7 +191,7 @@ pub(crate) static CLIENTS: &[Client] = &[
         title: "Cline",
         files: cline,
         endings: &["cline_mcp_settings.json"],
-        starts_at_home: true,
+        starts_in: StartFolder::Home,
         ..OTHER
     },
     Client {
@@ -286,7 +296,8 @@ pub(crate) static CLIENTS: &[Client] = &[
     Client {
         name: "lm-studio",
         title: "LM Studio",
-        files: |at| vec![in_folder(at.home.join(".lmstudio"), "mcp.json")],
+        files: lm_studio,
+        starts_in: StartFolder::Anywhere,
         ..OTHER
     },
     Client {
@@ -410,7 +421,18 @@ fn cline(at: &Places) -> Vec<Candidate> {
     ]
 }
 
-/// Its folder is inside Gemini CLI's, and its file has moved.
+/// LM Studio names its home in a file. Without that, it takes the home of its early releases if there
+/// is one.
+fn lm_studio(at: &Places) -> Vec<Candidate> {
+    const MAX_POINTER: u64 = 32 * 1024;
+    let pointer = files::open_regular(&at.home.join(".lmstudio-home-pointer"))
+        .and_then(|file| std::io::read_to_string(file.take(MAX_POINTER)));
+    let named = pointer.ok().map(|text| PathBuf::from(text.trim())).filter(|it| it.is_absolute());
+    let usual = [at.home.join(".cache").join("lm-studio"), at.home.join(".lmstudio")];
+    named.into_iter().chain(usual).map(|home| in_folder(home, "mcp.json")).collect()
+}
+
+/// Its folder is inside Gemini CLI's. The file has moved, but some editions still read the former.
 fn antigravity(at: &Places) -> Vec<Candidate> {
     let gemini = at.home.join(".gemini");
     let [present, former] =

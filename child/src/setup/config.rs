@@ -1,6 +1,8 @@
 //! The content of one client's config: what it holds for an app, and the changed content.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use gangway_protocol::Name;
@@ -22,6 +24,9 @@ const BOM: &str = "\u{feff}";
 /// While a JSON text is edited, a byte that is not UTF-8 is this private character plus the byte.
 const STRAY: u32 = 0x10FF00;
 
+/// OpenCode 2 has its servers under this key of the section, and still reads those beside it.
+const GROUP: &str = "servers";
+
 pub(crate) struct Config {
     client: &'static Client,
     /// False for a file that is missing, which is otherwise like an empty one.
@@ -29,8 +34,19 @@ pub(crate) struct Config {
     bom: &'static str,
     text: String,
     has_strays: bool,
-    /// The servers, the client's switches, and the other top-level keys without their content.
+    /// The servers, the client's switches, and in JSON the other top-level keys without their content.
     data: Value,
+    found: Found,
+}
+
+/// What takes a pass over the whole config to find. `doctor` asks for it once for each app.
+#[derive(Default)]
+struct Found {
+    entries: OnceCell<BTreeMap<Name, Vec<(String, Entry)>>>,
+    /// The names that two servers have.
+    repeated: OnceCell<BTreeSet<String>>,
+    /// The first thing that the client refuses, and where it stands.
+    rejected: OnceCell<Option<(usize, Extra)>>,
 }
 
 /// What stands under an entry's name.
@@ -58,7 +74,8 @@ impl Config {
         let bom = if bytes.starts_with(BOM.as_bytes()) { BOM } else { "" };
         let (text, first_stray) = decode(&bytes[bom.len()..]);
         let has_strays = first_stray.is_some();
-        let mut config = Self { client, exists: true, bom, text, has_strays, data: Value::Null };
+        let (data, found) = Default::default();
+        let mut config = Self { client, exists: true, bom, text, has_strays, data, found };
         if let Some(at) = first_stray
             && (client.dialect.is_toml() || *config.to_bytes() != *bytes)
         {
@@ -69,6 +86,9 @@ impl Config {
         if !servers.is_object() && !servers.is_null() {
             let cause = Cause::BadSection { section: client.section };
             return Err(config.problem_at(at.unwrap_or(0), cause));
+        }
+        if config.group().is_some() {
+            config.locate(&[client.section, GROUP])?;
         }
         Ok(config)
     }
@@ -91,45 +111,44 @@ impl Config {
     }
 
     pub(crate) fn slot(&self, name: &str, app: &Name) -> Result<Slot, Problem> {
-        let Some(at) = self.locate(&self.path(name))? else { return Ok(Slot::Absent) };
-        Ok(match self.entry(self.server(name)) {
-            Some((own, _)) if own == *app => Slot::Ours,
-            _ => {
-                let cause = Cause::ForeignEntry { name: name.into(), app: app.clone() };
-                Slot::Foreign(self.problem_at(at, cause))
-            }
-        })
+        if self.repeated().contains(name) {
+            self.locate(&self.path(name))?;
+        }
+        let Some(server) = self.find(name) else { return Ok(Slot::Absent) };
+        if self.entry(server).is_some_and(|(own, _)| own == *app) {
+            return Ok(Slot::Ours);
+        }
+        let cause = Cause::ForeignEntry { name: name.into(), app: app.clone() };
+        Ok(Slot::Foreign(self.problem_at(self.locate(&self.path(name))?.unwrap_or(0), cause)))
     }
 
-    /// Each entry of Gangway's, with its name and its app.
-    pub(crate) fn entries(&self) -> impl Iterator<Item = (&str, Name, Entry)> {
-        let servers = self.data[self.client.section].as_object().into_iter().flatten();
-        servers.filter_map(|(name, value)| self.entry(value).map(|(app, it)| (&**name, app, it)))
+    /// The apps that have an entry.
+    pub(crate) fn apps(&self) -> impl Iterator<Item = &Name> {
+        self.entries().keys()
     }
 
     /// The entries of one app, with their names.
     pub(crate) fn entries_of(&self, app: &Name) -> Vec<(String, Entry)> {
-        let own = self.entries().filter(|(_, own, _)| own == app);
-        own.map(|(name, _, entry)| (name.into(), entry)).collect()
+        self.entries().get(app).cloned().unwrap_or_default()
     }
 
     /// Why the client itself will refuse this file, though Gangway can edit it.
     pub(crate) fn rejected_by_client(&self) -> Option<Problem> {
-        self.client.rejects.iter().find_map(|&extra| {
-            let at = match extra {
-                Extra::Bom => (!self.bom.is_empty()).then_some(0)?,
-                Extra::Comment | Extra::TrailingComma => Json::find(&self.text, extra)?,
-            };
-            Some(self.problem_at(at, Cause::RejectedByClient { client: self.client.title, extra }))
-        })
+        let find = |&extra| match extra {
+            Extra::Bom => (!self.bom.is_empty()).then_some((0, extra)),
+            Extra::Comment | Extra::TrailingComma => Some((Json::find(&self.text, extra)?, extra)),
+        };
+        let (at, extra) =
+            (*self.found.rejected.get_or_init(|| self.client.rejects.iter().find_map(find)))?;
+        Some(self.problem_at(at, Cause::RejectedByClient { client: self.client.title, extra }))
     }
 
     /// Finds another entry that reaches the app as the entry `name` does.
     pub(crate) fn duplicate_of(&self, name: &str) -> Option<Problem> {
         let (app, entry) = self.entry(self.server(name))?;
-        let mut others = self.entries_of(&app).into_iter();
+        let mut others = self.entries().get(&app)?.iter();
         let (name, _) = others.find(|(own, other)| own != name && other.is_twin_of(&entry))?;
-        Some(Cause::DuplicateEntry { name, app }.into())
+        Some(Cause::DuplicateEntry { name: name.clone(), app }.into())
     }
 
     pub(super) fn is_disabled(&self, name: &str) -> bool {
@@ -152,7 +171,13 @@ impl Config {
     }
 
     pub(super) fn without(&self, name: &str) -> Result<Self, Problem> {
-        self.edit(name, vec![(Vec::new(), None)])
+        let rest = self.edit(name, vec![(Vec::new(), None)])?;
+        // An entry in OpenCode's group may have hidden one of the same name beside the group.
+        let app = |config: &Self| config.entry(config.server(name)).map(|(app, _)| app);
+        match app(&rest).is_some() && app(&rest) == app(self) {
+            true => rest.edit(name, vec![(Vec::new(), None)]),
+            false => Ok(rest),
+        }
     }
 
     /// The change from this config to `new`, which is in the entries with these names.
@@ -207,7 +232,7 @@ impl Config {
             self.problem_at(at, Cause::UnsafeLayout)
         };
         for (inner, value) in edits {
-            let mut path = self.path(name).to_vec();
+            let mut path = self.path(name);
             path.extend(inner.iter().map(String::as_str));
             let edited = match &value {
                 Some(value) => self.syntax().set(&text, &path, value),
@@ -224,10 +249,10 @@ impl Config {
             *place = value.map_or(Value::Null, |value| value.to_value());
         }
         let data = self.read(&text).map_err(|_| refusal())?;
-        if pruned(data.clone()) != pruned(expected) {
+        if !is_same(&data, &expected) {
             return Err(refusal());
         }
-        Ok(Self { text: text.into_owned(), data, ..*self })
+        Ok(Self { text: text.into_owned(), data, found: Found::default(), ..*self })
     }
 
     fn read(&self, text: &str) -> Result<Value, Fault> {
@@ -235,6 +260,30 @@ impl Config {
         let switches = self.client.switches.iter().filter(|switch| switch.file.is_empty());
         let wanted: Vec<_> = switches.map(|switch| switch.path).chain([&section[..]]).collect();
         self.syntax().read(text, &wanted)
+    }
+
+    /// Each app's entries, with their names.
+    fn entries(&self) -> &BTreeMap<Name, Vec<(String, Entry)>> {
+        self.found.entries.get_or_init(|| {
+            let all = self.data[self.client.section].as_object().into_iter().chain(self.group());
+            let mut entries = BTreeMap::<_, Vec<_>>::new();
+            for (name, server) in all.flatten().collect::<BTreeMap<_, _>>() {
+                if let Some((app, entry)) = self.entry(server) {
+                    entries.entry(app).or_default().push((name.clone(), entry));
+                }
+            }
+            entries
+        })
+    }
+
+    fn repeated(&self) -> &BTreeSet<String> {
+        self.found.repeated.get_or_init(|| {
+            let path = [self.client.section, GROUP];
+            let depths = 1..=1 + usize::from(self.group().is_some());
+            depths
+                .flat_map(|depth| self.syntax().repeated_keys(&self.text, &path[..depth]))
+                .collect()
+        })
     }
 
     /// An entry of Gangway's, and its app.
@@ -252,11 +301,29 @@ impl Config {
     }
 
     fn server(&self, name: &str) -> &Value {
-        &self.data[self.client.section][name]
+        self.find(name).unwrap_or(&Value::Null)
     }
 
-    fn path<'a>(&self, name: &'a str) -> [&'a str; 2] {
-        [self.client.section, name]
+    fn find(&self, name: &str) -> Option<&Value> {
+        self.path(name).into_iter().try_fold(&self.data, |value, key| value.get(key))
+    }
+
+    /// The servers in OpenCode 2's form. A server that is itself named `servers` has a type.
+    fn group(&self) -> Option<&serde_json::Map<String, Value>> {
+        let group = &self.data[self.client.section][GROUP];
+        let is_server = group["type"].is_string() || group["enabled"].is_boolean();
+        group.as_object().filter(|_| self.client.dialect == Dialect::OpenCode && !is_server)
+    }
+
+    /// The keys that lead to a server. A new one joins the group if there is one. OpenCode 1 cannot
+    /// read a group, so none is ever made.
+    fn path<'a>(&self, name: &'a str) -> Vec<&'a str> {
+        let section = self.client.section;
+        let is_beside = name != GROUP && self.data[section].get(name).is_some();
+        match self.group() {
+            Some(group) if group.contains_key(name) || !is_beside => vec![section, GROUP, name],
+            _ => vec![section, name],
+        }
     }
 
     fn syntax(&self) -> Box<dyn Syntax> {
@@ -298,12 +365,15 @@ fn decode(bytes: &[u8]) -> (String, Option<usize>) {
     (text, first)
 }
 
-/// Drops nulls and empty tables: in TOML a table can vanish with its last key.
-fn pruned(value: Value) -> Value {
-    let Value::Object(members) = value else { return value };
-    let members = members.into_iter().map(|(key, value)| (key, pruned(value)));
-    let members: serde_json::Map<_, _> = members.filter(|(_, value)| !value.is_null()).collect();
-    if members.is_empty() { Value::Null } else { members.into() }
+/// Compares all but nulls and empty tables: in TOML a table can vanish with its last key.
+fn is_same(a: &Value, b: &Value) -> bool {
+    let is_table = |value: &Value| value.is_object() || value.is_null();
+    if !is_table(a) || !is_table(b) {
+        return a == b;
+    }
+    let only_in_b = b.as_object().into_iter().flatten().filter(|(key, _)| a.get(key).is_none());
+    let mut members = a.as_object().into_iter().flatten().chain(only_in_b);
+    members.all(|(key, _)| is_same(&a[key], &b[key]))
 }
 
 #[cfg(test)]

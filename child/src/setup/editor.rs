@@ -117,7 +117,9 @@ impl Editor<'_> {
             let twin = config.duplicate_of(self.planner.entry_name());
             twin.into_iter().for_each(|problem| outcome.warn(problem));
             let traps = entries.iter().flat_map(|(name, _)| traps::of_entry(config, path, name));
-            traps.for_each(|trap| outcome.warn(trap));
+            let of_client =
+                entries.first().and_then(|_| traps::of_client(config.client(), self.places));
+            traps.chain(of_client).for_each(|trap| outcome.warn(trap));
         }
         outcome.entries = entries.into_iter().map(|(_, entry)| entry).collect();
     }

@@ -37,7 +37,7 @@ impl Job<'_> {
         // A plain install is about the clients' own files.
         let remembered = (self.mode() != Mode::Install).then(|| self.remembered()).transpose()?;
         let mut outcomes: Vec<_> =
-            CLIENTS.iter().map(|client| self.change_own(client, false)).collect();
+            CLIENTS.iter().flat_map(|client| self.change_own(client, false)).collect();
         let found = YAML_CLIENTS.iter().filter(|client| client.is_detected(self.0.places));
         outcomes.extend(found.map(|client| self.describe_yaml(client)));
         let Some(mut remembered) = remembered else { return Ok(outcomes) };
@@ -51,28 +51,31 @@ impl Job<'_> {
         Ok(outcomes)
     }
 
-    /// A client that is named twice gets one outcome.
+    /// A client that is named twice is changed once.
     fn change_named(&self, names: &[String]) -> Vec<Outcome> {
         let mut outcomes: Vec<Outcome> = Vec::new();
         for name in names {
             if !outcomes.iter().any(|done| done.client.eq_ignore_ascii_case(name)) {
-                let known = clients::named(name).map(|client| self.change_own(client, true));
-                let yaml = || YamlClient::named(name).map(|client| self.describe_yaml(client));
-                outcomes.push(known.or_else(yaml).unwrap_or_else(|| Outcome::unknown(name)));
+                match (clients::named(name), YamlClient::named(name)) {
+                    (Some(client), _) => outcomes.extend(self.change_own(client, true)),
+                    (None, Some(client)) => outcomes.push(self.describe_yaml(client)),
+                    (None, None) => outcomes.push(Outcome::unknown(name)),
+                }
             }
         }
         outcomes
     }
 
-    /// Changes a client's own config. A client that is not detected gets an entry only if it
+    /// Changes a client's own configs. A client that is not detected gets an entry only if it
     /// `is_named`.
-    fn change_own(&self, client: &'static Client, is_named: bool) -> Outcome {
+    fn change_own(&self, client: &'static Client, is_named: bool) -> Vec<Outcome> {
         let (path, detected) = client.locate(self.0.places);
+        let further = client.further_files(self.0.places);
         let mut outcome = self.0.change(client, &path, detected, detected || is_named);
         if self.mode() == Mode::Uninstall {
             // The entry may date from a release of the client that read another file.
             for other in client.all_files(self.0.places) {
-                if other != path && self.has_entry(client, &other) {
+                if other != path && !further.contains(&other) && self.has_entry(client, &other) {
                     let removal = self.0.change(client, &other, detected, false);
                     if outcome.state == State::Absent || removal.error.is_some() {
                         outcome = removal;
@@ -80,7 +83,8 @@ impl Job<'_> {
                 }
             }
         }
-        outcome
+        let further = further.iter().map(|path| self.0.change(client, path, true, true));
+        [outcome].into_iter().chain(further).collect()
     }
 
     /// Changes a file whose client the user has not named.

@@ -3,9 +3,11 @@
 //! `jsonc-parser` only parses here. Its `cst` editor also reformats the text near a change, so
 //! removing an entry would not give back the file as it was.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 
+use gangway_protocol::wire::text::with_whole_characters;
 use jsonc_parser::ast::{self, Object, ObjectProp};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::errors::ParseError;
@@ -75,6 +77,16 @@ impl Syntax for Json {
 
     fn locate(&self, text: &str, path: &[&str]) -> Result<Option<usize>, Fault> {
         Ok(self.spans(text, path)?.first().map(|span| span.start))
+    }
+
+    fn repeated_keys(&self, text: &str, path: &[&str]) -> Vec<String> {
+        let outline = outline(text, &[path]);
+        let Ok(parsed) = Parsed::new(text, &outline) else { return Vec::new() };
+        let steps = parsed.walk(path).unwrap_or_default();
+        let table = steps.get(path.len() - 1).and_then(|&(_, found)| found?.value.as_object());
+        let keys = table.iter().flat_map(|table| &table.properties).map(|own| own.name.as_str());
+        let mut seen = BTreeSet::new();
+        keys.filter(|key| !seen.insert(*key)).map(String::from).collect()
     }
 
     fn spans(&self, text: &str, path: &[&str]) -> Result<Vec<Range<usize>>, Fault> {
@@ -281,6 +293,7 @@ impl<'a> Parsed<'a> {
 
 /// Checks the whole text, and builds nothing.
 fn check(text: &str, options: &ParseOptions) -> Result<(), Fault> {
+    let text = &*with_whole_characters(text);
     let check = |text: &str| jsonc_parser::parse_to_serde_value::<IgnoredAny>(text, options);
     check(text).or_else(|_| check(&without_huge_numbers(text))).map(drop).map_err(fault)
 }

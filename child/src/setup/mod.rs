@@ -30,6 +30,7 @@ pub(crate) mod skill;
 mod syntax;
 mod toml;
 pub(crate) mod traps;
+mod trust;
 pub(crate) mod via;
 pub(crate) mod wish;
 mod yaml;

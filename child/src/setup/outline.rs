@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 
+use gangway_protocol::wire::text::with_whole_characters;
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{Scanner, ScannerOptions};
 
@@ -13,6 +14,8 @@ const ANY: &str = "*";
 /// `wanted` path nor below one. The key `*` stands for any. Since it may match thousands of objects,
 /// those lose their other members whole. The text must be valid.
 pub(super) fn outline(text: &str, wanted: &[&[&str]]) -> String {
+    // The parser refuses half a surrogate pair. Edits go to the text, which keeps it.
+    let text = &*with_whole_characters(text);
     let mut scanner = Scanner::new(text, &ScannerOptions::default());
     let mut outline = String::with_capacity(text.len());
     let mut blank = |start: usize, end: usize| {

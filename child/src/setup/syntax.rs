@@ -8,11 +8,14 @@ use serde_json::Value;
 /// The operations on one file format. A path is the keys from the top level down.
 pub(super) trait Syntax {
     /// Checks `text`, and returns its data. Objects and arrays off the `wanted` paths may come back
-    /// empty. The key `*` stands for any.
+    /// empty or be left out. The key `*` stands for any.
     fn read(&self, text: &str, wanted: &[&[&str]]) -> Result<Value, Fault>;
 
     /// Where the key at `path` stands. Fails if a key on the way is ambiguous.
     fn locate(&self, text: &str, path: &[&str]) -> Result<Option<usize>, Fault>;
+
+    /// The keys that the table at `path` has more than once, where `read` lets that pass.
+    fn repeated_keys(&self, text: &str, path: &[&str]) -> Vec<String>;
 
     /// The parts of the text that make up the key at `path` and its value, in order.
     fn spans(&self, text: &str, path: &[&str]) -> Result<Vec<Range<usize>>, Fault>;

@@ -4,16 +4,19 @@
 use std::fmt;
 use std::path::Path;
 
+use gangway_protocol::Name;
 use serde_json::Value;
 
 use super::client::{Blocks, Client, Quirk, Switch};
 use super::config::Config;
-use super::file;
 use super::json::Json;
+use super::places::Places;
 use super::syntax::Syntax;
+use super::{file, trust};
 
 const MAX_TOOL_NAME: usize = 64;
 
+#[derive(Clone)]
 pub(crate) struct Trap {
     /// Whether the client may lose the whole entry, wherever it is started.
     pub(crate) is_fatal: bool,
@@ -38,6 +41,38 @@ pub(crate) fn of_entry(config: &Config, path: &Path, name: &str) -> Vec<Trap> {
         traps.push(Trap { is_fatal: false, cause, remedy });
     }
     traps
+}
+
+/// The trap for every entry of this client.
+pub(crate) fn of_client(client: &Client, places: &Places) -> Option<Trap> {
+    client.quirks.contains(&Quirk::TrustedFoldersOnly).then(|| trust::trap(client, places))?
+}
+
+/// The trap for an app that is in the config at `path` and in the `other` client's too. Of two
+/// servers with one name, VS Code starts only one unless it is told to keep both.
+pub(crate) fn of_pair(config: &Config, path: &Path, other: &Config, app: &Name) -> Option<Trap> {
+    const COLLISIONS: &str = "chat.mcp.collisionBehavior";
+    let (client, others) = (config.client(), other.client());
+    if !client.quirks.contains(&Quirk::ReadsCopilotsFile) || others.name != "copilot" {
+        return None;
+    }
+    let (own, theirs) = (config.entries_of(app), other.entries_of(app));
+    let keeps_both = || {
+        read_settings(&path.with_file_name("settings.json"), &[COLLISIONS])
+            .is_some_and(|settings| settings[COLLISIONS] == "suffix")
+    };
+    let (name, _) = theirs.iter().find(|(name, entry)| {
+        own.iter().any(|(_, it)| it.is_twin_of(entry))
+            && (!own.iter().any(|(it, _)| it.eq_ignore_ascii_case(name)) || keeps_both())
+    })?;
+    Some(Trap {
+        is_fatal: false,
+        cause: format!(
+            "{} may list the app twice, since it also reads the entry {name:?} of {}",
+            client.title, others.title
+        ),
+        remedy: format!("If it does, run `gangway uninstall {app} --client {}`.", client.name),
+    })
 }
 
 /// The traps for an app with these tools.

@@ -110,6 +110,7 @@ fn a_client_with_yaml_gets_a_snippet_in_its_form() {
 #[test]
 fn a_named_file_gets_the_key_that_its_client_reads() {
     let scratch = Scratch::new();
+    write(&scratch, ".gemini/trustedFolders.json", r#"{"/p": "TRUST_FOLDER"}"#);
     let cases = [
         ("p/.vscode/mcp.json", r#"{"mcpServers": {}}"#, "servers"),
         ("p/.amp/settings.json", "{}", "amp.mcpServers"),
@@ -206,4 +207,123 @@ fn tools_that_one_client_cannot_take_are_found() {
     // A list that is too long for a client is no trap, since the child lists a search in its place.
     assert!(out.contains("ok    windsurf") && !err.contains("Switch some off"), "{err}{out}");
     assert!(out.contains("ok    vscode") && err.contains("If it is running, quit it"), "{out}");
+}
+
+#[test]
+fn an_entry_of_opencode_is_found_in_either_form() {
+    let scratch = Scratch::new();
+    let _app = scratch.lab(&[]);
+    let file = ".config/opencode/opencode.json";
+    let original = r#"{"mcp": {"timeout": {}, "servers": {"other": {"type": "remote"}}}}"#;
+    let path = write(&scratch, file, original);
+    run(&scratch, "install lab").exits(0);
+    let entry = read(&path)["mcp"]["servers"]["lab"].take();
+    assert!(entry["type"] == "local" && read(&path)["mcp"]["lab"].is_null());
+    assert!(run(&scratch, "install lab").exits(0).out.contains("already installed"));
+    assert!(run(&scratch, "doctor lab").exits(0).out.contains("ok    opencode"));
+    run(&scratch, "uninstall lab").exits(0);
+    assert_eq!(fs::read_to_string(&path).unwrap(), original);
+
+    for group in [json!({}), json!({"lab": entry})] {
+        write(&scratch, file, json!({"mcp": {"lab": entry, "servers": group}}).to_string());
+        assert!(run(&scratch, "install lab").exits(0).out.contains("already installed"));
+        run(&scratch, "uninstall lab").exits(0);
+        assert_eq!(read(&path), json!({"mcp": {"servers": {}}}));
+    }
+    write(&scratch, file, r#"{"mcp": {"servers": {"type": "remote"}}}"#);
+    run(&scratch, "install lab").exits(0);
+    assert_eq!(read(&path)["mcp"]["lab"], entry);
+}
+
+#[test]
+fn each_file_of_antigravity_gets_the_entry() {
+    let scratch = Scratch::new();
+    let _app = scratch.lab(&[]);
+    let paths = [("config", ""), ("antigravity", r#"{"mcpServers": {"other": {}}}"#)]
+        .map(|(folder, text)| write(&scratch, &format!(".gemini/{folder}/mcp_config.json"), text));
+    let has_entry = || paths.each_ref().map(|path| read(path)["mcpServers"]["lab"].is_object());
+    run(&scratch, "install lab --client antigravity").exits(0);
+    assert_eq!(has_entry(), [true, true]);
+    assert_eq!(run(&scratch, "doctor lab").exits(0).out.matches("ok    antigravity").count(), 4);
+    run(&scratch, "uninstall lab").exits(0);
+    assert_eq!(has_entry(), [false, false]);
+}
+
+#[test]
+fn lm_studio_is_found_where_it_looks_itself() {
+    let scratch = Scratch::new();
+    let homes = [".lmstudio", ".cache/lm-studio", "moved"];
+    for home in homes {
+        let path = write(&scratch, &format!("{home}/mcp.json"), "{}");
+        if home == "moved" {
+            let pointer = format!("{}\n", path.parent().unwrap().display());
+            write(&scratch, ".lmstudio-home-pointer", pointer);
+        }
+        run(&scratch, "install lab").exits(0);
+        assert!(read(&path)["mcpServers"]["lab"].is_object(), "{home}");
+    }
+    run(&scratch, "uninstall lab").exits(0);
+    for home in homes {
+        assert_eq!(read(&scratch.path().join(home).join("mcp.json"))["mcpServers"], json!({}));
+    }
+}
+
+#[test]
+fn a_folder_that_gemini_does_not_trust_is_named() {
+    let scratch = Scratch::new();
+    let _app = scratch.lab(&[]);
+    let project = scratch.path().join("work").join("boat");
+    fs::create_dir_all(&project).unwrap();
+    let warns = |folder: &std::path::Path| {
+        let [install, doctor] = ["install lab --client gemini", "doctor lab"]
+            .map(|line| finish(gangway(&scratch, line).current_dir(folder)).exits(0));
+        let words = "only in folders that are trusted";
+        assert_eq!(install.err.contains(words), doctor.out.contains(words));
+        doctor.out.contains(words)
+    };
+    assert!(warns(scratch.path()));
+    let [own, other] =
+        [&project, &project.with_file_name("a")].map(|it| it.to_str().unwrap().to_owned());
+    for (rules, is_trusted) in [
+        (json!({&other: "TRUST_FOLDER"}), false),
+        (json!({&other: "TRUST_PARENT"}), true),
+        (json!({&other: "TRUST_PARENT", &own: "DO_NOT_TRUST"}), false),
+    ] {
+        write(&scratch, ".gemini/trustedFolders.json", rules.to_string());
+        assert_eq!([warns(&project), warns(scratch.path())], [!is_trusted, false], "{rules}");
+    }
+    let settings = r#"{"security": {"folderTrust": {"enabled": false}}}"#;
+    write(&scratch, ".gemini/settings.json", settings);
+    assert!(!warns(&project));
+}
+
+#[test]
+fn an_app_that_vs_code_would_list_twice_is_found() {
+    let scratch = Scratch::new();
+    let is_found = || run(&scratch, "doctor").out.contains("may list the app twice");
+    let report = run(&scratch, "install lab --client vscode,copilot --json").exits(0).json();
+    assert!(!is_found());
+    let config = std::path::Path::new(report["clients"][0]["config"].as_str().unwrap());
+    let settings = config.with_file_name("settings.json");
+    fs::write(&settings, r#"{"chat.mcp.collisionBehavior": "suffix"}"#).unwrap();
+    assert!(is_found());
+    fs::remove_file(settings).unwrap();
+    run(&scratch, "install lab --client copilot --name other").exits(0);
+    assert!(is_found());
+    run(&scratch, "uninstall lab --client vscode").exits(0);
+    assert!(!is_found());
+}
+
+#[test]
+fn half_an_emoji_is_read_past_and_kept() {
+    let scratch = Scratch::new();
+    let _app = scratch.lab(&[]);
+    let original = r#"{"lastPrompt": "fix it \ud83d", "\uDE00": 1, "mcpServers": {"a": {"args": ["\ud83d"]}}}"#;
+    let path = write(&scratch, ".claude.json", original);
+    assert_eq!(run(&scratch, "install lab").exits(0).err, "");
+    assert!(run(&scratch, "doctor lab").exits(0).out.contains("Warnings: 0"));
+    write(&scratch, ".claude/settings.json", r#"{"a": "\ud83d", "deniedMcpServers": ["lab"]}"#);
+    assert!(run(&scratch, "doctor lab").exits(1).out.contains("does not start lab"));
+    run(&scratch, "uninstall lab").exits(0);
+    assert_eq!(fs::read_to_string(path).unwrap(), original);
 }

@@ -175,6 +175,32 @@ fn an_entry_is_judged_by_whether_it_reaches_the_app() {
 }
 
 #[test]
+fn calls_that_would_be_refused_for_their_folder_are_found() {
+    let scratch = Scratch::new();
+    let [boat, shed] = ["boat", "shed"].map(|name| scratch.path().join(name));
+    fs::create_dir(&boat).and_then(|()| fs::create_dir(&shed)).unwrap();
+    let _app = scratch.lab(&["--workspace", boat.to_str().unwrap()]);
+    run(&scratch, "install lab --client claude-desktop,codex").exits(0);
+    let from = |folder| finish(gangway(&scratch, "doctor lab").current_dir(folder)).exits(0).out;
+    assert!(from(&boat).contains("Warnings: 0"));
+    assert!(from(&shed).contains("shed has its calls refused"));
+
+    let _second = scratch.lab(&["--instance", "2", "--workspace", shed.to_str().unwrap()]);
+    assert_finds(&scratch, "fail", "entry", "claude_desktop_config.json: it starts, but does not");
+    run(&scratch, "install lab --client claude-desktop --instance 2").exits(0);
+    assert!(from(&shed).contains("Warnings: 0"));
+}
+
+#[test]
+fn a_name_that_is_there_twice_fails_only_its_own_app() {
+    let scratch = Scratch::new();
+    write(&scratch, ".cursor/mcp.json", r#"{"mcpServers": {"a": {}, "a": {}}}"#);
+    run(&scratch, "install lab").exits(0);
+    assert!(run(&scratch, "doctor a").exits(1).out.contains("is there twice"));
+    run(&scratch, "doctor").exits(0);
+}
+
+#[test]
 fn a_config_that_its_own_client_refuses_is_found() {
     let scratch = Scratch::new();
     let _app = scratch.lab(&[]);

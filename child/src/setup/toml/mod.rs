@@ -1,5 +1,7 @@
 //! Edits TOML. `toml_edit` only parses here: its printer changes line endings and moves keys.
 
+mod sections;
+
 use std::ops::Range;
 
 use serde_json::Value;
@@ -19,9 +21,10 @@ pub(super) enum Toml {
 const NAME: &str = "name";
 
 impl Toml {
-    /// The top-level table, with any array of servers turned into a table.
-    fn root(&self, text: &str) -> Result<Item, Fault> {
-        let mut root = parse(text)?.into_table();
+    /// The top-level table, with any array of servers turned into a table. Of the tables that have a
+    /// header, it has only those under `key`.
+    fn root(&self, text: &str, key: &str) -> Result<Item, Fault> {
+        let mut root = parse(&sections::outline(text, key))?.into_table();
         if let Self::Listed(section) = self
             && let Some(list) = root.get_mut(section)
         {
@@ -51,7 +54,8 @@ fn by_name(section: &str, list: &Item) -> Result<Item, Fault> {
 
 /// Adds a last item to the array of servers, in the form that the array has.
 fn append_item(text: &str, section: &str, members: &[(String, Node)]) -> Result<String, Fault> {
-    let document = parse(text)?;
+    let outline = sections::outline(text, section);
+    let document = parse(&outline)?;
     let Some(array) = document.get(section).and_then(Item::as_array) else {
         return Ok(append_table(text, &format!("[[{}]]", dotted(&[section])), members));
     };
@@ -64,17 +68,30 @@ fn append_item(text: &str, section: &str, members: &[(String, Node)]) -> Result<
 }
 
 impl Syntax for Toml {
-    fn read(&self, text: &str, _wanted: &[&[&str]]) -> Result<Value, Fault> {
-        Ok(self.root(text)?.as_table_like().map_or(Value::Null, table_data))
+    fn read(&self, text: &str, wanted: &[&[&str]]) -> Result<Value, Fault> {
+        if !sections::are_surely_valid(text) {
+            parse(text)?;
+        }
+        let mut data = serde_json::Map::new();
+        for key in wanted.iter().filter_map(|path| path.first()) {
+            if let Some(item) = self.root(text, key)?.get(key) {
+                data.insert(key.to_string(), item_data(item));
+            }
+        }
+        Ok(data.into())
+    }
+
+    fn repeated_keys(&self, _: &str, _: &[&str]) -> Vec<String> {
+        Vec::new()
     }
 
     fn locate(&self, text: &str, path: &[&str]) -> Result<Option<usize>, Fault> {
-        let root = self.root(text)?;
+        let root = self.root(text, path[0])?;
         Ok(walk(&root, path).get(path.len() - 1).map(|(key, item)| extent(key, item).start))
     }
 
     fn spans(&self, text: &str, path: &[&str]) -> Result<Vec<Range<usize>>, Fault> {
-        let (root, mut found) = (self.root(text)?, Vec::new());
+        let (root, mut found) = (self.root(text, path[0])?, Vec::new());
         if let Some((key, item)) = walk(&root, path).get(path.len() - 1) {
             statements(key, item, &mut found);
         }
@@ -83,7 +100,7 @@ impl Syntax for Toml {
     }
 
     fn set(&self, text: &str, path: &[&str], value: &Node) -> Result<String, Fault> {
-        let (root, end) = (self.root(text)?, newline(text));
+        let (root, end) = (self.root(text, path[0])?, newline(text));
         let steps = walk(&root, path);
         if let Some((_, old)) = steps.get(path.len() - 1) {
             return Ok(splice(text, span(old.span()), &render(value)));
@@ -110,7 +127,7 @@ impl Syntax for Toml {
     }
 
     fn remove(&self, text: &str, path: &[&str]) -> Result<String, Fault> {
-        let root = self.root(text)?;
+        let root = self.root(text, path[0])?;
         let steps = walk(&root, path);
         let Some(&(key, item)) = steps.get(path.len() - 1) else { return Ok(text.to_owned()) };
         let is_in_braces = |(_, item): &(&Key, &Item)| item.is_inline_table();
@@ -236,13 +253,16 @@ fn render(value: &Node) -> String {
 }
 
 fn table_data(table: &dyn TableLike) -> Value {
-    let data = |item: &Item| match item {
+    table.iter().map(|(key, item)| (key, item_data(item))).collect()
+}
+
+fn item_data(item: &Item) -> Value {
+    match item {
         Item::None => Value::Null,
         Item::Value(value) => value_data(value),
         Item::Table(table) => table_data(table),
         Item::ArrayOfTables(tables) => tables.iter().map(|table| table_data(table)).collect(),
-    };
-    table.iter().map(|(key, item)| (key, data(item))).collect()
+    }
 }
 
 fn value_data(value: &toml_edit::Value) -> Value {

@@ -1,6 +1,6 @@
 //! The flags that say how calls are fitted to the client. `connect` and `managed` share them.
 //!
-//! The struct has a plain comment, since clap would show a doc comment.
+//! `FitArgs` has no doc comment, since clap would show that in `--help`.
 
 use clap::Args;
 use gangway_protocol::mcp::{HOSTED, ToolPatterns};

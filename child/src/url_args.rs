@@ -38,17 +38,19 @@ pub(crate) struct UrlArgs {
 }
 
 impl UrlArgs {
-    /// The endpoint that they name, if any. This reads their variables.
+    /// The endpoint that these flags name, if any. This reads the environment variables that they
+    /// name.
     pub(crate) fn endpoint(&self) -> Result<Option<Endpoint>, EndpointError> {
         self.endpoint_with(|variable| std::env::var(variable).ok())
     }
 
-    /// Checks them for an entry, whose variables are set only when a client starts it.
+    /// Checks the flags for use in a client's config entry. Their variables need not be set, since
+    /// they are set only when the client starts that entry.
     pub(crate) fn check(&self) -> Result<(), EndpointError> {
         self.endpoint_of_entry().map(drop)
     }
 
-    /// The endpoint that they name, where a variable that is not set counts as empty.
+    /// The endpoint that these flags name, where a variable that is not set counts as empty.
     pub(crate) fn endpoint_of_entry(&self) -> Result<Option<Endpoint>, EndpointError> {
         self.endpoint_with(|variable| Some(std::env::var(variable).unwrap_or_default()))
     }
@@ -65,7 +67,7 @@ impl UrlArgs {
         Self { ca_file: Some(file), ..self.clone() }
     }
 
-    /// The variables that they name.
+    /// The environment variables that these flags name.
     pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
         let of_headers = self.header_env.iter().filter_map(|pair| Some(pair.split_once('=')?.1));
         self.bearer_env.iter().chain(&self.query_env).map(String::as_str).chain(of_headers)

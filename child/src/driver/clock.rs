@@ -8,7 +8,8 @@ use tokio::time::{Sleep, sleep_until};
 
 #[derive(Default)]
 pub(super) struct Clock {
-    /// The timer is dropped when there is no deadline, or it would still wake an idle process.
+    /// The timer for the present deadline. It is dropped when there is no deadline, since it would
+    /// still wake an idle process.
     timer: Option<Pin<Box<Sleep>>>,
 }
 

@@ -44,7 +44,7 @@ pub(super) struct Connector {
     attempt: Option<Attempt>,
     has_dialled: bool,
     watcher: Watcher,
-    /// A launch reports its failure from another thread.
+    /// The channel on which a launch reports its failure from another thread.
     launch_errors: (Sender<LaunchError>, Receiver<LaunchError>),
 }
 
@@ -60,7 +60,8 @@ impl Connector {
         }
     }
 
-    /// Starts an attempt, in place of any that is under way. It `is_needed` if the client waits for it.
+    /// Starts an attempt, in place of any that is under way. `is_needed` is true if a request of
+    /// the client waits for it.
     pub(super) fn dial(&mut self, choice: Option<Choice>, is_needed: bool) {
         // The first attempt begins before any input is read, and serves the client's first requests.
         let is_needed = !std::mem::replace(&mut self.has_dialled, true) || is_needed;
@@ -88,7 +89,8 @@ impl Connector {
         source.scan().choose(source, choice).map(drop)
     }
 
-    /// Takes the client's roots for its workspace, and finds the instance that `choice` means there.
+    /// Looks up the instance that `choice` means in the client's workspace. If there are `roots`,
+    /// they become that workspace first.
     pub(super) fn locate(&mut self, roots: Option<&[PathBuf]>, choice: &Choice) -> Option<Event> {
         let Route::External(source) = &mut self.route else { return None };
         if let Some(roots) = roots {

@@ -12,7 +12,8 @@ use crate::machine::{Event, Task};
 pub(super) struct Fitter(Option<JoinHandle<Event>>);
 
 impl Fitter {
-    /// The machine gives one task at a time.
+    /// Starts a task. None may be running, which holds because the machine gives one task at a
+    /// time.
     pub(super) fn start(&mut self, task: Task) {
         self.0 = Some(tokio::task::spawn_blocking(move || Event::Fitted(task.run())));
     }

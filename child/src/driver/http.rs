@@ -39,7 +39,8 @@ impl HttpLink {
         Self { transport, exchanges, tasks, running, reporter, reports, clock }
     }
 
-    /// Takes reports and sends lines. Returns whether anything happened.
+    /// Passes the exchanges' reports to the machine, and sends the machine's lines. Returns whether
+    /// anything happened.
     pub(super) fn poll(
         &mut self,
         cx: &mut Context<'_>,
@@ -91,7 +92,8 @@ impl HttpLink {
         }
     }
 
-    /// Ends the session, if the app still has it. The task is done within a moment.
+    /// Ends the session, if the app still has it. Returns the task that does so, which takes only a
+    /// moment.
     pub(super) fn close(mut self) -> Option<JoinHandle<()>> {
         self.exchanges.take_session().map(|session| self.end_session(session))
     }
@@ -133,7 +135,8 @@ impl HttpLink {
             Some(message) => Box::pin(exchange.post(message)),
             None => Box::pin(exchange.listen()),
         };
-        // The first poll writes the request, and the task is made while the app works on it.
+        // Polling once here writes the request at once, so the task is spawned while the app
+        // already works on it.
         if work.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
             self.running.insert(key, self.tasks.spawn(work));
         }

@@ -36,7 +36,7 @@ impl AppLink {
         }
     }
 
-    /// Returns the task that tells the app, if a closed socket does not.
+    /// Closes the link. On HTTP, this may return a task that ends the session with the app.
     pub(super) fn close(self) -> Option<JoinHandle<()>> {
         match self {
             Self::Socket(_) => None,

@@ -45,7 +45,7 @@ use crate::reach::http::endpoint::Endpoint;
 use crate::reach::http::transport::Transport;
 use crate::reach::scan::Source;
 
-/// How long the last write may take where a thread does the writing.
+/// How long the last write to stdout may take, where a thread does the writing.
 const FLUSH_LIMIT: Duration = Duration::from_millis(500);
 
 /// Which kind of child to run.
@@ -81,10 +81,11 @@ pub(crate) fn run(
         .build_local(LocalOptions::default());
     let runtime = runtime.context("cannot start")?;
     let trace = trace.map(Trace::start).transpose().context("cannot start")?;
-    // As a task it runs straight after an exchange that wakes it, and not after the next look for I/O.
+    // The driver runs as a task, since a task is polled straight after an exchange wakes it. The
+    // future of `block_on` would first wait for the runtime's next check for I/O.
     let served = runtime.block_on(runtime.spawn_local(serve(config, mode, trace, output)));
     let outcome = served.unwrap_or_else(|error| panic::resume_unwind(error.into_panic()));
-    // A thread may be stuck reading a terminal.
+    // The runtime's threads are not waited for, since one may be stuck reading a terminal.
     runtime.shutdown_background();
     outcome
 }
@@ -127,10 +128,10 @@ async fn serve(
         app_folder,
     };
 
-    // In a task of their own, the signals are not polled with each message.
+    // The signals have a task of their own, so that they are not polled with each message.
     let mut signalled = tokio::spawn(poll_fn(move |cx| signals.poll(cx)));
-    // This lets the runtime see the client's first request, so that with the app closed the answer
-    // goes out before the log is written and the watcher started.
+    // Yielding lets the runtime see the client's first request. With the app closed, the answer
+    // then goes out before the log is written and the watcher is started.
     tokio::task::yield_now().await;
     let ended = poll_fn(|cx| match driver.poll(cx) {
         Poll::Pending => {
@@ -166,7 +167,7 @@ struct Driver {
     output: Output,
     from_client: Framer,
     connector: Connector,
-    /// There is only ever one link, so no event of an old one can reach the machine.
+    /// The present link. There is only ever one, so no event of an old link can reach the machine.
     link: Option<AppLink>,
     /// The task that ends the last HTTP session.
     farewell: Option<JoinHandle<()>>,

@@ -8,7 +8,7 @@ use crate::logs::trace::{Direction, Trace};
 use crate::logs::{Entry, Note};
 
 pub(super) struct Recorder {
-    /// A managed child opens no file in the home, and so has none.
+    /// The app's log. A managed child has none, since it opens no file in the home.
     log: Option<LogFiles>,
     trace: Option<Trace>,
 }

@@ -29,7 +29,8 @@ pub(super) struct AppSocket {
     scratch: Box<[u8]>,
     /// Whether lines that came with the welcome have been passed on.
     passed_early_lines: bool,
-    /// After a write error, what is left is still read: it may hold replies and the goodbye.
+    /// False after a write error. The socket is still read then, since it may hold replies and the
+    /// goodbye.
     can_write: bool,
 }
 
@@ -69,7 +70,8 @@ impl AppSocket {
         {
             return progressed;
         }
-        // A call must not be written to a bridge that has already closed.
+        // The socket is read to its end first, since a call must not be written to a bridge that
+        // has already closed.
         while machine.has_app_output() && self.read_now(machine, recorder) {
             progressed = true;
         }

@@ -9,8 +9,9 @@ use tokio::sync::mpsc::{self, Receiver};
 use super::clock::Clock;
 use crate::reach::scan::{Scan, Source};
 
-/// A scan reads the files of every instance. So that many instances that start together do not each
-/// cause one, changes wait after a scan: this long for each instance beyond a few, up to a limit.
+/// How long changes are left alone after a scan: `PAUSE_EACH` for each instance beyond `FEW`, and
+/// `MAX_PAUSE` at most. A scan reads the files of every instance, so many instances that start
+/// together must not each cause one.
 const PAUSE_EACH: Duration = Duration::from_millis(10);
 const FEW: usize = 8;
 const MAX_PAUSE: Duration = Duration::from_secs(1);
@@ -37,7 +38,8 @@ impl Watcher {
         }
     }
 
-    /// Frees the system's watch. A user gets only so many, for all programs together.
+    /// Stops watching and frees the system's watch, since a user gets only so many for all programs
+    /// together.
     pub(super) fn stop(&mut self) {
         self.watch = None;
         self.clock = Clock::default();

@@ -27,8 +27,8 @@ use self::windows as os;
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Guarded {
-    /// What stdout was, above descriptor 2. Subprocesses do not inherit it, and dropping it ends the
-    /// stream.
+    /// A file that leads to where stdout led, which is the client. Its descriptor is above 2, and
+    /// subprocesses do not inherit it. Dropping the file ends the stream.
     pub stream: File,
     /// Whether stray output and stderr now go to the null device, because stderr was closed or was
     /// the stream itself (`2>&1`). A log that matters then needs a file of its own.
@@ -41,10 +41,10 @@ pub struct Guarded {
 /// Text that Rust or C has buffered for stdout is flushed to stderr too. Call it just before
 /// serving, after `--help` has had its chance to print.
 ///
-/// If stdout and stderr are one terminal, stray output stays visible. An inode of 0 identifies
-/// nothing, so two such files count as different. A closed stderr is opened on the null device,
-/// which subprocesses inherit, and a closed stdin stays closed. On Windows both the standard handle
-/// and the C runtime's descriptor move.
+/// If stdout and stderr are one terminal, stray output stays visible. Two streams whose inode is 0
+/// count as different files, since that inode identifies nothing. A closed stderr is opened on the
+/// null device, which subprocesses inherit, and a closed stdin stays closed. On Windows, both the
+/// standard handle and the C runtime's descriptor are moved.
 ///
 /// # Limits
 ///
@@ -76,7 +76,8 @@ pub fn protocol_stream() -> io::Result<Guarded> {
     Ok(guarded)
 }
 
-/// Stdout moves in the last step, so a failure leaves it as it was.
+/// Copies stdout for the protocol, and points stdout at stderr or at the null device. Stdout is
+/// changed in the last step, so a failure leaves it as it was.
 fn divert() -> io::Result<Guarded> {
     let stream = os::copy(Standard::Output)?;
     let stream = stream.ok_or_else(|| io::Error::other("it is closed"))?;

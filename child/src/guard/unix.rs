@@ -1,4 +1,5 @@
-//! The guard's system calls on Unix. They take numbers, since a standard descriptor may be closed.
+//! The guard's system calls on Unix. They work on raw descriptor numbers, since a standard
+//! descriptor may be closed.
 #![allow(unsafe_code)]
 
 use std::fs::File;
@@ -17,11 +18,12 @@ pub(super) fn copy(which: Standard) -> io::Result<Option<File>> {
 }
 
 pub(super) fn open_null() -> io::Result<File> {
-    // It lands on a standard descriptor if one is closed, and must not stay there.
+    // If a standard descriptor is closed, the new file gets its number, and must not keep it.
     copy_above_2(File::options().write(true).open("/dev/null")?.as_raw_fd())
 }
 
-/// Some systems give every pipe or socket the inode 0, which therefore identifies nothing.
+/// Whether `a` and `b` are the same file. Some systems give every pipe or socket the inode 0, so
+/// that inode never counts as a match.
 pub(super) fn is_same_file(a: &File, b: &File) -> io::Result<bool> {
     let (a, b) = (stat(a)?, stat(b)?);
     Ok(a.st_ino != 0 && (a.st_dev, a.st_ino) == (b.st_dev, b.st_ino))

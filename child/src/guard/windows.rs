@@ -37,7 +37,7 @@ pub(super) fn is_same_file(a: &File, b: &File) -> io::Result<bool> {
     Ok(same_object || disk_identity(a).is_some_and(|a| Some(a) == disk_identity(b)))
 }
 
-/// Makes both forms of a standard stream a copy of `file`.
+/// Points both the handle and the C runtime's descriptor of a standard stream at a copy of `file`.
 pub(super) fn point(which: Standard, file: &File) -> io::Result<()> {
     let (number, slot) = match which {
         Standard::Output => (1, STD_OUTPUT_HANDLE),
@@ -59,7 +59,8 @@ pub(super) fn point(which: Standard, file: &File) -> io::Result<()> {
             return Err(io::Error::other("the C runtime cannot replace its descriptor"));
         }
     }
-    // The C runtime does this itself only in a console program. It fails only for an unknown slot.
+    // The C runtime sets the standard handle itself only in a console program. `SetStdHandle` fails
+    // only for an unknown slot.
     // SAFETY: the descriptor is open, and keeps its handle open from here on.
     unsafe { SetStdHandle(slot, libc::get_osfhandle(number) as HANDLE) };
     Ok(())
@@ -77,7 +78,8 @@ pub(super) fn flush_c_streams() {
     unsafe { libc::fflush(std::ptr::null_mut()) };
 }
 
-/// The volume and index of a file on disk, which two separate opens share. Index 0 is no identity.
+/// The volume and index of a file on disk, which are the same however the file was opened. Returns
+/// `None` for the index 0, which identifies nothing.
 fn disk_identity(file: &File) -> Option<(u32, u32, u32)> {
     let (handle, mut info) = (file.as_raw_handle(), BY_HANDLE_FILE_INFORMATION::default());
     // SAFETY: the file owns the handle, and the pointer is to a local of the right type.

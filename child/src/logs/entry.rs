@@ -6,13 +6,13 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-/// Something that the child's machine finds worth keeping.
+/// An event that the child's machine records for the app's log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Note {
     pub(crate) event: NoteKind,
-    /// What the client calls itself, once it has.
+    /// The client's name, once it has given one.
     pub(crate) client: Option<String>,
-    /// The tool or the method of the request that it is about.
+    /// The tool or the method of the request that the note is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) request: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -37,7 +37,7 @@ pub(crate) enum NoteKind {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Entry {
-    /// In RFC 3339 and UTC, so that it sorts as text.
+    /// The time, in RFC 3339 and UTC, so that it sorts as text.
     pub(crate) time: String,
     /// The child's process id.
     pub(crate) pid: u32,
@@ -51,7 +51,7 @@ impl Entry {
     }
 }
 
-/// A clock that stands outside the years 1970 to 9999 gives an empty text.
+/// Formats a time in RFC 3339. A time outside the years 1970 to 9999 gives an empty text.
 pub(super) fn time_text(time: SystemTime) -> String {
     let mut text = String::new();
     if time >= SystemTime::UNIX_EPOCH {

@@ -10,7 +10,7 @@ use gangway_protocol::discovery::{Home, files, lock_beside};
 use super::entry::Entry;
 use crate::owner;
 
-/// A log of this size becomes the old one, in place of the one before.
+/// When the log reaches this size, it replaces the old log, and a new one is begun.
 const MAX_BYTES: u64 = 1024 * 1024;
 
 pub(crate) struct LogFiles {
@@ -27,7 +27,8 @@ impl LogFiles {
 
     /// Adds entries in one write, so that those of several children do not mix.
     pub(crate) fn append(&self, entries: &[Entry]) {
-        // A child makes no home: the folder may be a mistake, and no app has used it.
+        // A child never creates the home. If the home is missing, no app has used it, and its path
+        // may be a mistake.
         if !self.home.is_dir() {
             return;
         }

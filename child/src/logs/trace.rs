@@ -13,7 +13,8 @@ use serde_json::value::RawValue;
 
 use super::entry::time_text;
 
-/// How much of a message is kept, and how many may wait for the file. Further ones are counted.
+/// How many bytes of a message are kept, and how many messages may wait to be written. Further
+/// messages are only counted.
 const MAX_SHOWN: usize = 4096;
 const MAX_WAITING: usize = 4096;
 
@@ -31,7 +32,7 @@ pub(crate) enum Direction {
 
 pub(crate) struct Trace {
     sender: SyncSender<Record>,
-    /// Ends when the thread does.
+    /// A channel that is disconnected when the writing thread ends.
     finished: Receiver<()>,
     dropped: u64,
 }
@@ -40,9 +41,9 @@ struct Record {
     time: SystemTime,
     direction: Direction,
     start: Vec<u8>,
-    /// The whole length, unless the message was over the limit.
+    /// The length of the whole message, or `None` if it was over the size limit.
     bytes: Option<usize>,
-    /// How many messages before it found no room.
+    /// How many messages just before this one were dropped for lack of room.
     dropped: u64,
 }
 

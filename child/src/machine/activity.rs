@@ -30,7 +30,8 @@ impl Activity {
         self.awaits_approval = is_pending;
     }
 
-    /// Takes the `params` of a progress notification. Those before an approval are the bridge's.
+    /// Records the `params` of a progress notification. Progress is ignored while the call waits
+    /// for approval, since it then comes from the bridge and not from the tool.
     pub(super) fn on_progress(&mut self, params: &str) {
         let number = |key| envelope::member(params, key).and_then(|raw| raw.parse().ok());
         if let Some(done) = number("progress").filter(|_| !self.awaits_approval) {

@@ -1,5 +1,5 @@
-//! The client's side of the child. Every line for the client is queued here, and here failures
-//! become words.
+//! The client's side of the child. Every line for the client is queued here, and this is where a
+//! typed failure is turned into text.
 
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -29,20 +29,23 @@ const MAX_TITLE: usize = 200;
 pub(super) struct Client {
     queue: Outbox,
     session: Session,
-    /// What messages call the app.
+    /// The app's name, as it appears in messages to the client.
     title: String,
     role: Role,
     own_tools: OwnTools,
     fit_settings: Settings,
-    /// What is done for this client. It changes once, when the client gives its name.
+    /// How calls and results are fitted to this client. This changes once, when the client gives
+    /// its name.
     fit: Fit,
     tools: Tools,
     results: Results,
     /// The size limit of a message to the client.
     max_message: usize,
-    /// The answers to jobs' calls, with their ids. The settle step empties this.
+    /// The replies to calls that have become jobs, each with its call's id. The settle step hands
+    /// them to the jobs.
     job_replies: VecDeque<(Id, Bytes)>,
-    /// The replies that belong to readings of the tool list. The settle step empties this.
+    /// The pages that the child has asked for in order to read the whole tool list. The settle step
+    /// hands them to `ToolLists`.
     page_replies: VecDeque<PageReply>,
     /// What the client calls itself, from its first request that says so.
     name: Option<String>,
@@ -117,12 +120,13 @@ impl Client {
         &mut self.results
     }
 
-    /// The room for one part of a long text.
+    /// How much text fits into one part of a long result.
     pub(super) fn part_room(&self) -> Room {
         Rules::new(&self.fit, self.max_message, StructuredUse::None).part_room()
     }
 
-    /// Forgets the long texts that are due. Returns whether `gangway_read` has just become needed.
+    /// Forgets the kept long texts that have expired. Returns whether `gangway_read` has just been
+    /// added to the tool list.
     pub(super) fn settle_texts(&mut self, now: Instant) -> bool {
         self.results.kept_mut().settle(now);
         !self.results.kept().is_empty() && self.own_tools.list_read()
@@ -153,7 +157,7 @@ impl Client {
         self.name.as_deref()
     }
 
-    /// The first name and version that it gave, in JSON.
+    /// The name and version that the client first gave, as a JSON object.
     pub(super) fn info(&self) -> Option<serde_json::Value> {
         let name = self.name().filter(|name| !name.is_empty())?;
         Some(serde_json::json!({"name": name, "version": self.version}))
@@ -165,7 +169,8 @@ impl Client {
         self.notes.add(Note { event, client, request: None, delivery: None, text });
     }
 
-    /// Notes for the log what has become of the request with this tool or method.
+    /// Notes for the log what has become of a request. `name` is the request's tool, or else its
+    /// method.
     pub(super) fn note_request(
         &mut self,
         event: NoteKind,
@@ -182,7 +187,8 @@ impl Client {
         self.notes.take()
     }
 
-    /// Queues a line that has no bearing on the session.
+    /// Queues a line for the client as it is. The line is not fitted, and the session learns
+    /// nothing from it.
     pub(super) fn send(&mut self, line: Bytes) {
         self.queue.push(line);
     }
@@ -195,7 +201,8 @@ impl Client {
         self.page_replies.pop_front()
     }
 
-    /// Passes on the answer to a request. `result` is part of `line`, unless that is a failure.
+    /// Passes on the answer to a request. `result` is the `result` member of `line`, or `None` if
+    /// the line reports a failure.
     pub(super) fn pass_reply(&mut self, request: &Request, result: Option<&str>, line: Bytes) {
         self.deliver(request, result, line, None);
     }
@@ -205,8 +212,9 @@ impl Client {
         self.deliver(request, Some(result), message::result(&request.id, result), Some(app_tools));
     }
 
-    /// Answers a request for the first page of tools after a reading. With an `overview` of the tools,
-    /// the page gets the search and the two tools that go with it.
+    /// Answers a request for the first page of tools, once the child has read the whole list. If
+    /// there is an `overview` of the tools, the page gets `gangway_find`, `gangway_look` and
+    /// `gangway_call`.
     pub(super) fn show_tools(
         &mut self,
         request: &Request,
@@ -219,14 +227,18 @@ impl Client {
         self.deliver(request, result, line, saved);
     }
 
-    /// Takes the JSON array of all the app's tools, from a reading.
+    /// Replaces the known tools with those in `array`, which is the app's whole list as a JSON
+    /// array.
     pub(super) fn learn_all_tools(&mut self, array: &str) {
         self.tools.replace(array);
     }
 
-    /// The one place at which a list or a call's result can be changed on its way to the client.
-    /// Each passes here once, whether it comes from the app or from the catalog. A job's result
-    /// passes when the app gives it, before the job keeps it. `saved` is set for a list from the catalog.
+    /// Delivers the answer to a request. This is the one place at which a list or a call's result
+    /// can be changed on its way to the client.
+    ///
+    /// Each answer passes here once, whether it comes from the app or from the catalog. A job's
+    /// result passes when the app gives it, before the job keeps it. `saved` is set for a list from
+    /// the catalog.
     fn deliver(
         &mut self,
         request: &Request,
@@ -272,8 +284,9 @@ impl Client {
         }
     }
 
-    /// What this client does with the structured content of a tool. It may have the schema of a tool
-    /// that this child has not listed.
+    /// What this client does with the structured content of a tool. An unknown tool is assumed to
+    /// have an output schema, since the client may have that schema from a list that this child
+    /// never served.
     fn structured_use(&self, tool: &str) -> StructuredUse {
         let tool = self.tools.get(tool);
         let has_apps = self.session.hello().is_some_and(|it| mcp::has_apps(&it.capabilities));
@@ -311,7 +324,7 @@ impl Client {
         }
     }
 
-    /// Takes the app's tools from a result, if that is a page of them.
+    /// Records the app's tools from a result, if that result is a page of the tool list.
     fn learn_tools(&mut self, kind: Kind, result: &str) {
         if self.fit.is_on
             && matches!(kind, Kind::List(List::Tools) | Kind::Page)
@@ -347,7 +360,8 @@ impl Client {
         requests.iter().for_each(|request| self.fail(request, failure));
     }
 
-    /// Fails a request for a reason that the gate could have had too.
+    /// Fails a request with a [`RelayFailure`], which is a failure that the bridge's gate reports
+    /// in the same way.
     pub(super) fn fail_in_relay(&mut self, request: &Request, failure: &RelayFailure<'_>) {
         let line = failure.answer(&request.id, request.form);
         if let Ok(reply) = Envelope::read(&line) {
@@ -356,8 +370,8 @@ impl Client {
         self.pass_reply(request, None, line);
     }
 
-    /// Notes a reply that is a failure of Gangway's own. Its text may quote the call, so only its
-    /// marks go to the log.
+    /// Notes a reply for the log if it is a failure that Gangway itself wrote. The reply's text may
+    /// quote the call, so only its delivery and its cause are logged.
     pub(super) fn note_if_failure(&mut self, request: &Request, reply: &Envelope<'_>) {
         let marks = match reply.fields.error {
             Some(error) => envelope::member(error, "data"),
@@ -374,14 +388,16 @@ impl Client {
         }
     }
 
-    /// Says that the request's method is not there, and why.
+    /// Answers a request with the error "Method not found", followed by the reason.
     pub(super) fn deny_method(&mut self, request: &Request, why: &RequestFailure) {
         let text = format!("Method not found: {}", self.words(why));
         self.send(message::error(&request.id, code::METHOD_NOT_FOUND, &text));
     }
 
-    /// An id for a question to an external child's client. Each new server counts its ids from the
-    /// start, so under those the answer to an old question could pass for the answer to a new one.
+    /// Returns a new id under which an external child's client is asked a question.
+    ///
+    /// The server's own ids cannot be used. Each new server counts them from the start, so the
+    /// answer to an old server's question could pass for the answer to a new one's.
     pub(super) fn next_question_id(&mut self) -> Id {
         self.questions_asked += 1;
         Id::Int(self.questions_asked)

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-/// How long replies in flight get.
+/// How long the child waits for the replies to requests that are in flight.
 const REPLY_TIME: Duration = Duration::from_millis(950);
 
-/// After that, the child goes on writing its answers until the client has read nothing for this
-/// long, or until the child has outlived its stdin by the limit.
+/// After `REPLY_TIME`, the child goes on writing its answers until the client has read nothing for
+/// `PATIENCE`, or until `LIMIT` has passed since stdin ended.
 const PATIENCE: Duration = Duration::from_millis(500);
 const LIMIT: Duration = Duration::from_secs(10);
 
@@ -21,7 +21,8 @@ pub(super) struct Exit {
 enum Stage {
     /// Replies may still come.
     Waiting,
-    /// What was open has been failed. `written` bytes had gone to the client at the last look.
+    /// The open requests have been failed, and the last answers are being written. `written` is how
+    /// many bytes had gone to the client at the last deadline.
     Flushing {
         written: u64,
         until: Instant,
@@ -50,8 +51,8 @@ impl Exit {
         }
     }
 
-    /// The deadline has come, and `written` bytes have gone to the client in all. Nothing may be
-    /// left open after this.
+    /// Moves to the next stage when the deadline has come. `written` is how many bytes have gone to
+    /// the client in all. The caller must then fail every request that is still open.
     pub(super) fn on_time(&mut self, written: u64, now: Instant) {
         let is_stuck = matches!(self.stage, Stage::Flushing { written: was, .. } if was == written);
         self.stage = match is_stuck || now >= self.since + LIMIT {

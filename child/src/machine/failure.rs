@@ -1,5 +1,5 @@
-//! Why the child fails a request, as types. They become words only in `Display` and
-//! [`RequestFailure::words`].
+//! The reasons for which the child fails a request, as types. They are turned into text only by
+//! `Display` and [`RequestFailure::words`].
 
 use std::time::Duration;
 
@@ -12,10 +12,11 @@ use crate::reach::http::fault::Fault;
 use crate::reach::launch::LaunchError;
 use crate::reach::unreachable::Unreachable;
 
-/// Why a request fails. Those that the gate can report too are in `gangway_protocol::failure`.
+/// Why a request fails. The failures that the bridge's gate can report too are in
+/// `gangway_protocol::failure`.
 #[derive(Debug)]
 pub(super) enum RequestFailure {
-    /// There was no link to send it on.
+    /// There was no link to send the request on.
     Unavailable(Outage, Launch),
     /// The link ended with the request in flight.
     Interrupted(Ending),
@@ -23,7 +24,7 @@ pub(super) enum RequestFailure {
     TimedOut(Duration, Delivery),
     /// `--detach-after` expired while the link had no room for the call.
     NotTaken(Duration),
-    /// Its HTTP request brought no answer.
+    /// The HTTP request that carried the request brought no answer.
     Http(Fault),
     TooManyStreams,
     TooManySubscriptions,
@@ -37,14 +38,14 @@ pub(super) enum Ending {
     DialFailed(Unreachable),
     #[error("the app crashed or was ended")]
     Lost,
-    /// The bridge gave this reason.
+    /// The bridge said goodbye, with this reason.
     #[error("{0}")]
     Goodbye(String),
     #[error("{0}")]
     UnownedReply(UnownedReply),
     #[error("the app speaks another protocol revision")]
     Mismatch(Mismatch),
-    /// The bridge gave this reason, and passed no request on.
+    /// The bridge refused the client for this reason, and passed no request on to the app.
     #[error("{0}")]
     Refused(String),
     /// The HTTP request that opens a session brought no answer.
@@ -70,13 +71,16 @@ pub(super) enum Outage {
     Busy(String),
     /// The server has not said whether it speaks this revision.
     Undiscovered(String),
-    /// The bridge said this goodbye, and no attempt has failed since, or the app is still expected.
+    /// The bridge closed the last link with this goodbye. Either no attempt has failed since, or
+    /// the app has announced a restart and is not running yet.
     Closed(String),
-    /// The last attempt ended so. Holds the goodbye of the link before it, if that had one.
+    /// The last attempt failed with this ending. The string is the goodbye of the link before that
+    /// attempt, if it had one.
     AttemptFailed(Ending, Option<String>),
-    /// The client's folders belong to another instance now, and calls to this one are in flight.
+    /// The client's workspace no longer belongs to the connected instance. The child leaves that
+    /// instance once the calls in flight are done.
     Leaving,
-    /// The client has announced a change of its roots, and has not answered the question for them.
+    /// The client has announced a change of its roots, and has not yet answered `roots/list`.
     RootsUnknown,
     /// The link is up, but cannot carry a request in the client's revision.
     Mismatch(Mismatch),
@@ -154,7 +158,8 @@ impl RequestFailure {
         }
     }
 
-    /// A clause for the log, with no text of the app's.
+    /// Describes the failure in a clause for the log. The clause holds no text that came from the
+    /// app.
     pub(super) fn summary(&self) -> &'static str {
         match self {
             Self::Interrupted(Ending::Refused(_))
@@ -171,7 +176,7 @@ impl RequestFailure {
         }
     }
 
-    /// The text for the client of an app with this title.
+    /// Describes the failure for the client. `title` is the app's name.
     pub(super) fn words(&self, title: &str, role: Role) -> String {
         let (down, lost) = match role {
             Role::Managed => (format!("Not connected to {title}"), "Not connected to"),
@@ -228,7 +233,8 @@ impl RequestFailure {
 }
 
 impl Ending {
-    /// A clause for the log. A goodbye may quote a server's output, so that is left out.
+    /// Describes the ending in a clause for the log. The text of a goodbye is left out, since it
+    /// may quote the server's output.
     pub(super) fn summary(&self) -> String {
         match self {
             Self::DialFailed(failure) => failure.cause(),

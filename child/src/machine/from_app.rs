@@ -68,7 +68,7 @@ impl Machine {
     fn on_goodbye(&mut self, goodbye: Goodbye, now: Instant) {
         let text = match goodbye.reason {
             Reason::Refused => return self.close(Ending::Refused(goodbye.message), now),
-            // Its message may quote the server's output.
+            // This goodbye's message may quote the server's output, which must not be logged.
             Reason::ServerExited => "the app's MCP server ended".into(),
             _ => goodbye.message.clone(),
         };
@@ -95,7 +95,9 @@ impl Machine {
         self.client.fail(&request, &RequestFailure::Http(fault));
     }
 
-    /// Gangway's own bridge passes on only valid messages, but one in another language may not.
+    /// Handles a line from the app that is not a valid message, and repairs it if possible.
+    /// Gangway's own bridge passes on only valid messages, but a bridge in another language may
+    /// not.
     fn on_odd_app_line(&mut self, frame: &Frame, bad: BadLine, now: Instant) {
         if let Frame::Line(line) = frame
             && let Some(reply) = Anonymous::of_line(line)
@@ -144,7 +146,8 @@ impl Machine {
         }
     }
 
-    /// A reply that the client does not wait for may be the stand-in's.
+    /// Handles a reply that the client does not wait for. It may answer one of the child's own
+    /// requests, and is dropped otherwise.
     fn on_own_reply(&mut self, id: &Id, reply: Reply<'_>, now: Instant) {
         if self.link.take_schemas(id, reply) {
             return;
@@ -158,7 +161,7 @@ impl Machine {
         }
     }
 
-    /// Ends a request of the stand-in's as if the app had answered it with this error.
+    /// Ends one of the child's own requests as if the app had answered it with this error.
     pub(super) fn fail_own(&mut self, id: &Id, code: i64, why: &str, now: Instant) {
         self.on_own_reply(id, Err(&json!({"code": code, "message": why}).to_string()), now);
     }

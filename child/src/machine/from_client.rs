@@ -85,7 +85,8 @@ impl Machine {
         self.route(request, now);
     }
 
-    /// Takes each reading of the tool list one step further for which a reply has come.
+    /// Hands each page of tools that has arrived to the reading that asked for it, and sends on any
+    /// request that follows.
     pub(super) fn advance_readings(&mut self, now: Instant) {
         while let Some(reply) = self.client.next_page_reply() {
             match self.tool_lists.on_page(reply, &mut self.client, &self.link, now) {
@@ -96,8 +97,11 @@ impl Machine {
         }
     }
 
-    /// The one place at which a call can be taken or changed on its way in. Each `tools/call` passes
-    /// here once, before jobs or the link see it. Returns the request that goes on toward the link.
+    /// Handles a `tools/call`, and returns the request that goes on toward the link, if any.
+    ///
+    /// This is the one place at which a call can be answered or changed on its way in. Each call
+    /// passes here before jobs or the link see it. A call that is repaired or unwrapped here passes
+    /// again in its new form.
     fn on_call(&mut self, call: Request, envelope: &Envelope<'_>, now: Instant) -> Option<Request> {
         let Self { client, link, waiting, jobs, standin, tool_lists, .. } = self;
         let Some(tool) = client.own_tools().called_by(envelope, client.fit()) else {
@@ -119,7 +123,8 @@ impl Machine {
         self.on_call(passed, &Envelope::read(&plain).ok()?, now)
     }
 
-    /// Leaves the present instance for the one that `gangway_connect` named, if that is running.
+    /// Takes the outcome of looking up the instance that `gangway_connect` named. If that instance
+    /// is running, the child leaves the present one for it. Otherwise the call fails.
     pub(super) fn on_found(&mut self, found: Result<(), Unreachable>, now: Instant) {
         let Some((call, instance)) = self.standin.as_mut().and_then(|it| it.locator.take_finding())
         else {
@@ -220,8 +225,9 @@ impl Machine {
         }
     }
 
-    /// A request is in one of five places: in flight, waiting, a kept stream, a wait for a job, or
-    /// with a result that is being fitted.
+    /// Whether the client has an unanswered request with this id. Such a request is in one of five
+    /// places: in flight, waiting for a link, kept as a subscription stream, waiting for a job, or
+    /// waiting for its result to be fitted.
     fn is_open(&self, id: &Id) -> bool {
         self.link.wire_id(id).is_some()
             || self.waiting.contains(id)

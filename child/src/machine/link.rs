@@ -1,5 +1,6 @@
-//! The states of the link to the app. Each owns its data and its deadline, so all that belongs to
-//! a link goes when it ends, and nothing of an old link can touch a new one.
+//! The states of the link to the app. Each state owns its data and its deadline. So everything that
+//! belongs to a link is dropped when the link ends, and nothing from an old link can affect a new
+//! one.
 
 use std::fmt::Display;
 use std::mem;
@@ -23,21 +24,24 @@ use super::server::{Own, Server};
 /// last replies and 1 s to close.
 const CLOSING_TIME: Duration = Duration::from_secs(6);
 
-/// How long calls wait for subscriptions and the log level to be restored. One that the app never
-/// answers must not keep every call out.
+/// How long calls wait for the subscriptions and the log level to be restored. Without this limit,
+/// one setting that the app never answers would hold up every call.
 const SETTINGS_TIME: Duration = Duration::from_secs(6);
 
 pub(super) struct Link(State);
 
 enum State {
-    /// No socket. Without `retry_at`, the next attempt waits for a request or a change of discovery.
+    /// There is no socket. Without `retry_at`, the next attempt waits for a request or for a change
+    /// of the discovery files.
     Down {
         retry_at: Option<Instant>,
     },
-    /// The driver limits the time that an attempt takes.
+    /// An attempt is under way. This state has no deadline, since the driver limits the attempt's
+    /// time.
     Dialing,
-    /// Connected, and setting up what the client had, while calls wait. There is no deadline until
-    /// the server has answered its opening, since a slow app is not a dead one.
+    /// The link is connected, and calls wait while the child restores what the client had set up.
+    /// There is no deadline until the server has answered the opening, since a slow app is not a
+    /// dead one.
     Restoring {
         peer: Peer,
         queue: Queue,
@@ -59,7 +63,8 @@ enum State {
     Ended(Ending),
 }
 
-/// A view of the state, for decisions that need none of its tables.
+/// The link's state without its tables and its queue, for code that only needs to know which state
+/// it is.
 #[derive(Clone, Copy)]
 pub(super) enum Status<'a> {
     Down { retry_at: Option<Instant> },
@@ -70,7 +75,8 @@ pub(super) enum Status<'a> {
     Ended(&'a Ending),
 }
 
-/// The lines for the app. A request of the client is marked, so that it can be taken back unsent.
+/// The lines that wait to be written to the app. Each request of the client is tagged with an
+/// [`Unsent`], so that it can be taken back if it is never written.
 pub(crate) type Queue = Outbox<Option<Unsent>>;
 
 #[derive(Clone)]
@@ -86,12 +92,13 @@ impl Unsent {
         self.was_rejected
     }
 
-    /// Notes that an app on HTTP has rejected the request, for a session that it had lost.
+    /// Notes that an app on HTTP has rejected the request because the app had forgotten the
+    /// session.
     pub(super) fn into_rejected(self) -> Self {
         Self { was_rejected: true, ..self }
     }
 
-    /// Takes its request out of flight, as the client made it.
+    /// Removes the request from `requests`, and returns it with the line that the client wrote.
     fn restore(self, requests: &mut Requests) -> Option<Request> {
         let Self { wire_id, line, was_rejected } = self;
         Some(Request { line, was_rejected, ..requests.remove(&wire_id)? })
@@ -116,14 +123,14 @@ impl Link {
         Self(State::Dialing)
     }
 
-    /// From dialling to up, for a child that has nothing to restore.
+    /// Goes from `Dialing` to `Up`. This is for a managed child, which has nothing to restore.
     pub(super) fn open(&mut self, now: Instant) {
         if let State::Dialing = self.0 {
             self.0 = State::Up { peer: Peer::default(), queue: Queue::default(), since: now };
         }
     }
 
-    /// From dialling to restoring.
+    /// Goes from `Dialing` to `Restoring`.
     pub(super) fn begin_restore(&mut self, server: Server) {
         if let State::Dialing = self.0 {
             let (peer, queue) = (Peer::with_server(server), Queue::default());
@@ -131,13 +138,14 @@ impl Link {
         }
     }
 
-    /// Starts the deadline for the settings, unless it runs. Returns whether it has passed.
+    /// Whether the time for restoring the subscriptions and the log level has run out. The first
+    /// call starts that time.
     pub(super) fn are_settings_overdue(&mut self, now: Instant) -> bool {
         let State::Restoring { settings_by, .. } = &mut self.0 else { return false };
         now >= *settings_by.get_or_insert(now + SETTINGS_TIME)
     }
 
-    /// From restoring to up.
+    /// Goes from `Restoring` to `Up`.
     pub(super) fn finish_restore(&mut self, now: Instant) {
         self.0 = match mem::replace(&mut self.0, State::Dialing) {
             State::Restoring { peer, queue, .. } => State::Up { peer, queue, since: now },
@@ -145,7 +153,8 @@ impl Link {
         };
     }
 
-    /// From up to restoring, once the child has answered the client's opening in the app's place.
+    /// Goes from `Up` back to `Restoring`, once the child has answered the client's opening in the
+    /// app's place.
     pub(super) fn return_to_restore(&mut self) {
         self.0 = match mem::replace(&mut self.0, State::Dialing) {
             State::Up { peer, queue, .. } => State::Restoring { peer, queue, settings_by: None },
@@ -153,7 +162,9 @@ impl Link {
         };
     }
 
-    /// From restoring or up to restoring, for a new session. The requests in flight stay so.
+    /// Goes from `Restoring` or `Up` to `Restoring`, in order to open a new session on the same
+    /// link. Requests that were sent stay in flight. Returns the unsent requests and the open
+    /// questions.
     pub(super) fn renew(&mut self) -> Remains {
         let (mut peer, queue) = match mem::replace(&mut self.0, State::Dialing) {
             State::Restoring { peer, queue, .. } | State::Up { peer, queue, .. } => (peer, queue),
@@ -167,7 +178,7 @@ impl Link {
         Remains { unsent, questions, ..Remains::default() }
     }
 
-    /// From restoring or up to closing. Returns the requests that were not written.
+    /// Goes from `Restoring` or `Up` to `Closing`. Returns the requests that were not written.
     pub(super) fn on_goodbye(&mut self, goodbye: String, now: Instant) -> Vec<Request> {
         let (mut peer, queue, up_since) = match mem::replace(&mut self.0, State::Dialing) {
             State::Restoring { peer, queue, .. } => (peer, queue, None),
@@ -182,14 +193,15 @@ impl Link {
         unsent
     }
 
-    /// Gives a closing link its time anew, since replies are still coming.
+    /// Restarts the deadline of a closing link, since replies are still coming.
     pub(super) fn expect_more(&mut self, now: Instant) {
         if let State::Closing { deadline, .. } = &mut self.0 {
             *deadline = now + CLOSING_TIME;
         }
     }
 
-    /// From any state to down, or to ended if there is a `last` reason.
+    /// Goes from any state to `Down`, and returns what was open. If `last` gives a reason why no
+    /// link will follow, the new state is `Ended`.
     pub(super) fn close(&mut self, last: Option<Ending>) -> Remains {
         let next = last.map_or(State::Down { retry_at: None }, State::Ended);
         let (mut peer, queue, up_since) = match mem::replace(&mut self.0, next) {
@@ -226,7 +238,7 @@ impl Link {
         }
     }
 
-    /// Why a child that has only this one link cannot send a request now.
+    /// Why a request cannot be sent now, assuming that no other link will follow this one.
     pub(super) fn outage(&self) -> Outage {
         match &self.0 {
             State::Ended(ending) => Outage::Final(ending.clone()),
@@ -310,7 +322,8 @@ impl Link {
 
 /// Sending. A state without a queue sends nothing.
 impl Link {
-    /// Notes the types of id that the client has used, which the child's own ids then have too.
+    /// Notes which types of id the client has used, so that the child's own ids can be of the same
+    /// types.
     pub(super) fn set_id_types(&mut self, types: IdTypes) {
         if let Some(peer) = self.peer_mut() {
             peer.requests_mut().set_id_types(types);
@@ -335,7 +348,7 @@ impl Link {
         queue.push_tagged(line, Some(Unsent { wire_id, line: original, was_rejected }));
     }
 
-    /// Queues a request of an external child's own.
+    /// Queues a request that an external child makes for itself.
     pub(super) fn ask(&mut self, own: Own, method: &str, params: impl Display) {
         if let Some((peer, queue)) = self.writable()
             && let Some(id) = peer.ask(own)
@@ -344,8 +357,9 @@ impl Link {
         }
     }
 
-    /// Asks for the app's tools, for their schemas, unless that is under way. `meta` is the protocol's
-    /// part of `_meta`, from 2026-07-28 on.
+    /// Asks the app for its tool list in order to learn the input schemas, unless the list is
+    /// already being read. Calls wait for the list until `until`. `meta` is the `_meta` that a
+    /// request needs from 2026-07-28 on.
     pub(super) fn read_schemas(&mut self, meta: Option<Value>, until: Instant) {
         if let Some((peer, queue)) = self.writable().filter(|(it, _)| !it.schemas().is_reading()) {
             let id = peer.requests_mut().own_id();
@@ -354,7 +368,8 @@ impl Link {
         }
     }
 
-    /// Takes a reply if [`Self::read_schemas`] has asked for it, and returns whether that is so.
+    /// Handles a reply if it answers a request that [`Self::read_schemas`] has started. Returns
+    /// whether it does.
     pub(super) fn take_schemas(&mut self, id: &Id, reply: Reply<'_>) -> bool {
         let Some(peer) = self.peer_mut().filter(|it| it.schemas().has_asked(id)) else {
             return false;
@@ -384,19 +399,19 @@ impl Link {
         queue.withdraw(is_it).then(|| peer.requests_mut().remove(wire_id))?
     }
 
-    /// Takes a request out of flight whose line has left the queue, and never reached the app.
+    /// Takes a request out of flight that has left the queue but never reached the app.
     pub(super) fn take_unseen(&mut self, unsent: Unsent) -> Option<Request> {
         unsent.restore(self.peer_mut()?.requests_mut())
     }
 
-    /// Takes a `gangway/` notification of the bridge.
+    /// Handles a `gangway/` notification, in which the bridge reports on the app or on a call.
     pub(super) fn on_report(&mut self, method: &str, params: Option<&str>) {
         if let Some(prompted) = self.peer_mut().and_then(|peer| peer.on_report(method, params)) {
             self.extend_prompt(&prompted);
         }
     }
 
-    /// Makes a call a job's, known by `id`.
+    /// Hands a call in flight over to a job. The call is known by `id` from now on.
     pub(super) fn make_job(&mut self, wire_id: &Id, id: Id) {
         if let Some(peer) = self.peer_mut() {
             peer.requests_mut().make_job(wire_id, id);
@@ -404,15 +419,16 @@ impl Link {
         self.extend_prompt(wire_id);
     }
 
-    /// Tells the bridge if this call is a job's and waits for approval, whichever came first. Only a
-    /// bridge reports a prompt, so an app on HTTP never gets the notification.
+    /// Tells the bridge that a call which waits for approval has become a job. This runs after both
+    /// events, since either may come first. Only a bridge reports a prompt, so an app on HTTP never
+    /// gets the notification.
     fn extend_prompt(&mut self, wire_id: &Id) {
         if self.requests().is_some_and(|all| all.is_prompted_job(wire_id)) {
             self.send(state::detached(wire_id));
         }
     }
 
-    /// Takes back a job's call, and tells the app if that has seen it.
+    /// Withdraws a job's call, and sends a cancellation if the app may have seen the call.
     pub(super) fn cancel_job(&mut self, id: &Id) {
         if let Some(wire_id) = self.wire_id(id)
             && let Some((_, Delivery::Unknown)) = self.withdraw(&wire_id)
@@ -421,7 +437,8 @@ impl Link {
         }
     }
 
-    /// Takes back the request `id` that the client cancels, and tells the app if that has seen it.
+    /// Withdraws the request `id`, which the client has cancelled. The cancellation is passed on if
+    /// the app may have seen the request.
     pub(super) fn cancel(&mut self, id: &Id, cancel: Message<'_>) {
         if let Some(wire_id) = self.wire_id(id)
             && let Some((_, Delivery::Unknown)) = self.withdraw(&wire_id)
@@ -467,8 +484,8 @@ impl Link {
     }
 }
 
-/// Takes out of flight the requests of which no whole line was written. A bridge discards a line
-/// that is cut off.
+/// Takes out of flight, and returns, each request whose line was not written in full. A partly
+/// written request counts as unsent, since a bridge discards a line that is cut off.
 fn recall(mut queue: Queue, requests: &mut Requests) -> Vec<Request> {
     let (partial, untouched) = queue.take_unsent();
     partial.into_iter().chain(untouched).flatten().filter_map(|it| it.restore(requests)).collect()

@@ -1,9 +1,10 @@
 //! Every decision of the child, without I/O. An [`Event`] and the time go in; lines and
 //! [`Action`]s come out.
 //!
-//! [`Machine`] sorts each event to the type that it concerns, and then takes one settle step. It
-//! holds no rule that one of those types could hold. This file has the driver's interface, the
-//! timers and the link's life. `from_client.rs` and `from_app.rs` sort the lines of each side.
+//! [`Machine`] passes each event to the type that it concerns, and then runs the *settle step*,
+//! which does whatever the event has made possible. A rule belongs in one of those types wherever
+//! it can. This file has the driver's interface, the timers and the link's life. `from_client.rs`
+//! and `from_app.rs` handle the lines of each side.
 
 mod activity;
 mod client;
@@ -70,14 +71,14 @@ pub(crate) struct Machine {
     client: Client,
     link: Link,
     waiting: Waiting,
-    /// Absent in a managed child, which has one link and ends with it.
+    /// The stand-in of an external child. A managed child has none, since it never reconnects.
     standin: Option<Box<StandIn>>,
-    /// Absent with `--detach-after 0`.
+    /// The jobs, or `None` with `--detach-after 0`.
     jobs: Option<Box<Jobs>>,
     tool_lists: ToolLists,
     exit: Option<Exit>,
-    /// Lines of the client that have not been taken in yet: the rest of a batch, and those that wait
-    /// for its roots.
+    /// Lines from the client that have not been handled yet. They are the rest of a batch, or they
+    /// wait for the client's roots or for the look-up of an instance.
     unread: VecDeque<Frame>,
     actions: VecDeque<Action>,
     call_timeout: Option<Duration>,
@@ -85,23 +86,24 @@ pub(crate) struct Machine {
     max_from_app: usize,
 }
 
-/// What a deadline is for. The state that a deadline belongs to keeps it, so both end together.
-/// Timers that are due together fire in the order of [`Timer::ALL`].
+/// The kinds of deadline. Each deadline is stored in the state that it belongs to, so it disappears
+/// with that state. Timers that are due together fire in the order of [`Timer::ALL`].
 #[derive(Clone, Copy)]
 enum Timer {
-    /// `--call-timeout` of a request that the app has.
+    /// A request in flight has reached `--call-timeout`.
     CallTimeout,
     /// A request has waited long enough for a link.
     Waiting,
-    /// `--detach-after` of a call or a wait, or the end of a result's time.
+    /// A call, or a wait for a job, has reached `--detach-after`, or a job's result has expired.
     Jobs,
     /// Calls have waited long enough for their schemas.
     Schemas,
-    /// The end of the time for which a long text is kept.
+    /// A kept long text has expired.
     Texts,
     /// The deadline of the link's present state.
     Link,
-    /// The stand-in has held something back long enough.
+    /// One of the stand-in's deadlines, such as the end of its wait for a blocked app or for the
+    /// client's roots.
     StandIn,
     /// The next step of the exit, after stdin has ended.
     Exit,
@@ -126,7 +128,7 @@ impl Machine {
         Self::new(config, Role::Managed, None)
     }
 
-    /// `catalog` is what earlier children saved.
+    /// Makes the machine of an external child. `catalog` is what earlier children have saved.
     pub(crate) fn external(mut config: Config, external: External, catalog: Catalog) -> Self {
         config.title = catalog.title().map_or(config.title, String::from);
         let standin = StandIn::new(&external, catalog, config.max_message);
@@ -159,7 +161,7 @@ impl Machine {
 
     pub(crate) fn handle(&mut self, event: Event, now: Instant) {
         match event {
-            // The rest of what a closed socket had sent.
+            // A socket that the machine has closed may still report what it had already read.
             Event::FromApp(_) | Event::LinkLost | Event::OpeningFailed(_) if !self.has_socket() => {
             }
             Event::FromApp(frame) => self.on_app(&frame, now),
@@ -219,7 +221,7 @@ impl Machine {
             .or_else(|| self.standin.as_mut()?.next_action())
     }
 
-    /// What has happened that belongs in the app's log.
+    /// Takes the notes that the driver has to write to the app's log.
     pub(crate) fn take_notes(&mut self) -> Vec<Note> {
         self.client.take_notes()
     }
@@ -229,7 +231,7 @@ impl Machine {
         Timer::ALL.into_iter().filter_map(|timer| self.due_at(timer)).min()
     }
 
-    /// How the child ends, once it should.
+    /// The child's outcome if it should exit now, and `None` while it should go on.
     pub(crate) fn outcome(&self) -> Option<Result<(), String>> {
         let exit = self.exit.as_ref()?;
         let is_busy = match self.link.status() {
@@ -292,8 +294,9 @@ impl Machine {
             && self.link.queue().is_none_or(|queue| queue.bytes() < self.overflow())
     }
 
-    /// Whether there is room to read the socket to its end. That end may sit behind as many unread
-    /// replies as a receive buffer holds.
+    /// Whether there is room to read everything that the socket holds. This limit is higher than
+    /// that of [`Self::wants_app`], since a close may sit behind a whole receive buffer of unread
+    /// replies.
     pub(crate) fn can_read_ahead(&self) -> bool {
         self.client.queue().bytes() < self.max_message.saturating_add(32 * HIGH_WATER)
             && !self.client.results().is_full()
@@ -308,8 +311,10 @@ impl Machine {
                 .is_some_and(|it| it.reconnect.attempts.wants_watch(self.link.status()))
     }
 
+    /// The size of a queue at which the child stops reading from the peer that the queue leads to.
+    ///
     /// Relayed traffic alone never fills a queue this far, so one direction does not block the
-    /// other. Only the child's own answers to a peer that does not read them can.
+    /// other. Only the child's own answers can, if the peer keeps asking and does not read them.
     fn overflow(&self) -> usize {
         self.max_message.saturating_mul(3).saturating_add(48 * HIGH_WATER)
     }
@@ -323,7 +328,8 @@ impl Machine {
         if self.standin.as_ref().is_some_and(|it| it.locator.can_leave(&self.link)) {
             self.close(Ending::Relocated, now);
         }
-        // What follows a pick or a change of roots is meant for the instance that those lead to.
+        // Lines that follow a pick or a change of roots are meant for the new instance, so they
+        // wait until it is known.
         while !self.standin.as_ref().is_some_and(|it| it.locator.is_unsettled())
             && let Some(frame) = self.unread.pop_front()
         {
@@ -353,7 +359,8 @@ impl Machine {
         }
     }
 
-    /// Tells a client that can hear of it that the child lists one more tool of its own.
+    /// Tells the client that the tool list has changed, if it can be told, because the child has
+    /// added a tool of its own.
     fn report_new_tool(&mut self) {
         let session = self.client.session();
         let may_tell = session.declared().is_some_and(|all| all["tools"]["listChanged"] == true);
@@ -406,10 +413,10 @@ impl Machine {
                     peer.schemas_mut().on_time();
                 }
             }
-            // The settle step forgets them.
+            // The settle step forgets the expired texts.
             Timer::Texts => {}
             Timer::Link => match self.link.status() {
-                // A bridge that the child does not read is not silent.
+                // While the child has no room to read, the bridge's replies may be waiting unread.
                 Status::Closing { .. } if !self.wants_app() => self.link.expect_more(now),
                 Status::Closing { .. } => self.on_link_lost(now),
                 // The settle step dials again, or ends the restore.
@@ -480,7 +487,7 @@ impl Machine {
         self.close(ending, now);
     }
 
-    /// The one path by which a link, or the attempt at one, ends.
+    /// Ends the link, or the attempt at one. Every ending goes through this function.
     fn close(&mut self, ending: Ending, now: Instant) {
         let what = if self.has_socket() { "lost the link to" } else { "cannot reach" };
         tracing::info!("{what} {}: {ending}", self.client.title());
@@ -508,8 +515,8 @@ impl Machine {
         }
     }
 
-    /// Lets requests that a link took and never wrote wait for the next link. A managed child has no
-    /// next link, and fails them.
+    /// Lets requests that were queued on a link but never written wait for the next link. A managed
+    /// child has no next link, and fails them.
     fn wait_again(&mut self, unsent: Vec<Request>, now: Instant) {
         match &self.standin {
             Some(standin) => {

@@ -2,14 +2,15 @@
 
 use crate::logs::{Note, NoteKind};
 
-/// More than this many in one burst are only counted.
+/// How many notes may wait for the driver. Further notes are only counted.
 const MAX_NOTES: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Notes {
     waiting: Vec<Note>,
     dropped: usize,
-    /// The last note about the link. An app that stays away gives the same one again and again.
+    /// The last note about the link. A repeat of it is dropped, since an app that stays away would
+    /// cause the same note again and again.
     last_of_link: Option<Note>,
 }
 

@@ -1,4 +1,5 @@
-//! What is open with the other end of one socket, and which of its messages belong to what.
+//! What the child knows of the app on one link: the open requests and questions, and the app's
+//! state. It also matches the app's notifications to the requests that they concern.
 
 use bytes::Bytes;
 use gangway_protocol::lenient::{Habit, Notices, habit};
@@ -18,7 +19,7 @@ pub(super) struct Peer {
     questions: Questions,
     notices: Notices,
     schemas: Schemas,
-    /// Why the app takes no new calls, while the bridge says that it does not.
+    /// The reason why the app takes no new calls, while the bridge reports it as busy.
     busy: Option<String>,
     /// Whether the bridge says that this client's workspace is closed.
     is_workspace_closed: bool,
@@ -32,7 +33,7 @@ pub(super) struct Peer {
 pub(super) struct Notification<'a> {
     pub(super) method: &'a str,
     pub(super) params: Option<&'a str>,
-    /// The client's id for the subscription stream that it belongs to.
+    /// The client's id for the subscription stream that the notification belongs to.
     pub(super) stream: Option<Id>,
     /// The notification, under the client's ids.
     pub(super) line: Bytes,
@@ -81,8 +82,9 @@ impl Peer {
         self.is_workspace_closed
     }
 
-    /// Takes a `gangway/` notification in which the bridge says something of the app. Returns the
-    /// wire id of the call whose prompt has opened or closed, if it says that.
+    /// Handles a `gangway/` notification, in which the bridge reports on the app or on a call. If
+    /// the report says that a prompt for approval has opened or closed, this returns the call's
+    /// wire id.
     pub(super) fn on_report(&mut self, method: &str, params: Option<&str>) -> Option<Id> {
         match method {
             state::BUSY => self.busy = state::read_busy(params),
@@ -121,7 +123,8 @@ impl Peer {
         self.server.as_deref_mut()
     }
 
-    /// Notes a request of an external child's own, and returns its id.
+    /// Records a request that an external child makes for itself, and returns the id to send it
+    /// under.
     pub(super) fn ask(&mut self, own: Own) -> Option<Id> {
         let (server, id) = (self.server.as_mut()?, self.requests.own_id());
         server.on_asked(id.clone(), own);
@@ -143,8 +146,8 @@ impl Peer {
         (self.requests.into_all(), self.questions.into_ids())
     }
 
-    /// Returns `None` for a notification about a request that is no longer open, since some clients
-    /// treat one as fatal.
+    /// Translates a notification of the app's into the client's ids. Returns `None` for a
+    /// notification about a request that is no longer open, since some clients treat one as fatal.
     pub(super) fn on_notification<'a>(
         &mut self,
         method: &'a str,

@@ -16,7 +16,7 @@ pub(super) struct TooManyQuestions;
 
 #[derive(Default)]
 pub(super) struct Questions {
-    /// By the id that the client sees.
+    /// The open questions, by the id that the client sees.
     open: BTreeMap<Id, Question>,
     id_types: IdTypes,
 }

@@ -15,11 +15,12 @@ use super::fit::{Tools, arguments};
 use super::request::{Kind, Request};
 use super::waiting::Waiter;
 
-/// How long calls wait for the app's list.
+/// How long a call waits for the app's tool list, which has the schema that its repair needs.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 impl Machine {
-    /// Takes a call that is for the app. Returns it, unless it has been refused as a repeat.
+    /// Handles a call of one of the app's tools, and repairs it if its schema is at hand. Returns
+    /// the call, unless it has been refused as a repeat of a job.
     pub(super) fn on_app_call(
         &mut self,
         mut call: Request,
@@ -52,7 +53,7 @@ impl Machine {
             if first.needs_schema && !self.has_schema_for(first) {
                 let call = Envelope::read(&first.line).ok().filter(|_| first.modern);
                 let meta = call.and_then(|call| call.fields.meta).map(mcp::protocol_meta);
-                // No call may run out of its own time while it waits here.
+                // Waiting for the schemas must not use up the time that any waiting call has left.
                 let left = self.waiting.deadline(false).map(|at| at.saturating_duration_since(now));
                 let patience = left.map_or(PATIENCE, |left| PATIENCE.min(left / 2));
                 return self.link.read_schemas(meta, now + patience);
@@ -65,7 +66,8 @@ impl Machine {
         }
     }
 
-    /// The calls that wait while the link is up. When it ends they count as unsent.
+    /// Takes the calls that are waiting although the link is up. When the link ends, they count as
+    /// unsent.
     pub(super) fn take_held_calls(&mut self) -> Vec<Request> {
         let held = self.link.is_up().then(|| self.waiting.take_all());
         held.into_iter().flatten().map(|waiter| waiter.request).collect()
@@ -75,7 +77,8 @@ impl Machine {
         self.link.peer().is_some_and(|peer| peer.schemas().is_settled(&call.name))
     }
 
-    /// Repairs a call that has waited. Its time until it becomes a job goes on.
+    /// Repairs a call that has waited for its schema. The time at which the call becomes a job
+    /// stays the same.
     fn repair_late(&mut self, call: Request, now: Instant) -> Option<Request> {
         if !call.needs_schema {
             return Some(call);
@@ -109,8 +112,11 @@ impl Machine {
         }
     }
 
-    /// For a call whose app is too slow to give its schema. The schema that the client was shown may
-    /// be out of date, so it changes no argument. It still tells which running call this one repeats.
+    /// Records how the call would be repaired by the schema that the client was last shown. This is
+    /// for an app that is too slow to give its present schema.
+    ///
+    /// The old schema may be out of date, so no argument is changed. The repaired form only serves
+    /// to recognise the call as a repeat of a running one.
     fn with_former_spelling(&self, mut call: Request, envelope: &Envelope<'_>) -> Request {
         if self.jobs.is_some()
             && let Some(former) = self.repaired_line(self.client.tools(), envelope)

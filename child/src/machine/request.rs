@@ -22,7 +22,7 @@ pub(super) enum Kind {
     Discover,
     /// The first page of a list.
     List(List),
-    /// A later page. Its cursor is the app's, and means nothing to the catalog.
+    /// A later page of a list. Its cursor comes from the app, so the catalog cannot answer it.
     Page,
     Listen,
     Ping,
@@ -33,7 +33,8 @@ pub(super) enum Kind {
 }
 
 impl Kind {
-    /// Whether an external child cannot answer it in the app's place.
+    /// Whether only the app can answer such a request, and an external child cannot answer in its
+    /// place.
     pub(super) fn needs_app(self) -> bool {
         matches!(self, Self::Call | Self::Connect | Self::Page | Self::Other)
     }
@@ -66,36 +67,42 @@ impl Kind {
 pub(super) struct Request {
     pub(super) id: Id,
     pub(super) kind: Kind,
-    /// Its tool, or else its method, for the log.
+    /// The tool that the request calls, or else its method. It is used in the log.
     pub(super) name: Box<str>,
     pub(super) form: Form,
     pub(super) modern: bool,
-    /// Empty once the request is with the app, unless the child may need to read it again.
+    /// The request's line. This is emptied once the request is in flight, unless the child may need
+    /// to read it again.
     pub(super) line: Bytes,
-    /// The tool and arguments of a call that may become a job, if there was no room for its line.
+    /// The fingerprint of a call that may become a job. It is stored only if there was no room to
+    /// keep the call's line.
     pub(super) fingerprint: Option<Box<Fingerprint>>,
-    /// The tool and arguments of a repaired call, as the client wrote them. If the app was too slow to
-    /// give its schema, they are as the tool's former schema would have repaired them.
+    /// A second fingerprint by which a repeat of this call is recognised. For a repaired call, it
+    /// is that of the call as the client wrote it. If the app was too slow to give its schema, it
+    /// is that of the call as the tool's former schema would have repaired it.
     pub(super) other_spelling: Option<Box<Fingerprint>>,
     pub(super) token: Option<Id>,
     /// Whether the id and the progress token can travel as they are spelled.
     pub(super) portable: bool,
     pub(super) timeout_at: Option<Instant>,
-    /// When it stops waiting for a link. It is set once, so failing links cannot extend it.
+    /// When the request stops waiting for a link. A failed link does not restart this time.
     pub(super) expires_at: Option<Instant>,
     /// When a call becomes a job, or fails if it has not been sent.
     pub(super) detach_at: Option<Instant>,
-    /// Whether its answer is a job's. `id` is then not the client's.
+    /// Whether the call has become a job, which gets its answer. `id` is then the child's own, and
+    /// not the client's.
     pub(super) is_job: bool,
-    /// Whether an app on HTTP has rejected it once, for a session that it had lost.
+    /// Whether an app on HTTP has already rejected the request once, because the app had forgotten
+    /// the session.
     pub(super) was_rejected: bool,
     /// Whether the client gave its roots in a round of this call.
     pub(super) has_roots: bool,
-    /// Whether it is a call whose arguments have still to be held against its tool's schema.
+    /// Whether this is a call whose arguments have still to be checked against its tool's schema.
     pub(super) needs_schema: bool,
     /// Whether it is a call that came through `gangway_look`, and so may only reach a read-only tool.
     pub(super) is_look: bool,
-    /// The reading of the whole tool list that gets its answer, in place of the client.
+    /// The reading of the whole tool list that has sent this request, if any. That reading gets the
+    /// answer, in place of the client.
     pub(super) reading: Option<SharedReading>,
 }
 
@@ -146,27 +153,28 @@ impl Request {
         }
     }
 
-    /// The same request as this `line`, which calls `tool`.
+    /// Turns a wrapped call into the plain call of `tool`, whose line is `line`.
     pub(super) fn into_call_of(self, tool: &str, line: Bytes) -> Self {
         Self { name: tool[..tool.floor_char_boundary(MAX_NAME)].into(), line, ..self }
     }
 
-    /// Whether it asks for tools that the client will not be shown, for a search or a look.
+    /// Whether the request reads the tool list for `gangway_find` or `gangway_look`, so that the
+    /// client will not see the answer.
     pub(super) fn is_unseen(&self) -> bool {
         self.reading.as_ref().is_some_and(|reading| !reading.borrow().is_for_list())
     }
 
-    /// The same call as a job's, known by `id` from now on.
+    /// Turns the call into a job's call, which is known by `id` from now on.
     pub(super) fn into_job(self, id: Id) -> Self {
         Self { id, portable: false, detach_at: None, is_job: true, ..self }
     }
 
-    /// Whether it is a job's call, or may become one.
+    /// Whether the call has become a job, or may become one.
     pub(super) fn is_detachable(&self) -> bool {
         self.is_job || self.detach_at.is_some()
     }
 
-    /// What tells this call from one with another tool or other arguments.
+    /// A digest of the call's tool and arguments, by which a repeat of the call is recognised.
     pub(super) fn fingerprint(&self) -> Fingerprint {
         self.fingerprint.as_deref().copied().unwrap_or_else(|| {
             let fields = Envelope::read(&self.line).map(|call| call.fields).unwrap_or_default();

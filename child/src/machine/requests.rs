@@ -12,34 +12,38 @@ use gangway_protocol::wire::envelope::{self, Envelope};
 use super::activity::Activity;
 use super::request::{Kind, Message, Request};
 
-/// The ids that the child makes up are of a type that the client uses, since the server may take no
-/// other: numbers above the first, which fit 32 bits, or else strings that start with the second. A
-/// client's id that looks like one is replaced.
+/// The child makes up ids of a type that the client uses, since the server may accept no other.
+/// They are numbers above `OWN_BASE`, which fit 32 bits, or else strings that start with
+/// `OWN_PREFIX`. If a client's id looks like one of these, it is replaced.
 const OWN_BASE: i64 = 1 << 30;
 const OWN_PREFIX: &str = "gangway:";
 
 /// How many cancelled ids, and how many tokens of running tasks, are remembered.
 const MEMORY: usize = 1024;
 
-/// A shorter line is copied if it is kept, since a slice would keep all of the read buffer alive.
+/// A line shorter than this is copied before it is kept, since a slice of it would keep the whole
+/// read buffer alive.
 const SHORT_LINE: usize = 64 * 1024;
 
-/// How much may be held for the requests in flight that the child may have to answer itself.
+/// How many bytes may be kept of the requests in flight that the child may have to answer itself.
 const MAX_BYTES: usize = 32 * 1024 * 1024;
 
-/// How much of the calls in flight is kept for their further rounds, should they become jobs. A call
-/// that finds no room is sent all the same, and only its fingerprint is kept.
+/// How many bytes may be kept of the calls in flight. A call that becomes a job needs its line for
+/// any further round. A call that finds no room is sent all the same, and only its fingerprint is
+/// kept.
 pub(super) const MAX_CALL_BYTES: usize = 32 * 1024 * 1024;
 
-/// A request's id on the link, its wire id, is the client's own unless that would be unsafe.
+/// The requests in flight on one link. A request's id on the link, its wire id, is the client's own
+/// id unless that would be unsafe.
 #[derive(Default)]
 pub(super) struct Requests {
     by_wire_id: HashMap<Id, Sent>,
-    /// From the client's id to the one that stands in for it.
+    /// Maps the client's id to the wire id, where the two differ.
     substitutes: HashMap<Id, Id>,
-    /// From a progress token on the wire to its request's id there.
+    /// Maps a progress token on the wire to the wire id of its request.
     tokens: HashMap<Id, Id>,
-    /// Tokens of answered requests whose task goes on: on the wire, and as the client knows them.
+    /// The progress tokens of answered requests whose task goes on. Each pair holds the token on
+    /// the wire and the client's token.
     task_tokens: VecDeque<(Id, Id)>,
     retired: Retired,
     timeouts: BTreeSet<(Instant, Id)>,
@@ -59,7 +63,7 @@ struct Sent {
 
 /// Where a progress notification goes.
 pub(super) enum Progress {
-    /// To the client, as this line.
+    /// To the client, which is sent this line.
     Client(Bytes),
     /// To the job whose call has this id.
     Job(Id),
@@ -79,7 +83,7 @@ impl Requests {
         self.id_types = types;
     }
 
-    /// An id that no request of the client travels under.
+    /// Makes up an id that no request or progress token on this link uses.
     pub(super) fn own_id(&mut self) -> Id {
         loop {
             self.own_ids += 1;
@@ -92,7 +96,8 @@ impl Requests {
         }
     }
 
-    /// The wire id that the app means by `id`, whose type it may have changed.
+    /// The wire id that the app means by `id`. Some servers echo an id with another type, such as
+    /// `"7"` for `7`.
     pub(super) fn meant_by(&self, id: &Id) -> Id {
         self.id_types.original_of(id).unwrap_or_else(|| id.clone())
     }
@@ -111,7 +116,7 @@ impl Requests {
         self.by_wire_id.len() >= MAX_IN_FLIGHT || self.bytes >= MAX_BYTES
     }
 
-    /// Whether a reply is due. A subscription stream has none.
+    /// Whether the app owes a reply to any request. A subscription stream does not count.
     pub(super) fn has_work(&self) -> bool {
         self.by_wire_id.len() > self.listens
     }
@@ -136,7 +141,8 @@ impl Requests {
         self.by_wire_id.values().filter_map(|sent| sent.request.detach_at).min()
     }
 
-    /// Makes a call a job's, known by `id`. The client is then free to use its own id again.
+    /// Hands a call over to a job. The call is known by `id` from now on, so the client is free to
+    /// use its own id again.
     pub(super) fn make_job(&mut self, wire_id: &Id, id: Id) {
         let Some(Sent { request, .. }) = self.by_wire_id.get_mut(wire_id) else { return };
         self.substitutes.remove(&request.id);
@@ -155,7 +161,7 @@ impl Requests {
         sent.is_some_and(|sent| sent.request.is_job && sent.activity.awaits_approval())
     }
 
-    /// The bridge says whether a call waits for approval.
+    /// Records the bridge's report of whether a call waits for approval.
     pub(super) fn on_approval(&mut self, wire_id: &Id, is_pending: bool) {
         if let Some(sent) = self.by_wire_id.get_mut(wire_id) {
             sent.activity.on_approval(is_pending);
@@ -208,7 +214,8 @@ impl Requests {
     /// Removes a request that the app is done with, or has never seen.
     pub(super) fn remove(&mut self, wire_id: &Id) -> Option<Request> {
         let Sent { request, wire_token, .. } = self.by_wire_id.remove(wire_id)?;
-        // A substitute may happen to equal the id that it stands in for.
+        // The entry is removed even if the wire id equals the client's id, since a substitute may
+        // happen to do so.
         self.substitutes.remove(&request.id);
         if let Some(token) = wire_token {
             self.tokens.remove(&token);
@@ -227,7 +234,8 @@ impl Requests {
         self.remove(wire_id)
     }
 
-    /// Keeps new requests from this one's id and token, which the app may still use.
+    /// Keeps new requests from using this request's id and progress token, since the app may still
+    /// use them.
     pub(super) fn set_aside(&mut self, wire_id: &Id) {
         if let Some(sent) = self.by_wire_id.get(wire_id) {
             let ids = sent.wire_token.clone().into_iter().chain([wire_id.clone()]);
@@ -286,7 +294,8 @@ impl Requests {
         })
     }
 
-    /// The request that `field` of a notification names, and the notification under its id.
+    /// Finds the request whose id is in the notification's `field`. Returns that request, and the
+    /// notification with the client's id in that field.
     pub(super) fn named_by(
         &self,
         notification: Message<'_>,
@@ -297,19 +306,20 @@ impl Requests {
         Some((request, notification.relabel(field, &given, &request.id)))
     }
 
-    /// All of them, in the order of their ids.
+    /// Returns all requests in flight, in the order of their ids.
     pub(super) fn into_all(self) -> Vec<Request> {
         let mut requests: Vec<_> = self.by_wire_id.into_values().map(|it| it.request).collect();
         requests.sort_by(|a, b| a.id.cmp(&b.id));
         requests
     }
 
-    /// The count that this request's line belongs to.
+    /// The byte count to which this request's line is charged.
     fn bytes_of(&mut self, request: &Request) -> &mut usize {
         if request.kind.needs_app() { &mut self.call_bytes } else { &mut self.bytes }
     }
 
-    /// Lets progress through after the reply, which made the request a task.
+    /// Keeps the progress token of a request whose reply has started a task, so that the task's
+    /// progress still reaches the client.
     fn keep_token(&mut self, wire_id: &Id) {
         let sent = self.by_wire_id.get(wire_id).filter(|sent| !sent.request.is_job);
         let Some(Sent { request, wire_token, .. }) = sent else { return };

@@ -1,7 +1,8 @@
 //! The input schemas of the tools on one link, by which arguments are repaired.
 //!
-//! They come from the lists that pass by. A call that may need a repair, and whose tool is not known,
-//! makes the child read the list itself. That call waits for the list, but not for long.
+//! The schemas are taken from the tool lists that the app sends. If a call may need a repair and
+//! its tool is not known, the child reads the list itself. The call waits for that list, but not
+//! for long.
 
 use std::time::Instant;
 
@@ -19,7 +20,8 @@ pub(super) struct Schemas {
     /// The tools that this link's server has listed since it last reported a change.
     tools: Tools,
     reading: Option<Reading>,
-    /// Whether a reading has ended since then, so that another would tell nothing new.
+    /// Whether the child has finished reading the list since the last change, so that another
+    /// reading would bring nothing new.
     was_read: bool,
 }
 
@@ -27,9 +29,9 @@ struct Reading {
     /// The id of the open request for a page.
     id: Id,
     pager: Pager,
-    /// The protocol's part of `_meta`, from 2026-07-28 on.
+    /// The `_meta` that each request for a page needs from 2026-07-28 on.
     meta: Option<Value>,
-    /// Until when calls wait for it.
+    /// Until when calls wait for this reading, or `None` once they have stopped waiting.
     until: Option<Instant>,
 }
 
@@ -38,7 +40,7 @@ impl Schemas {
         &self.tools
     }
 
-    /// Whether a call of this tool has nothing to wait for.
+    /// Whether a call of this tool can go on without waiting for its schema.
     pub(super) fn is_settled(&self, tool: &str) -> bool {
         self.was_read
             || self.tools.get(tool).is_some()
@@ -49,7 +51,8 @@ impl Schemas {
         self.reading.is_some()
     }
 
-    /// Starts a reading for which calls wait `until` then, and returns its first request.
+    /// Starts a reading of the tool list, and returns the request for the first page. Calls wait
+    /// for the reading until `until`.
     pub(super) fn begin(&mut self, id: Id, meta: Option<Value>, until: Instant) -> Bytes {
         let line = ask(&id, meta.as_ref(), None);
         let pager = Pager::new(List::Tools, DEFAULT_MAX_REPLY);
@@ -71,12 +74,13 @@ impl Schemas {
         Some(line)
     }
 
-    /// Takes the JSON array of a page of tools, whoever has asked for it.
+    /// Records a page of tools, given as a JSON array. Either the client or the child may have
+    /// asked for it.
     pub(super) fn on_page(&mut self, array: &str) {
         self.tools.add(array);
     }
 
-    /// The server reports that its tools have changed.
+    /// Forgets the schemas, since the server has reported a change of its tools.
     pub(super) fn on_changed(&mut self) {
         (self.tools, self.was_read) = (Tools::default(), false);
     }
@@ -85,7 +89,7 @@ impl Schemas {
         self.reading.as_ref()?.until
     }
 
-    /// Lets the calls go. The list is still taken if it comes.
+    /// Stops calls from waiting for the reading. The list is still recorded if it comes later.
     pub(super) fn on_time(&mut self) {
         if let Some(reading) = &mut self.reading {
             reading.until = None;

@@ -1,4 +1,5 @@
-//! What an external child has learned of the server behind one link. It ends with that link.
+//! What an external child has learned of the server behind one link. This is dropped when the link
+//! ends.
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::Instant;
@@ -14,34 +15,40 @@ use crate::reach::instance::Instance;
 
 pub(super) struct Server {
     instance: Instance,
-    /// Whether its bridge wants to know the client's workspace.
+    /// Whether the bridge wants to be told of the client's workspace.
     takes_claim: bool,
-    /// Its capabilities, once it has given them. The catalog's current entry is then this server's.
+    /// The server's capabilities, once it has given them. From then on, the catalog's current entry
+    /// is this server's.
     capabilities: Option<Value>,
-    /// Why it cannot take requests from 2026-07-28 on, for a client that may yet fall back.
+    /// Why the server cannot take requests of 2026-07-28 or later. The link stays up in spite of
+    /// this, since the client may yet fall back to `initialize`.
     mismatch: Option<Mismatch>,
     opening: Opening,
     own: HashMap<Id, Own>,
     refresh: Refresh,
     habits: BTreeSet<Habit>,
-    /// Whether it has let a request wait until the catalog answered, and has answered none since.
+    /// Whether the server has left a request unanswered for so long that the catalog answered it,
+    /// and has sent no reply since.
     is_blocked: bool,
-    /// Whether the open `initialize` or `server/discover` was the client's own at first.
+    /// Whether the child has taken its `initialize` or `server/discover` over from the client,
+    /// after answering the client from the catalog.
     has_clients_opening: bool,
     check: DiscoverCheck,
 }
 
-/// A server that leaves `server/discover` unanswered may be blocked, or may not know it. Only the
-/// second kind answers a later request.
+/// The state of the check on a server that leaves `server/discover` unanswered.
+///
+/// Such a server is either blocked or does not know the method. To tell which, the child sends a
+/// second request. Only a server that is not blocked answers it.
 #[derive(Clone, Copy, PartialEq)]
 enum DiscoverCheck {
     NotMade,
     Asked,
-    /// It has answered the later request, so the first is given up at this time.
+    /// The server has answered the second request, so `server/discover` is given up at this time.
     Due(Instant),
 }
 
-/// How far a session up to 2025-11-25 has been opened with the server.
+/// How far the opening of a legacy session (up to 2025-11-25) has got with this server.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Opening {
     None,
@@ -54,10 +61,11 @@ enum Opening {
 pub(super) enum Own {
     Initialize,
     Discover,
-    /// A log level or a resource subscription.
+    /// A request that restores the log level or a resource subscription.
     Setting,
     Page(List),
-    /// Any request, to see whether a server that has not answered `server/discover` is at work.
+    /// A request that only tests whether a server that has not answered `server/discover` answers
+    /// anything else.
     Check,
 }
 
@@ -92,7 +100,7 @@ impl Server {
         !self.own.is_empty()
     }
 
-    /// Whether it has had `notifications/initialized`.
+    /// Whether the server has been sent `notifications/initialized`.
     pub(super) fn is_initialized(&self) -> bool {
         self.opening == Opening::Initialized
     }
@@ -149,7 +157,7 @@ impl Server {
         self.refresh.deadline().into_iter().chain(self.discover_deadline()).min()
     }
 
-    /// The id of the child's own `server/discover`, once the server is known to ignore that.
+    /// The id of the child's own `server/discover`, once the server is known to ignore that method.
     pub(super) fn ignored_discover(&self, now: Instant) -> Option<Id> {
         self.discover_deadline().filter(|at| now >= *at)?;
         self.own.iter().find(|(_, own)| **own == Own::Discover).map(|(id, _)| id.clone())

@@ -13,14 +13,15 @@ use super::request::{Kind, Request};
 #[derive(Default)]
 pub(super) struct Session {
     hello: Option<Hello>,
-    /// How the client asked a `server/discover` that was answered. It may still send `initialize`.
+    /// The client's introduction in a `server/discover` that was answered. The client may still
+    /// fall back to `initialize`.
     probe: Option<Hello>,
     /// The revision in which the client has been answered.
     revision: Option<String>,
     /// The capabilities that the client was told of.
     declared: Option<Value>,
     id_types: IdTypes,
-    /// Whether the client has asked for a revision. A batch cannot come before that.
+    /// Whether the client has asked for a revision. A batch is accepted only after that.
     has_begun: bool,
     /// Whether a request after the opening has had a result.
     is_working: bool,
@@ -32,13 +33,14 @@ pub(super) struct Session {
 #[derive(Clone)]
 pub(super) struct Hello {
     pub(super) modern: bool,
-    /// The revision that it asked for.
+    /// The revision that the client asked for.
     pub(super) asked: String,
     pub(super) capabilities: Value,
-    /// The `params` of its `initialize`, or the protocol part of its `_meta`. This and the
-    /// capabilities lack any part that is too large for a tree.
+    /// The `params` of the client's `initialize`, or the revision, client info and capabilities
+    /// from its `_meta`. Any part that is too large to parse into a JSON tree is left out, here and
+    /// in `capabilities`.
     body: Value,
-    /// Those `params` as they were written.
+    /// The `params` of the client's `initialize`, as the text that it sent.
     initialize: Option<Arc<str>>,
 }
 
@@ -59,18 +61,19 @@ impl Hello {
         Some(Self { modern, asked, capabilities: body[capabilities].clone(), body, initialize })
     }
 
-    /// The same client, had it asked for this revision.
+    /// A copy of this introduction that asks for `revision`.
     pub(super) fn asking_for(&self, revision: &str) -> Self {
         Self { asked: revision.into(), ..self.clone() }
     }
 
-    /// The `params` of its `initialize`, if it sent one, changed to ask for `revision`.
+    /// The `params` of the client's `initialize`, if it sent one, changed to ask for `revision`.
     pub(super) fn initialize_params(&self, revision: &str) -> Option<String> {
         let revision = Value::from(revision).to_string();
         Some(text::with_member(self.initialize.as_ref()?, "protocolVersion", &revision))
     }
 
-    /// What the client gives as its `name` or its `version`, or nothing.
+    /// The member `key` of the client's info, which is `name` or `version`. It is empty if the
+    /// client gave none.
     pub(super) fn client_says(&self, key: &str) -> &str {
         let info = &self.body[if self.modern { mcp::CLIENT_INFO } else { "clientInfo" }];
         info[key].as_str().unwrap_or_default()
@@ -93,7 +96,8 @@ impl Session {
         self.hello.as_ref()
     }
 
-    /// How the client speaks, if from 2026-07-28 on, or has asked to.
+    /// The client's introduction, if it speaks a revision from 2026-07-28 on or has asked for one
+    /// in `server/discover`.
     pub(super) fn modern_hello(&self) -> Option<&Hello> {
         self.hello.as_ref().or(self.probe.as_ref()).filter(|hello| hello.modern)
     }
@@ -115,7 +119,8 @@ impl Session {
         self.has_begun
     }
 
-    /// Whether the client is past its opening. Some never send `notifications/initialized`.
+    /// Whether the client is past its opening. This goes by results, since some clients never send
+    /// `notifications/initialized`.
     pub(super) fn is_working(&self) -> bool {
         self.is_working
     }
@@ -137,20 +142,21 @@ impl Session {
         self.revision.is_some() || self.probe.is_some()
     }
 
-    /// Whether an error for an unknown id says `"id":null`, as JSON-RPC does, or leaves it out.
+    /// Whether the error for a request whose id cannot be read has `"id":null`, as in JSON-RPC.
+    /// Otherwise the error has no id.
     pub(super) fn wants_null_id(&self) -> bool {
         let is_old = |revision: &str| revision < mcp::LATEST_LEGACY;
         self.modern_hello().is_none() && self.revision().is_none_or(is_old)
     }
 
-    /// Whether the client may think that the app has this list. A client from 2026-07-28 on may
-    /// have asked another copy of the child.
+    /// Whether the client may believe that the app has this list. A modern client that this child
+    /// has told nothing is assumed to, since it may have asked another copy of the child.
     pub(super) fn declares(&self, list: List) -> bool {
         self.declared.as_ref().map_or(self.is_modern(), |all| all[list.capability()].is_object())
     }
 
-    /// Notes a request. One from 2026-07-28 on names the revision, though `server/discover`
-    /// commits a client to nothing.
+    /// Notes what a request says of the client. A modern request sets the revision that the client
+    /// asks for. `server/discover` does not, since it commits the client to nothing.
     pub(super) fn on_request(&mut self, request: &Request, envelope: &Envelope<'_>) {
         self.id_types.note(&request.id);
         self.has_begun |= request.modern || request.kind == Kind::Initialize;

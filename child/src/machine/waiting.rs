@@ -1,5 +1,5 @@
-//! What the client sent while the link was not up, or while a call waits for its tool's schema.
-//! The app has seen none of it.
+//! The requests that wait: either the link is not up, or a call ahead of them needs its tool's
+//! schema. The app has seen none of them.
 
 use std::collections::{HashSet, VecDeque};
 use std::time::Instant;
@@ -32,11 +32,13 @@ pub(super) struct Waiter {
 /// How long a request waits when attempts to connect fail.
 #[derive(Default)]
 pub(super) struct Terms {
-    /// The request outlasts the failure of any attempt before the one with this number.
+    /// The number of the first attempt whose failure may fail the request. The request outlasts all
+    /// earlier attempts.
     pub(super) attempt: u64,
-    /// Until then the request outlasts every failed attempt, since the app is expected.
+    /// The end of the request's *hold*. Until then the request outlasts every failed attempt, since
+    /// the app is expected to come up.
     pub(super) hold_until: Option<Instant>,
-    /// Whether that is because `--launch` has started the app.
+    /// Whether the request is held because `--launch` has started the app.
     pub(super) is_launching: bool,
 }
 
@@ -57,7 +59,7 @@ impl Waiting {
         self.queue.iter().any(|waiter| waiter.request.kind == kind)
     }
 
-    /// Whether a request is owed an attempt after number `attempt`.
+    /// Whether any request waits for a later attempt than number `attempt`.
     pub(super) fn needs_attempt_after(&self, attempt: u64) -> bool {
         self.queue.iter().any(|waiter| waiter.terms.attempt > attempt)
     }
@@ -67,7 +69,7 @@ impl Waiting {
         self.queue.iter().filter_map(|waiter| waiter.deadline(is_down)).min()
     }
 
-    /// When the first call would become a job, if it were sent.
+    /// The next time at which a waiting call reaches `--detach-after`.
     pub(super) fn next_detach(&self, now: Instant) -> Option<Instant> {
         self.queue.iter().filter_map(|it| it.request.detach_at).filter(|at| *at > now).min()
     }
@@ -97,7 +99,8 @@ impl Waiting {
         self.queue.push_front(waiter);
     }
 
-    /// Queues a notification behind the last request. With none waiting, it is dropped.
+    /// Queues a notification behind the last request. If no request is waiting, the notification is
+    /// dropped.
     pub(super) fn follow(&mut self, line: &[u8]) {
         if let Some(last) = self.queue.back_mut() {
             self.bytes += line.len();
@@ -109,14 +112,15 @@ impl Waiting {
         self.contains(id).then(|| self.take(|waiter| waiter.request.id == *id).pop_front())?
     }
 
-    /// Holds each request that needs the app until then, unless it has a hold already.
+    /// Holds each request that needs the app until `until`, unless the request has a hold already.
     pub(super) fn hold_calls(&mut self, until: Instant) {
         for waiter in self.queue.iter_mut().filter(|waiter| waiter.request.kind.needs_app()) {
             waiter.terms.hold_until.get_or_insert(until);
         }
     }
 
-    /// Holds each request that needs the app, which has announced its restart.
+    /// Holds each request that needs the app until at least `until`, because the app has announced
+    /// its restart.
     pub(super) fn hold_for_restart(&mut self, until: Instant) {
         for waiter in self.queue.iter_mut().filter(|waiter| waiter.request.kind.needs_app()) {
             waiter.terms.hold_until = waiter.terms.hold_until.max(Some(until));
@@ -129,13 +133,13 @@ impl Waiting {
         self.queue.iter_mut().for_each(|waiter| waiter.terms.hold_until = None);
     }
 
-    /// Whether a tool call waits for which no launch was tried.
+    /// Whether a tool call is waiting for which no launch has been tried.
     pub(super) fn wants_launch(&self) -> bool {
         let is_call = |request: &Request| matches!(request.kind, Kind::Call | Kind::Connect);
         self.queue.iter().any(|it| is_call(&it.request) && matches!(it.launch, Launch::NotTried))
     }
 
-    /// Holds each request that needs the app, which is being started.
+    /// Holds each request that needs the app until `until`, because `--launch` is starting the app.
     pub(super) fn hold_for_launch(&mut self, until: Instant) {
         for waiter in &mut self.queue {
             if waiter.request.kind.needs_app() && matches!(waiter.launch, Launch::NotTried) {
@@ -146,7 +150,8 @@ impl Waiting {
         }
     }
 
-    /// Cuts the hold of the calls that waited for a launch down to `until`.
+    /// Records the error in each request that waited for the launch, and shortens its hold to end
+    /// by `until`.
     pub(super) fn on_launch_failed(&mut self, error: &LaunchError, until: Instant) {
         for waiter in self.queue.iter_mut().filter(|it| matches!(it.launch, Launch::Started)) {
             waiter.launch = Launch::Failed(error.clone());
@@ -167,7 +172,7 @@ impl Waiting {
         self.take(|waiter| waiter.deadline(is_down).is_some_and(|at| now >= at))
     }
 
-    /// Takes the requests that have no reason to wait on, now that `attempt` has failed.
+    /// Takes the requests that have no reason to wait any longer, now that `attempt` has failed.
     pub(super) fn take_after_attempt(&mut self, attempt: u64, now: Instant) -> VecDeque<Waiter> {
         self.take(|Waiter { terms, .. }| {
             terms.attempt <= attempt && terms.hold_until.is_none_or(|until| now >= until)

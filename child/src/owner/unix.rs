@@ -3,7 +3,8 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-/// The nearest folder that exists and its owner, if this process is root's and that folder is not.
+/// The nearest existing folder at or above `path`, and its owner's uid. Returns `None` unless this
+/// process runs as root and that folder belongs to another user.
 pub(super) fn folder_of_another_user(path: &Path) -> Option<(&Path, u32)> {
     if !rustix::process::geteuid().is_root() {
         return None;

@@ -13,8 +13,8 @@ use super::vague::is_vague;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ClientWorkspace {
     pub(crate) folders: Vec<PathBuf>,
-    /// Whether none of them can be a project, as the user's home or System32 cannot. Such a folder
-    /// says nothing of which instance is meant.
+    /// Whether none of the folders can be a project, as with the user's home or System32. Such a
+    /// folder says nothing of which instance is meant.
     pub(crate) is_vague: bool,
 }
 
@@ -25,8 +25,9 @@ impl ClientWorkspace {
         Self { folders: vec![resolve(&folder)], is_vague: false }
     }
 
-    /// The client's roots, and the working folder unless one of them is on this machine. A root
-    /// on another machine is kept, and lies in no instance's workspace.
+    /// The workspace of a client with these roots. If no root is on this machine, the child's
+    /// working folder is added. A root on another machine is kept, and lies in no instance's
+    /// workspace.
     pub(crate) fn of(roots: &[PathBuf]) -> Self {
         let local = |root: &PathBuf| if root.is_absolute() { resolve(root) } else { root.clone() };
         let mut folders: Vec<_> = roots.iter().map(local).collect();

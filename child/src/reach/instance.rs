@@ -1,5 +1,5 @@
-//! The rules for choosing among an app's instances. They serve records, catalog entries and
-//! launch commands alike.
+//! The rules for choosing among an app's instances. The same rules apply to records, catalog
+//! entries and launch commands.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -17,14 +17,15 @@ pub(crate) struct Instance {
     pub(crate) workspaces: Vec<PathBuf>,
 }
 
-/// Which instance a child is after.
+/// Which instance a child wants.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Choice {
     /// Whichever the client's workspace points to.
     Any,
     /// The one of this name.
     Named(Name),
-    /// The one that it was connected to: that name, with those workspaces still open.
+    /// The instance that the child has been connected to. It has to have the same name, and still
+    /// have these workspaces open.
     Pinned(Instance),
 }
 
@@ -69,7 +70,8 @@ impl Choice {
             Self::Pinned(Instance { workspaces, .. }) if workspaces.is_empty() => {
                 WorkspaceClaim { workspaces: Vec::new(), places: client_workspace.folders.clone() }
             }
-            // A child that works in none of several folders stays while one of them is open.
+            // The client works in none of the instance's several workspaces. Its calls pass for as
+            // long as any one of them is open.
             Self::Pinned(Instance { workspaces, .. }) if workspaces.len() > 1 => {
                 WorkspaceClaim { workspaces: Vec::new(), places: workspaces.clone() }
             }
@@ -91,7 +93,8 @@ impl Choice {
             && self.claim(client_workspace).holds(&instance.workspaces)
     }
 
-    /// The one instance that is meant, or `None` rather than a guess.
+    /// The instance that this choice means among `instances`. Returns `None` if there is none, or
+    /// if picking one would be a guess.
     pub(crate) fn choose<'a>(
         &self,
         client_workspace: &ClientWorkspace,
@@ -137,7 +140,7 @@ mod tests {
         }
     }
 
-    /// Folders that are split at commas.
+    /// Makes a client's workspace from folders that are separated by commas.
     fn client_workspace(folders: &str) -> ClientWorkspace {
         ClientWorkspace {
             folders: folders.split(',').map(PathBuf::from).collect(),

@@ -1,6 +1,6 @@
 //! What to say when a sandbox stands between a child and its app.
 
-/// A sandbox that announces itself by a variable.
+/// A sandbox that can be recognised by an environment variable.
 pub(super) enum Sandbox {
     Codex,
     Flatpak { id: String },
@@ -13,7 +13,8 @@ impl Sandbox {
         codex.or_else(|| variable("FLATPAK_ID").map(|id| Self::Flatpak { id }))
     }
 
-    /// Follows the advice to start an app that seems to be closed.
+    /// The sentences that say that this sandbox may hide a running app. They follow the advice to
+    /// start the app.
     pub(super) fn may_hide_app(&self) -> String {
         format!("If it is running, {} hides it. {}", self.name(), self.remedy())
     }

@@ -53,7 +53,7 @@ pub(crate) enum RecordState {
     Usable(Endpoint),
 }
 
-/// A sound record, and the address that it gives.
+/// A valid record, and the address that it gives.
 #[derive(Debug)]
 pub(crate) struct Endpoint {
     pub(crate) record: Record,
@@ -67,7 +67,8 @@ impl Source {
         beside_file.unwrap_or_else(|| self.folder.instances())
     }
 
-    /// The name that stands for `--discovery-file`, and keeps its catalog apart from the others.
+    /// The instance name that is made up for `--discovery-file`. It keeps that file's catalog apart
+    /// from the others.
     pub(crate) fn file_instance(&self) -> Option<Name> {
         let digest = Sha256::digest(self.file.as_ref()?.as_os_str().as_encoded_bytes());
         format!("file-{}", hex::encode(&digest[..4])).parse().ok()
@@ -103,7 +104,7 @@ impl Scan {
         self.instances().filter(|files| files.may_be_live())
     }
 
-    /// Changes whenever another attempt could end differently.
+    /// A hash of the files' state, which changes whenever another attempt could end differently.
     pub(crate) fn fingerprint(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         self.error.as_ref().map(ToString::to_string).hash(&mut hasher);
@@ -180,7 +181,8 @@ impl Scan {
         Unreachable::from(cause).with_alternatives(live).with_title(title)
     }
 
-    /// The `failure` of one instance, or, if that is closed while others run, the offer of those.
+    /// Returns the `failure` of one instance. If that instance is closed while others run, it
+    /// returns a failure that offers those instead.
     pub(crate) fn offer_others(&self, instance: &Name, failure: Unreachable) -> Unreachable {
         let others: Vec<_> = self.live().filter(|files| files.instance.name != *instance).collect();
         if failure.kind() != UnreachableKind::Absent || others.is_empty() {
@@ -195,8 +197,8 @@ impl Scan {
 
 impl InstanceFiles {
     fn read(name: Name, record_path: PathBuf) -> Self {
-        // The record is read before the lock is probed. A bridge locks before it publishes, so this
-        // order never takes a new record for stale.
+        // The record is read before the lock is probed. A bridge takes the lock before it publishes
+        // its record, so in this order a new record is never mistaken for a stale one.
         let read = Record::read(&record_path);
         let liveness = lock::probe(&lock_beside(&record_path));
         let folders = read.iter().flat_map(|record| &record.workspaces);
@@ -209,7 +211,7 @@ impl InstanceFiles {
         Self { instance, record_path, record, liveness }
     }
 
-    /// The record if it is sound, even if it is stale.
+    /// The record if it is valid, even if it is stale.
     pub(crate) fn usable(&self) -> Option<&Record> {
         match &self.record {
             RecordState::Usable(endpoint) => Some(&endpoint.record),
@@ -226,8 +228,10 @@ impl InstanceFiles {
         }
     }
 
-    /// Why this instance could not be dialled. A port that refuses means that the app is gone, unless
-    /// its files go on saying otherwise.
+    /// Explains why this instance could not be dialled.
+    ///
+    /// A refused connection normally means that the app is gone. But if the app still holds its
+    /// lock a moment later, and has the same port, this process is cut off from it.
     pub(crate) async fn explain(&self, error: DialError) -> Cause {
         let (record, error) = (self.record_path.clone(), Arc::new(error));
         if self.liveness == Liveness::Alive && (error.is_refusal() || error.is_barred()) {

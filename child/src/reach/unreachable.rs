@@ -68,7 +68,7 @@ pub(crate) enum Cause {
     CutOff(Arc<DialError>),
     /// A managed child could not dial the app that started it.
     ManagedDial(Arc<DialError>),
-    /// Nothing that may be written to takes connections at `--url`.
+    /// No connection that may be used could be opened to `--url`.
     Url { url: String, error: Arc<OpenError> },
     /// The variable that `--bearer-env` names holds no token.
     MissingToken(String),
@@ -94,7 +94,8 @@ impl Unreachable {
             Cause::Undecided { .. } | Cause::Moved { .. } => UnreachableKind::Undecided,
             Cause::UnusableRecord { may_be_live: true, .. } => UnreachableKind::Blocked,
             Cause::UnreadableFolder { .. } | Cause::CutOff(_) => UnreachableKind::Transient,
-            // No record tells when an app on HTTP has started.
+            // An app on HTTP publishes no record, so only another attempt can show that it has
+            // started.
             Cause::Url { .. } => UnreachableKind::Transient,
             Cause::MissingToken(_) => UnreachableKind::Blocked,
             Cause::Dial { error, .. } => match **error {
@@ -168,7 +169,8 @@ impl Unreachable {
         sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 
-    /// How to make the instance that was tried reachable, where that is the remedy.
+    /// The advice on how to make the instance that was tried reachable. There is none if the remedy
+    /// is to choose an instance.
     fn repair(&self) -> Option<String> {
         let text = match &self.cause {
             Cause::UnreadableFolder { .. } => "Fix that folder.",
@@ -226,7 +228,8 @@ impl Unreachable {
         Some(text.to_owned())
     }
 
-    /// In a sandbox, a running app may look like one that is closed.
+    /// A warning that the app may be running after all. From inside a sandbox, a running app may
+    /// look closed.
     fn doubt(&self) -> Option<String> {
         match &self.cause {
             Cause::NotRunning { .. } => Sandbox::current().map(|it| it.may_hide_app()),
@@ -249,7 +252,7 @@ impl Unreachable {
         })
     }
 
-    /// Some failure of this kind.
+    /// An example of a failure of this kind, for tests.
     #[cfg(test)]
     pub(crate) fn sample(kind: UnreachableKind) -> Self {
         let record = PathBuf::from("default.json");

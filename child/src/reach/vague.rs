@@ -1,5 +1,5 @@
-//! Tells the folders that cannot be a project. A desktop client starts its servers in whichever
-//! folder it was started in itself, such as System32 or its own install folder.
+//! Recognises the *vague* folders, which cannot be a project. A desktop client starts its servers
+//! in whichever folder it was started in itself, such as System32 or its own install folder.
 //!
 //! Paths are judged as text, by the rules of every system at once, since a child in WSL gets the
 //! folder of a client on Windows. A folder that may hold projects is never listed, such as `/opt/x` or
@@ -11,7 +11,7 @@ use std::path::Path;
 const ON_A_DRIVE: [&str; 4] =
     ["windows", "program files", "program files (x86)", "program files (arm)"];
 
-/// The same on Linux and macOS.
+/// Folders of programs on Linux and macOS, with all below them.
 const SYSTEM_TREES: [&str; 11] = [
     "bin",
     "sbin",
@@ -37,8 +37,8 @@ const IN_A_HOME: [&str; 4] = [
     "extensions/plugins/mcp",
 ];
 
-/// Files that show an install folder wherever it is: that of an Electron app, and the `bin` of a
-/// JetBrains IDE.
+/// Files that mark a folder as an install folder, wherever it is. They are found in the folder of
+/// an Electron app, and from the `bin` of a JetBrains IDE.
 const INSTALLED_FILES: [&str; 2] = ["resources.pak", "../product-info.json"];
 
 /// Whether a resolved folder says nothing of what a client works on. `exists` looks for a file.
@@ -67,7 +67,7 @@ fn is_of_the_system(names: &[&str]) -> bool {
     matches!(on_drive, [] | ["users"] | ["users", _]) || ON_A_DRIVE.contains(&on_drive[0])
 }
 
-/// Whether the names are those of `tree`, or of a folder in it.
+/// Whether the path with the components `names` is `tree`, or a folder inside it.
 fn is_below(names: &[&str], tree: &str) -> bool {
     tree.split('/').enumerate().all(|(at, name)| names.get(at) == Some(&name))
 }

@@ -20,7 +20,7 @@ const PARAMETER_WEIGHT: usize = 1;
 /// BM25's usual `k1`, for counts in which a word of the description counts twice.
 const SATURATION: f32 = 1.2 * DESCRIPTION_WEIGHT as f32;
 
-/// What a synonym is worth beside the word that was asked for.
+/// How much a synonym counts, compared with the word that was asked for.
 const SYNONYM_SHARE: f32 = 0.5;
 
 /// How many words are read of each part of a definition, and how many different ones of a query.
@@ -57,7 +57,8 @@ impl Index {
             .build();
         let mut scorer = Scorer::new();
         for (at, document) in corpus.into_iter().enumerate() {
-            // An embedding has an entry for each occurrence of a word, and the scorer reads one.
+            // The embedding has an entry for each occurrence of a word. The scorer reads only one,
+            // so the others are dropped.
             let mut embedding = embedder.embed(document);
             embedding.0.sort_unstable_by_key(|word| word.index);
             embedding.0.dedup_by_key(|word| word.index);
@@ -150,8 +151,8 @@ fn parameters(tool: &str) -> String {
     properties.and_then(text::members).unwrap_or_default().into_iter().map(describe).collect()
 }
 
-/// What may be a tool's name in a query, in lower case: the whole query, and each part of it that is
-/// not a plain word.
+/// The strings in a query that may be a tool's name, in lower case. They are the whole query, and
+/// each part of it that is not a plain word.
 fn names_in(query: &str) -> BTreeSet<String> {
     let parts = query.split(|c: char| c.is_whitespace() || ",;:\"'`()".contains(c));
     let is_name = |part: &&str| part.chars().skip(1).any(|c| !c.is_lowercase());

@@ -6,11 +6,11 @@ use heck::ToSnakeCase;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_segmentation::UnicodeSegmentation;
 
-/// A longer run of letters is data, such as a hash, and no word.
+/// The longest word, in bytes. A longer run of letters is data, such as a hash.
 const MAX_WORD_BYTES: usize = 48;
 
-/// English words that tell no tool from another. Common lists also have "up", "off", "all" and
-/// "before", which do.
+/// English words that are ignored, since they do not help to tell tools apart. The usual lists of
+/// stop words also have "up", "off", "all" and "before", but those do help.
 const FILLERS: [&str; 86] = [
     "about", "also", "am", "an", "and", "any", "are", "as", "at", "be", "been", "but", "by", "can",
     "could", "did", "do", "does", "for", "from", "had", "has", "have", "he", "her", "his", "how",
@@ -54,7 +54,7 @@ pub(super) fn of(text: &str) -> impl Iterator<Item = String> {
     })
 }
 
-/// Finds the English stems of words, each once.
+/// Finds the English stems of words, and caches them.
 pub(super) struct Stems {
     stemmer: Stemmer,
     known: HashMap<String, String>,

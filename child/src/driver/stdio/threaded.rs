@@ -31,7 +31,8 @@ impl ThreadedOutput {
         Ok(written.map(|count| outbox.advance(count)).is_ready())
     }
 
-    /// Does nothing: the thread cannot write without waiting for the client.
+    /// Does nothing, since the thread cannot write the rest of a line without waiting for the
+    /// client.
     pub(crate) fn end_line(&mut self, _rest: &[u8]) {}
 
     pub(crate) fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -50,7 +50,8 @@ impl Input {
         }
     }
 
-    /// True once, when the client has closed its end. It is for a child that is too full to read on.
+    /// Returns true once, when the client has closed its end of stdin. This is for a child whose
+    /// queues are too full to read on and find the end that way.
     pub(crate) fn poll_hang_up(&mut self, cx: &mut Context<'_>) -> bool {
         match self {
             Self::Polled(input) => input.poll_hang_up(cx),
@@ -136,7 +137,8 @@ impl Drop for NonBlocking {
 
 pub(crate) struct PolledInput {
     receiver: pipe::Receiver,
-    /// A second registration of the stream, whose readiness can be cleared without losing input.
+    /// A second registration of stdin, which only watches for its end. Its readiness can be cleared
+    /// without losing input.
     hang_up: Option<AsyncFd<File>>,
     ended: bool,
     _non_blocking: NonBlocking,

@@ -22,7 +22,8 @@ use windows_sys::Win32::System::IO::IO_STATUS_BLOCK;
 
 use super::threaded::ThreadedOutput;
 
-/// Windows sends no event when the writer of a pipe that still holds data leaves.
+/// How often an unread stdin is checked for its end. Windows sends no event when the writer closes
+/// a pipe that still holds data.
 const CHECK_EVERY: Duration = Duration::from_millis(100);
 
 pub(crate) struct Input {
@@ -51,7 +52,8 @@ impl Input {
         poll_read_buf(Pin::new(&mut self.stdin), cx, buffer)
     }
 
-    /// True once, when the client has closed its end. It is for a child that is too full to read on.
+    /// Returns true once, when the client has closed its end of stdin. This is for a child whose
+    /// queues are too full to read on and find the end that way.
     pub(crate) fn poll_hang_up(&mut self, cx: &mut Context<'_>) -> bool {
         if self.ended {
             return false;
@@ -86,7 +88,8 @@ async fn writer_leaves() {
     }
 }
 
-/// `PeekNamedPipe` would not do: it reports the end only after the last byte was read.
+/// Whether the client has closed its end of stdin's pipe. `PeekNamedPipe` would not do, since it
+/// reports the end only after the last byte was read.
 fn has_writer_left() -> bool {
     let (mut status, mut pipe) =
         (IO_STATUS_BLOCK::default(), FILE_PIPE_LOCAL_INFORMATION::default());

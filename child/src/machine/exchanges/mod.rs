@@ -15,15 +15,18 @@ use crate::reach::http::fault::{Fault, Lapse};
 use crate::reach::http::outgoing::{Outgoing, Role};
 use crate::reach::http::session::Session;
 
-/// How many messages may be on their way. Each has a connection, and may hold one reply.
+/// How many exchanges may be open before a further request fails. Each exchange has a connection,
+/// and may hold one reply in memory.
 const MAX_OPEN: usize = 1024;
 
-/// The pause before a stream that has ended is opened again beside other requests.
+/// How long to wait before reopening a stream that has ended while other requests run. A failed
+/// opening is tried again after the same pause.
 const REOPEN_PAUSE: Duration = Duration::from_millis(500);
 
 /// What the driver has to do.
 pub(crate) enum Order {
-    /// Post this message, or else open the session's stream, and report under the key.
+    /// Start an exchange that reports under this key. It posts the message, or opens the session's
+    /// stream if there is no message.
     Start(u64, Option<Outgoing>, Session),
     Abort(u64),
     EndSession(Session),
@@ -35,29 +38,31 @@ pub(crate) enum Order {
 pub(crate) struct Exchanges {
     session: Session,
     open: HashMap<u64, Open>,
-    /// The streams that have ended, and an opening that has failed beside stale calls, each with the
-    /// time of its next try.
+    /// The exchanges that will be started again, each with the time of its next try. They are
+    /// streams that have ended, or an `initialize` that has failed while stale calls still run.
     paused: VecDeque<(Instant, Open)>,
     last_key: u64,
     /// The exchanges up to this key belong to a session that the app has forgotten.
     last_stale_key: u64,
     renewed_at: Option<Instant>,
-    /// The exchange that later lines wait for, since requests on two connections keep no order.
+    /// The exchange that later lines have to wait for. Without it they could overtake the opening,
+    /// since requests on separate connections keep no order.
     barrier: Option<Barrier>,
-    /// Why nothing more is sent, while the last exchanges end.
+    /// Why the link is closing, if it is. Nothing more is sent while the last exchanges end.
     lapse: Option<Lapse>,
     orders: VecDeque<Order>,
 }
 
 #[derive(Default)]
 struct Open {
-    /// `None` for the session's stream.
+    /// The message that the exchange posts, or `None` for the session's stream.
     message: Option<Outgoing>,
     unsent: Option<Unsent>,
 }
 
 struct Barrier {
-    /// No exchange has the key 0.
+    /// The key of the exchange to wait for. The key 0 belongs to no exchange, and is used to wait
+    /// for a time or for a paused opening.
     key: u64,
     until: Option<Instant>,
 }
@@ -108,10 +113,12 @@ impl Exchanges {
         }
     }
 
-    /// Gives the session up. Returns it if the app has to be told.
+    /// Gives the session up. Returns it if it still has to be ended with the app, or left for the
+    /// next child.
     pub(crate) fn take_session(&mut self) -> Option<Session> {
         let session = std::mem::take(&mut self.session);
-        // The next child in that session could get such a request's answer for one of its own.
+        // If the next child took this session over, it could mistake the answer to a running
+        // request for one of its own.
         if self.open.values().any(Open::is_work) {
             session.forbid_reuse();
         }
@@ -127,7 +134,8 @@ impl Exchanges {
                     open.message.as_ref().is_some_and(|it| it.id.as_ref() == Some(id))
                 });
                 self.stop_stale_streams();
-                // From 2026-07-28 on, the closed connection is the whole of a cancel.
+                // From 2026-07-28 on, closing the connection cancels the request, and no
+                // notification is sent.
                 if !self.session.is_open() {
                     return;
                 }
@@ -151,7 +159,8 @@ impl Exchanges {
     pub(crate) fn on_report(&mut self, key: u64, report: Report, now: Instant) {
         let is_stale = key <= self.last_stale_key;
         match report {
-            // The answer to a forgotten session's question would go to the new session.
+            // A question from a forgotten session is dropped, since its answer would go to the new
+            // session.
             Report::Message(line) if is_stale && is_question(&line) => {}
             Report::Message(line) => self.tell(Event::FromApp(Frame::Line(line))),
             Report::Opened(_) | Report::Forgotten if is_stale => {}
@@ -165,9 +174,10 @@ impl Exchanges {
                     Some(open) => self.on_ended(open, outcome, now),
                     None => {}
                 }
-                // A stream has ended, so the app may have restarted, and a new link sets everything
-                // up again before the next call. That has no use while the app knows the session,
-                // and it waits for other requests, since it would cost them their answers.
+                // A stream has ended, so the app may have restarted. Closing the link makes a new
+                // link set everything up again before the next call. That is not needed if the
+                // session has an id, since a restarted app would reject the id. The close waits for
+                // the other requests to end, since it would cost them their answers.
                 if !self.paused.is_empty()
                     && !self.session.has_id()
                     && self.open.values().all(Open::is_stream)
@@ -186,7 +196,8 @@ impl Exchanges {
     }
 
     fn on_ended(&mut self, open: Open, outcome: Outcome, now: Instant) {
-        // The end of the link would cost the stale calls their answers, so the opening is tried again.
+        // A failed opening would end the link and cost the stale calls their answers, so the
+        // opening is tried again instead.
         if open.has_role(&Role::Initialize)
             && !matches!(outcome, Outcome::Done)
             && self.lapse.is_none()
@@ -241,7 +252,8 @@ impl Exchanges {
         self.last_key
     }
 
-    /// `is_meant` gets each exchange with its key. A paused one counts as the newest.
+    /// Aborts the exchanges for which `is_meant` holds. It is called with each exchange and its
+    /// key, which is `u64::MAX` for a paused exchange.
     fn stop(&mut self, is_meant: impl Fn(u64, &Open) -> bool) {
         self.paused.retain(|(_, stream)| !is_meant(u64::MAX, stream));
         let stopped = self.open.extract_if(|key, open| is_meant(*key, open));
@@ -273,7 +285,7 @@ mod tests {
     const STREAM: u64 = 1;
     const CALL: u64 = 2;
 
-    /// A link without a session, whose stream has ended beside a call.
+    /// Makes a link without a session, on which a subscription stream has ended while a call runs.
     fn interrupted(now: Instant) -> Exchanges {
         let mut exchanges = Exchanges::default();
         for (id, name) in [(1, method::LISTEN), (2, method::CALL_TOOL)] {

@@ -1,5 +1,5 @@
-//! A new session on a link whose calls still run in the one that the app has forgotten. The
-//! exchanges of that one are stale.
+//! Opens a new session on a link while calls still run in the session that the app has forgotten.
+//! The exchanges of the forgotten session are called *stale*.
 
 use std::time::{Duration, Instant};
 
@@ -16,7 +16,8 @@ use crate::reach::http::session::Session;
 const RENEW_PAUSE: Duration = Duration::from_millis(250);
 
 impl Exchanges {
-    /// The end of an exchange of a forgotten session says nothing of the present one.
+    /// Handles the end of a stale exchange. Only its own request is affected, since the outcome
+    /// says nothing about the present session.
     pub(super) fn on_stale_ended(&mut self, open: Open, outcome: Outcome) {
         match (outcome, open.message.and_then(|message| message.id)) {
             (Outcome::Unsent(_), _) => self.give_back(open.unsent),
@@ -30,8 +31,11 @@ impl Exchanges {
         self.stop_stale_streams();
     }
 
-    /// A link whose app has only forgotten the session stays for as long as calls run on it. The
-    /// old session's stream stays too, since their answers may come there.
+    /// Handles an app that has gone, or that has forgotten the session.
+    ///
+    /// The link closes, unless the app has only forgotten the session and calls are still running.
+    /// The link then stays and gets a new session. The old session's stream stays open too, since
+    /// the answers to those calls may come on it.
     pub(super) fn on_lapse(&mut self, lapse: Lapse, now: Instant) {
         let has_work = self.open.values().any(Open::is_work);
         if lapse == Lapse::Gone || self.lapse.is_some() || !self.session.is_open() || !has_work {

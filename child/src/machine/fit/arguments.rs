@@ -1,4 +1,5 @@
-//! Repairs the arguments of a call. It works on their text, so all that it leaves keeps its bytes.
+//! Repairs the arguments of a call. The repair edits their JSON text, so whatever it does not
+//! change keeps its bytes.
 
 use gangway_protocol::wire::{envelope, text};
 use serde_json::Value;
@@ -6,11 +7,11 @@ use serde_json::value::RawValue;
 
 use super::schema::{self, GaveUp, Schema};
 
-/// A changed value as JSON text, or `None` for one that stays.
+/// The outcome of repairing one value: its new JSON text, or `None` if it stays as it is.
 type Repaired = Result<Option<String>, GaveUp>;
 
-/// Whether any schema could call for a repair of these arguments. For most calls this one fast pass
-/// is all the work. `added` are the arguments that the client adds.
+/// Whether these arguments could need a repair under any schema. For most calls, this one fast pass
+/// is all the work. `added` names the arguments that the client adds for its own use.
 pub(in crate::machine) fn may_need_repair(arguments: &str, added: &[&str]) -> bool {
     arguments.starts_with('{')
         && (has_suspect(arguments) || added.iter().any(|name| arguments.contains(name)))
@@ -24,8 +25,10 @@ pub(crate) fn repair(input_schema: &Value, arguments: &str, added: &[&str]) -> O
         .then(|| value(&schema, input_schema, arguments, added).ok())??
 }
 
-/// The JSON text of a word from a command line, for a place that one of `nodes` describes. That is
-/// the word as a string if a node allows that, and otherwise the JSON in the word if a node allows that.
+/// Converts a word from a command line into JSON text that fits one of the schemas in `nodes`.
+///
+/// The word becomes a string if one of them allows that string. Otherwise the word is read as JSON,
+/// if one of them allows that value.
 pub(crate) fn read_word(input_schema: &Value, nodes: &[&Value], word: &str) -> Option<String> {
     let raw = Value::from(word).to_string();
     let schema = Schema::new(input_schema, &raw);
@@ -46,7 +49,8 @@ fn value<'a>(schema: &Schema<'a>, node: &'a Value, raw: &str, added: &[&str]) ->
     })
 }
 
-/// Reads a string as the JSON that it holds, if only that is valid.
+/// Replaces a string by the JSON that it holds, if the schema rules out the string and allows that
+/// JSON.
 fn string<'a>(schema: &Schema<'a>, node: &'a Value, raw: &str) -> Repaired {
     if schema.admits(node, raw)? {
         return Ok(None);
@@ -72,7 +76,8 @@ fn container<'a>(schema: &Schema<'a>, node: &'a Value, raw: &str, added: &[&str]
     Ok(changed)
 }
 
-/// The repair for one of several schemas, unless none is needed or two of them disagree.
+/// Repairs a value that has to match one of `branches`. The value stays if it already matches one,
+/// or if two branches would repair it differently.
 fn only_reading<'a>(
     schema: &Schema<'a>,
     branches: &'a [Value],
@@ -128,7 +133,8 @@ fn array<'a>(schema: &Schema<'a>, node: &'a Value, raw: &str) -> Repaired {
     Ok(is_changed.then(|| format!("[{}]", kept.join(","))))
 }
 
-/// The JSON that a string holds, on one line, unless that is another string or is unsafe to parse.
+/// The JSON inside the string `raw`, put on one line. Returns `None` if there is none, if it is
+/// another string, or if it is unsafe to parse.
 fn json_in(raw: &str) -> Option<String> {
     let content = envelope::string(raw)?;
     let json = serde_json::from_str::<&RawValue>(&content).ok()?.get();

@@ -20,14 +20,14 @@ pub(super) enum Kind<'a> {
     TextResource,
     /// A `resource_link`, which can be given as text if there is no room for it.
     Link,
-    /// A text of the child's about the result. It is never cut.
+    /// A note that the child has added about the result. It is never cut.
     Note,
     /// An image, or an embedded resource that is one, with the JSON text of its data and its type.
     Image {
         data: &'a str,
         mime_type: Option<&'a str>,
     },
-    /// An image that is as small as it will get, and why it is no smaller, if that failed.
+    /// An image that needs no further scaling. If scaling it failed, this holds the reason.
     FittedImage(Option<Unfit>),
     Other,
 }
@@ -72,7 +72,7 @@ impl<'a> Block<'a> {
         Self::of_text(text, Kind::Note)
     }
 
-    /// Whether it is text of the app's, which can be given in parts.
+    /// Whether the block is text from the app, which can be delivered in parts.
     pub(super) fn is_text(&self) -> bool {
         matches!(self.kind, Kind::Text | Kind::TextResource)
     }
@@ -81,7 +81,7 @@ impl<'a> Block<'a> {
         matches!(self.kind, Kind::Image { .. } | Kind::FittedImage(_))
     }
 
-    /// Whether it is an image, a sound or a file, which cannot be given in parts.
+    /// Whether the block is an image, a sound or a file, which cannot be delivered in parts.
     pub(super) fn is_media(&self) -> bool {
         self.is_image() || self.kind == Kind::Other
     }
@@ -90,7 +90,7 @@ impl<'a> Block<'a> {
         self.kind == Kind::Link
     }
 
-    /// What a model reads of it as text.
+    /// The text that a model reads in this block, if it has any.
     pub(super) fn text(&self) -> Option<String> {
         match self.kind {
             Kind::Text | Kind::Note => text::string_member(&self.json, "text"),
@@ -127,8 +127,9 @@ impl<'a> Block<'a> {
     }
 }
 
-/// For each block, whether it only repeats `structured`. MCP asks a tool to give its structured
-/// content as text too, and SDKs wrap a result that is no object as `{"result": …}`.
+/// Returns for each block whether it only repeats `structured`. Such copies are common, since MCP
+/// asks a tool to give its structured content as text too. SDKs wrap a result that is no object as
+/// `{"result": …}`, so a copy of the wrapped value counts as well.
 pub(super) fn copies_of(structured: &str, blocks: &[Block<'_>]) -> Vec<bool> {
     let texts = blocks.iter().map(|it| it.text().filter(|_| it.kind == Kind::Text));
     let texts: Vec<_> = texts.collect();
@@ -147,10 +148,11 @@ pub(super) fn copies_of(structured: &str, blocks: &[Block<'_>]) -> Vec<bool> {
     texts.iter().map(|text| text.as_deref().is_some_and(is_copy)).collect()
 }
 
-/// Whether `text` is the value `json`: the string itself, or else JSON that is spelled in any way.
+/// Whether `text` stands for the value `json`. It does if `json` is a string with that text, or if
+/// `text` is the same JSON in any spelling.
 fn says(text: &str, json: &str) -> bool {
-    // No two spellings of a value differ more, short of indentation, so many short texts beside one
-    // large value take no time.
+    // Apart from indentation, no spelling of a value is 16 times as long as another. This check
+    // keeps the comparison fast for many short texts beside one large value.
     if text.len() < json.len() / 16 {
         return false;
     } else if json.starts_with('"') && envelope::string(json).is_some_and(|it| it == text) {

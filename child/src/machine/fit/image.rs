@@ -22,24 +22,26 @@ use image::{
 const MAX_PIXELS: u64 = 50_000_000;
 const MAX_SIDE: u32 = 65_535;
 
-/// An image that has to be encoded anew becomes a JPEG if it would be larger than this as a PNG,
-/// since a client sends it again with each later request.
+/// When an image has to be encoded anew and would be larger than this as a PNG, it becomes a JPEG,
+/// unless it is transparent. Its size matters, since a client sends the image to its model again
+/// with each later request.
 const LOSSLESS_BYTES: usize = 1_000_000;
 
-/// The qualities to try before an image loses pixels.
+/// The JPEG qualities to try before an image is scaled down any further.
 const JPEG_QUALITIES: [u8; 2] = [85, 65];
 
-/// An image is not scaled below this, where it would show nothing.
+/// An image's longer side is not scaled below this many pixels, since the image would then show
+/// nothing.
 const MIN_SIDE: u32 = 32;
 
 /// How much base64 is read to find an image's size.
 const HEADER: usize = 96 * 1024;
 
-/// What an image has to keep within.
+/// The limits on an image's size.
 #[derive(Clone, Copy)]
 pub(super) struct Bounds {
     pub(super) side: u32,
-    /// The length of its base64.
+    /// The greatest length of the image's base64.
     pub(super) bytes: usize,
 }
 
@@ -72,7 +74,8 @@ impl From<ImageError> for Unfit {
     }
 }
 
-/// Whether the start of an image shows that no side is longer than `side`. This is fast.
+/// Whether the image's header shows that no side is longer than `side`. This is fast, since no
+/// pixels are decoded.
 pub(super) fn is_surely_within(base64: &str, side: u32) -> bool {
     let start = &base64.as_bytes()[..base64.len().min(HEADER)];
     let size = || {
@@ -82,9 +85,9 @@ pub(super) fn is_surely_within(base64: &str, side: u32) -> bool {
     matches!(panic::catch_unwind(size), Ok(Some((width, height))) if width.max(height) <= side)
 }
 
-/// The image within `bounds`, or `None` if it is so already. This can take seconds.
+/// Shrinks an image to fit `bounds`. Returns `None` if it fits already. This can take seconds.
 pub(super) fn shrink(base64: &str, bounds: Bounds) -> Result<Option<Shrunk>, Unfit> {
-    // A decoder's bug must cost one image, and not every call of the child.
+    // A panic in a decoder must fail only this image, and not end the child with all its calls.
     panic::catch_unwind(|| try_shrink(base64, bounds)).unwrap_or(Err(Unfit::Damaged))
 }
 
@@ -124,7 +127,8 @@ fn try_shrink(base64: &str, bounds: Bounds) -> Result<Option<Shrunk>, Unfit> {
     }
 }
 
-/// Whether an end marker follows the last scan. The decoder fills a file that is cut short with grey.
+/// Whether a JPEG file is complete, which means that an end marker follows its last scan. The
+/// decoder does not check this, and fills a file that is cut short with grey.
 fn is_whole_jpeg(mut rest: &[u8]) -> bool {
     while let Some(at) = memchr::memchr(0xff, rest) {
         let length = match rest[at + 1..] {
@@ -140,14 +144,15 @@ fn is_whole_jpeg(mut rest: &[u8]) -> bool {
     false
 }
 
-/// Some encoders break their base64 into lines.
+/// Decodes base64 that may contain white space, since some encoders break it into lines.
 fn decode_base64(base64: &str) -> Result<Vec<u8>, Unfit> {
     let decode = |text: &str| STANDARD_PAD_INDIFFERENT.decode(text);
     let joined = || base64.split_ascii_whitespace().collect::<String>();
     decode(base64).or_else(|_| decode(&joined())).map_err(|_| Unfit::Damaged)
 }
 
-/// Reads the header of a file. Its content gives the format, since apps mislabel images.
+/// Reads the header of an image file. The format is taken from the content and not from the MIME
+/// type, since apps mislabel images.
 fn open(file: &[u8]) -> Result<(impl ImageDecoder, ImageFormat), Unfit> {
     let format = image::guess_format(file)?;
     Ok((ImageReader::with_format(Cursor::new(file), format).into_decoder()?, format))
@@ -195,7 +200,8 @@ fn resize<P: PixelTrait>(pixels: &[u8], from: Size, to: Size) -> Option<Vec<u8>>
     Some(resized)
 }
 
-/// The best file that takes at most `room` bytes, or else the smallest.
+/// Encodes the image in the best quality that takes at most `room` bytes. If none does, this
+/// returns the smallest file that it tried.
 fn encode(
     image: &DynamicImage,
     original: ImageFormat,

@@ -5,16 +5,16 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::words;
 
-/// What the note after a part takes at most, in characters and in bytes.
+/// The greatest size of the note that follows a part, in characters and in bytes.
 const NOTE: usize = 400;
 
-/// A part shorter than this is not worth a call.
+/// The least room that a part gets, since a shorter one would not be worth a call.
 const MIN_PART: usize = 100;
 
 /// How many bytes of a long line are shown on each side of a match.
 const CONTEXT: usize = 150;
 
-/// An amount of text.
+/// A limit on an amount of text, in characters and in bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::machine) struct Room {
     pub(super) chars: usize,
@@ -24,7 +24,8 @@ pub(in crate::machine) struct Room {
 
 /// A text that the client gets in parts.
 pub(crate) struct LongText {
-    /// It comes from the text, so an id from an earlier child never names another text.
+    /// The id by which `gangway_read` names the text. It is a hash of the text, so an id from an
+    /// earlier child never names another text.
     id: String,
     text: String,
     chars: usize,
@@ -33,7 +34,7 @@ pub(crate) struct LongText {
 impl Room {
     pub(super) const ANY: Self = Self { chars: usize::MAX, bytes: usize::MAX };
 
-    /// What is left after `text`, if that fits.
+    /// The room that is left after `text`, or `None` if `text` does not fit.
     pub(super) fn after(self, text: &str) -> Option<Self> {
         text.chars().try_fold(self, Self::after_char)
     }
@@ -51,13 +52,14 @@ impl Room {
         Self { chars: self.chars.saturating_sub(amount), bytes: self.bytes.saturating_sub(amount) }
     }
 
-    /// The room for a part, beside its note.
+    /// The room that is left for a part once its note is allowed for.
     fn for_part(self) -> Self {
         let Self { chars, bytes } = self.less(NOTE);
         Self { chars: chars.max(MIN_PART), bytes: bytes.max(MIN_PART) }
     }
 
-    /// The longest start of `text` that fits. It ends with a line, if one ends near there.
+    /// The longest start of `text` that fits. It is cut after a line break if there is one in its
+    /// last tenth.
     fn take(mut self, text: &str) -> &str {
         let overflows = |(_, c): &(usize, char)| self.after_char(*c).map(|it| self = it).is_none();
         let Some((end, _)) = text.char_indices().find(overflows) else { return text };
@@ -69,7 +71,7 @@ impl Room {
 impl LongText {
     pub(in crate::machine) fn new(text: String) -> Self {
         let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(&text);
-        // A model might write an id without a letter as a number.
+        // The id starts with a letter, since a model might write an id of only digits as a number.
         Self { id: format!("r{:09x}", digest >> 28), chars: text.chars().count(), text }
     }
 
@@ -98,7 +100,8 @@ impl LongText {
         let text = self.from(offset);
         let (lower, wanted_lower) = (text.to_ascii_lowercase(), wanted.to_ascii_lowercase());
         let (mut room, mut lines) = (room.less(wanted.len()).for_part(), String::new());
-        // All before the byte `done` has been searched, and that byte has the offset `counted`.
+        // Everything before the byte index `done` has been searched. `counted` is the same position
+        // in characters.
         let (mut done, mut counted, mut first) = (0, offset, None);
         while let Some(at) = lower[done..].find(&wanted_lower).map(|at| done + at) {
             let (start, end) = excerpt(text, done, at..at + wanted.len());

@@ -1,13 +1,14 @@
 //! What each known client loses of a call, a result or a tool list.
 
-/// A longer tool list is replaced by a search, for a client that cannot take it.
+/// The number of tools above which a list is replaced by a search, for a client that cannot take
+/// long lists.
 const MANY_TOOLS: usize = 100;
 
 /// Anthropic's API refuses an image with a longer side once a conversation has many images.
 const MODEL_PIXELS: u32 = 2000;
 
-/// One client's losses. A limit is absent where the client deals with the excess itself, and tells
-/// its model so.
+/// What one client would lose, and so what has to be fitted for it. A limit is `None` where the
+/// client deals with the excess itself, and tells its model so.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Profile {
     /// The name for `--fit`, which is also the client's name for `install`.
@@ -36,7 +37,7 @@ pub(crate) struct Profile {
 pub(crate) enum Evidence {
     /// This version of the client was run against a mock of its model.
     Measured(&'static str),
-    /// They were only read, in this source.
+    /// The facts were not measured, but only read in this source.
     Read(&'static str),
 }
 
@@ -51,7 +52,7 @@ pub(crate) enum Shows {
     StructuredAndImages,
 }
 
-/// A client that loses nothing.
+/// The profile of a client that loses nothing. The other profiles start from it.
 const WHOLE: Profile = Profile {
     name: "",
     says: "",
@@ -78,7 +79,7 @@ pub(crate) static ALL: &[Profile] = &[
         says: "codex-mcp-client",
         evidence: Evidence::Measured("0.177.4"),
         max_image: Some(MODEL_PIXELS),
-        // It drops the middle of anything over 48,000 bytes.
+        // Codex drops the middle of any text over 48,000 bytes.
         max_text: Some(46_000),
         shows: Shows::Structured,
         hides_errors: true,
@@ -89,7 +90,7 @@ pub(crate) static ALL: &[Profile] = &[
         says: "opencode",
         evidence: Evidence::Measured("1.19.5"),
         max_tools: Some(MANY_TOOLS),
-        // It scales a larger image itself, and does not tell the model.
+        // OpenCode scales a larger image itself, and does not tell the model.
         max_image: Some(MODEL_PIXELS),
         shows: Shows::Content,
         hides_errors: true,
@@ -144,7 +145,7 @@ pub(crate) static ALL: &[Profile] = &[
         name: "vscode",
         says: "Visual Studio Code",
         evidence: Evidence::Read("microsoft/vscode#329276"),
-        // Its cap is 128, for its own tools and those of all servers together.
+        // VS Code allows 128 tools, counting its own and those of all servers together.
         max_tools: Some(MANY_TOOLS),
         shows: Shows::StructuredAndImages,
         ..WHOLE
@@ -153,7 +154,7 @@ pub(crate) static ALL: &[Profile] = &[
         name: "windsurf",
         says: "windsurf",
         evidence: Evidence::Read("Windsurf's documentation"),
-        // Its cap is 100, and `gangway_job` counts too.
+        // Windsurf allows 100 tools, and `gangway_job` is one of them.
         max_tools: Some(MANY_TOOLS - 1),
         ..WHOLE
     },

@@ -17,19 +17,19 @@ use super::words;
 /// Anthropic's API refuses an image with more base64 than this.
 const MODEL_IMAGE_BYTES: usize = 5_000_000;
 
-/// The size of a part, where only the size of the whole result is limited.
+/// The size of one part of a long text, for a client that limits only the size of the whole result.
 const PART_BYTES: usize = 40_000;
 
-/// What JSON takes around the text of one block.
+/// How many bytes of JSON surround the text of one block.
 const BLOCK_BYTES: usize = 26;
 
-/// The room for what the child adds for one image, or around one part.
+/// How many bytes are reserved for what the child adds to one image, or around one part of a text.
 const SLACK: usize = 300;
 
-/// What holds for one result.
+/// The limits and the client's habits by which one result is fitted.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::machine) struct Rules {
-    /// No longer line can be delivered at all.
+    /// `--max-message`. A longer line cannot be delivered at all.
     max_message: usize,
     /// The longest line that the client passes on to its model.
     max_bytes: usize,
@@ -45,17 +45,19 @@ pub(in crate::machine) struct Rules {
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::machine) enum StructuredUse {
     None,
-    /// It has the tool's `outputSchema`, and may reject a success that has no such content.
+    /// The client has the tool's `outputSchema`, and may reject a success without structured
+    /// content.
     Checked,
-    /// It gives the content to the tool's MCP Apps page.
+    /// The client gives the structured content to the tool's MCP Apps page.
     Page,
 }
 
 pub(crate) enum Fitted {
     Same,
-    /// The new line, and the text that it holds only the start of.
+    /// The new line. If that holds only the first part of a long text, the whole text comes with
+    /// it.
     Changed(Bytes, Option<Box<LongText>>),
-    /// It is over `--max-message`, and nothing in it can give way.
+    /// The result is over `--max-message`, and cannot be made small enough.
     TooLarge,
 }
 
@@ -63,14 +65,15 @@ pub(crate) enum Fitted {
 struct Draft<'a> {
     line: &'a str,
     result: &'a str,
-    /// The members other than the next three, as they were written.
+    /// The result's members other than `content`, `structuredContent` and `isError`, as they were
+    /// written.
     others: Vec<&'a str>,
     blocks: Vec<Block<'a>>,
     structured: Option<&'a str>,
     is_error: Option<&'a str>,
     /// Whether a text block holds the structured content.
     has_copy: bool,
-    /// Whether Gangway wrote it. Its words then say what became of the call.
+    /// Whether Gangway itself wrote the result. Its text then already says what became of the call.
     is_own: bool,
     is_changed: bool,
 }
@@ -103,7 +106,8 @@ impl Rules {
         Room { bytes: room.bytes.min(self.max_bytes.saturating_sub(SLACK)), ..room }
     }
 
-    /// The bytes that the first part of a long text keeps, whatever else the result holds.
+    /// How many bytes are reserved for the first part of a long text, whatever else the result
+    /// holds.
     fn first_part_bytes(&self) -> usize {
         self.part_room().bytes.min(PART_BYTES).min(self.max_bytes / 2)
     }
@@ -121,7 +125,8 @@ impl Rules {
     }
 }
 
-/// Fits the reply `line`, whose `result` is a slice of it, unless that would mean decoding an image.
+/// Fits the reply `line`, in which `result` is the slice that holds the result. Returns `None` if
+/// that would mean decoding an image, which is left to [`fit`].
 pub(in crate::machine) fn fit_quickly(line: &str, result: &str, rules: &Rules) -> Option<Fitted> {
     match Draft::read(line, result) {
         Some(draft) if draft.may_need_scaling(rules) => None,
@@ -130,7 +135,7 @@ pub(in crate::machine) fn fit_quickly(line: &str, result: &str, rules: &Rules) -
     }
 }
 
-/// Fits any reply. This can take seconds.
+/// Fits any reply, and scales its images if needed. This can take seconds.
 pub(in crate::machine) fn fit(line: &str, result: &str, rules: &Rules) -> Fitted {
     let Some(mut draft) = Draft::read(line, result) else { return unchanged(line, rules) };
     draft.scale_images(rules);
@@ -142,7 +147,7 @@ fn unchanged(line: &str, rules: &Rules) -> Fitted {
 }
 
 impl<'a> Draft<'a> {
-    /// Returns `None` for what is not the final result of a tool.
+    /// Takes a result apart. Returns `None` if it is not the final result of a tool.
     fn read(line: &'a str, result: &'a str) -> Option<Self> {
         let (mut others, mut content, mut structured) = (Vec::new(), None, None);
         let (mut is_error, mut is_own) = (None, false);
@@ -175,7 +180,8 @@ impl<'a> Draft<'a> {
         })
     }
 
-    /// The steps come in this order since each may add text, which the later ones have to deliver.
+    /// Applies every step but the scaling of images. The order matters, since each step may add
+    /// text that the later steps have to deliver.
     fn fit(mut self, rules: &Rules) -> Fitted {
         if rules.hides_errors && self.is_error == Some("true") && !self.is_own {
             self.blocks.insert(0, Block::note(words::FAILED));
@@ -194,7 +200,8 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// The length of the line without its LF. After a change it may be a few bytes less.
+    /// The length of the line without its LF. After a change this is an estimate, and the true
+    /// length may be a few bytes less.
     fn size(&self) -> usize {
         if !self.is_changed {
             return self.line.len() - 1;
@@ -216,8 +223,8 @@ impl<'a> Draft<'a> {
         self.size() - self.size_of(|block| block.is_text() || block.is_link())
     }
 
-    /// The room for images, sounds and files that images are scaled to. Text keeps up to half of the
-    /// whole, and is given in parts beyond that.
+    /// How many bytes the images, sounds and files may take together. Images are scaled to fit this
+    /// room. Text keeps up to half of the whole result, and any more of it is delivered in parts.
     fn media_room(&self, rules: &Rules) -> usize {
         let media = self.size_of(Block::is_media);
         let copy = self.structured.filter(|_| rules.shows == Shows::Content).map_or(0, str::len);
@@ -248,7 +255,8 @@ impl Draft<'_> {
         })
     }
 
-    /// Shrinks the images, the smallest first, so that the room which those leave goes to the others.
+    /// Shrinks the images. The smallest comes first, so that the room which it does not need goes
+    /// to the larger ones.
     fn scale_images(&mut self, rules: &Rules) {
         let mut images: Vec<_> =
             (0..self.blocks.len()).filter(|at| self.blocks[*at].is_image()).collect();
@@ -321,8 +329,9 @@ impl Draft<'_> {
 
 /// Text and structured content.
 impl Draft<'_> {
-    /// For a client that shows only one of `content` and `structuredContent`, puts all into `content`
-    /// if the other would hide something.
+    /// Makes sure that nothing is hidden from the model by a client that shows only one of
+    /// `content` and `structuredContent`. If something would be, the structured content is put into
+    /// `content` as text.
     fn show_both(&mut self, rules: &Rules) {
         let Some(structured) = self.structured.filter(|_| rules.shows != Shows::Both) else {
             return;
@@ -338,7 +347,7 @@ impl Draft<'_> {
         }
     }
 
-    /// Adds the structured content as text, unless a text has it.
+    /// Adds the structured content as a text block, unless a text block already holds it.
     fn copy_structured(&mut self) {
         if let Some(structured) = self.structured
             && !std::mem::replace(&mut self.has_copy, true)
@@ -356,7 +365,8 @@ impl Draft<'_> {
 
     /// Whether the model would be shown more text than the client keeps.
     fn has_too_much_text(&self, rules: &Rules) -> bool {
-        // A character takes at least a byte of the line.
+        // A character takes at least one byte, so the text of a line that is within the limit needs
+        // no counting.
         let Some(room) = rules.text_room().filter(|it| self.size() > it.chars.min(it.bytes)) else {
             return false;
         };
@@ -373,7 +383,8 @@ impl Draft<'_> {
         .is_none()
     }
 
-    /// Turns the chosen blocks into their JSON as text, if the first part of the text lacks room.
+    /// Turns the chosen blocks into text that holds their JSON, if they leave no room for the first
+    /// part of the text. As text, they can be delivered in parts.
     fn make_room_for_text(&mut self, rules: &Rules, is_chosen: impl Fn(&Block<'_>) -> bool) {
         let later_parts = self.size_of(Block::is_text).saturating_sub(rules.first_part_bytes());
         if self.size() - later_parts > rules.max_bytes {
@@ -384,20 +395,22 @@ impl Draft<'_> {
         }
     }
 
-    /// Joins all the text, and leaves only its first part. Returns the whole, unless that part is all.
+    /// Joins all the text, and leaves only its first part in the result. Returns the whole text for
+    /// `gangway_read`, or `None` if the first part is all of it.
     fn cut_text(&mut self, rules: &Rules) -> Option<LongText> {
         let least = self.size_without_text() + 3 * SLACK;
         if !rules.keeps_structured {
             self.move_structured();
         } else if self.structured.is_some() && least > rules.max_bytes {
             self.move_structured();
-            // Only a result with this mark may lack what the tool's `outputSchema` promises.
+            // Only a result with `isError` may lack what the tool's `outputSchema` promises.
             if self.is_error.replace("true") != Some("true") {
                 self.blocks.insert(0, Block::note(words::NOT_STRUCTURED));
             }
         }
         self.make_room_for_text(rules, |block| block.is_link());
-        // These blocks are not left out, since the note for one would be as long as the block.
+        // Small blocks of other kinds become text too. Leaving one out would save nothing, since
+        // the note in its place would be as long.
         self.make_room_for_text(rules, |it| it.kind == Kind::Other && it.json.len() <= SLACK);
         let first = self.blocks.iter().position(Block::is_text)?;
         let texts = self.blocks.extract_if(.., |block| block.is_text());
@@ -414,8 +427,8 @@ impl Draft<'_> {
     }
 }
 
-/// A page of a tool list without its output schemas, if it has any. A client that has no schema
-/// accepts a result whose structured content has become text.
+/// Removes the output schemas from a page of tools. Returns `None` if the page has none. A client
+/// that has no schema accepts a result whose structured content has become text.
 pub(in crate::machine) fn without_output_schemas(line: &[u8]) -> Option<Bytes> {
     const KEY: &str = "outputSchema";
     let reply = envelope::Envelope::read(line).ok()?;

@@ -8,15 +8,16 @@ use std::cell::Cell;
 use gangway_protocol::wire::{envelope, text};
 use serde_json::Value;
 
-/// How many schemas may apply within each other. A schema that refers to itself ends here.
+/// How deeply schemas may be nested. This limit also ends the walk of a schema that refers to
+/// itself.
 const MAX_DEPTH: usize = 96;
 
-/// One call's arguments may be read this many times over, with a floor for short ones. Nested
-/// alternatives could otherwise take exponential time.
+/// The limit on the work for one call, in bytes: its arguments may be read `READINGS` times over,
+/// plus `MIN_WORK`. Nested alternatives could otherwise take exponential time.
 const READINGS: usize = 32;
 const MIN_WORK: usize = 1 << 20;
 
-/// What one look at a schema counts for, beside the bytes of the value.
+/// How much work one step of a walk counts for, in addition to the bytes of its value.
 const STEP: usize = 16;
 
 static ANY: Value = Value::Bool(true);
@@ -24,7 +25,8 @@ static ANY: Value = Value::Bool(true);
 /// A tool's `inputSchema`, and the work that may still be spent on one call.
 pub(crate) struct Schema<'a> {
     root: &'a Value,
-    /// Up to draft 7, the keywords beside a `$ref` do not count.
+    /// Whether the schema is of draft 7 or older, in which the keywords beside a `$ref` do not
+    /// count.
     is_old_draft: bool,
     work: Cell<usize>,
     depth: Cell<usize>,
@@ -40,7 +42,7 @@ impl<'a> Schema<'a> {
         Self { root, is_old_draft, work, depth: Cell::new(0) }
     }
 
-    /// Runs one step of a walk over `value`, within the bounds.
+    /// Runs one step of a walk over `value`. Fails if the work or the depth has reached its limit.
     pub(super) fn step<T>(
         &self,
         value: &str,
@@ -57,9 +59,11 @@ impl<'a> Schema<'a> {
         outcome
     }
 
-    /// The keywords of `node` itself that count, and the other schemas that apply with it.
+    /// Splits `node` into the schema whose own keywords apply, and the further schemas that apply
+    /// through `$ref` and `allOf`.
     pub(crate) fn parts(&self, node: &'a Value) -> (&'a Value, Vec<&'a Value>) {
-        // An `$id` changes what the references below it mean.
+        // A nested `$id` changes what the references below it mean, so such a schema is taken to
+        // allow anything.
         if node["$id"].is_string() && !std::ptr::eq(node, self.root) {
             return (&ANY, Vec::new());
         }
@@ -129,7 +133,7 @@ impl<'a> Schema<'a> {
     }
 }
 
-/// The lists of schemas of which one has to hold.
+/// The `anyOf` and `oneOf` lists of `node`. A value has to match one schema of each list.
 pub(crate) fn alternatives(node: &Value) -> impl Iterator<Item = &[Value]> {
     ["anyOf", "oneOf"].into_iter().map(|key| list(&node[key])).filter(|all| !all.is_empty())
 }
@@ -174,7 +178,8 @@ fn has_type(node: &Value, value: &str) -> bool {
     }
 }
 
-/// Whether a JSON number has no fraction. Its digits decide, since an `f64` would round some away.
+/// Whether a JSON number has no fraction. This looks at the digits, since an `f64` would round a
+/// small fraction away.
 fn is_whole(number: &str) -> bool {
     let (digits, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));

@@ -14,7 +14,8 @@ pub(crate) enum Choice {
     As(&'static Profile),
 }
 
-/// The flags. Each limit overrides a profile's, and zero means that there is no limit.
+/// The values of the fitting flags. A limit that is given overrides the profile's, and zero means
+/// that there is no limit.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
     pub(crate) choice: Choice,
@@ -25,10 +26,11 @@ pub(crate) struct Settings {
     pub(crate) max_text: Option<usize>,
 }
 
-/// What is done for one client. The default does nothing.
+/// How calls, results and lists are fitted for one client. The default value changes nothing.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Fit {
-    /// False with `--fit off`. Arguments are then not repaired, and a result that is too large fails.
+    /// Whether fitting is on. With `--fit off`, arguments are not repaired, and a result that is
+    /// too large fails.
     pub(crate) is_on: bool,
     pub(crate) profile: Option<&'static Profile>,
     /// The tools to list, if not all.
@@ -63,12 +65,13 @@ impl Fit {
 }
 
 impl Settings {
-    /// What is done for the client that gives this `clientInfo.name`, or none.
+    /// The fit for the client that gives this `clientInfo.name`. `None` is a client that has given
+    /// no name.
     pub(crate) fn for_client(&self, client: Option<&str>) -> Fit {
         self.with_profile(client.and_then(Profile::of_client))
     }
 
-    /// What is done for a client whose own profile is `own`.
+    /// The fit for a client whose own profile is `own`. `--fit` may choose another profile.
     pub(crate) fn with_profile(&self, own: Option<&'static Profile>) -> Fit {
         let profile = match self.choice {
             Choice::Off => return Fit::default(),

@@ -6,10 +6,11 @@ use std::collections::HashMap;
 use gangway_protocol::wire::{envelope, text};
 use serde_json::Value;
 
-/// How much text of definitions is kept. A tool beyond that is unknown, so its calls pass as they are.
+/// How many bytes of tool definitions are kept. A tool that does not fit stays unknown, so its
+/// calls pass as they are.
 const MAX_BYTES: usize = 32 * 1024 * 1024;
 
-/// The definitions in the app's order, each as the app's own JSON text.
+/// The tools' definitions in the app's order, each as the app's own JSON text.
 #[derive(Default)]
 pub(in crate::machine) struct Tools {
     all: Vec<Tool>,
@@ -74,7 +75,7 @@ impl Tool {
         &self.definition
     }
 
-    /// Its `inputSchema`, unless that is too large for a tree.
+    /// The tool's `inputSchema`, unless that is too large to parse into a JSON tree.
     pub(in crate::machine) fn input_schema(&self) -> Option<&Value> {
         let read = || {
             let schema = envelope::member(&self.definition, "inputSchema");

@@ -27,7 +27,8 @@ pub(super) struct Job {
 }
 
 enum State {
-    /// The app has the call, which is this line. The line is empty if there was no room for it.
+    /// The app is working on the call, whose line is `call`. The line is empty if there was no room
+    /// to keep it.
     Running {
         call: Bytes,
         /// The `input_required` reply that this round answers.
@@ -73,7 +74,8 @@ impl Job {
         self.waits
     }
 
-    /// Whether the app has asked for input, and the call that would carry it was not kept.
+    /// Whether the job cannot go on: the app has asked for input, but the call's line, which the
+    /// next round needs, was not kept.
     pub(super) fn is_stuck(&self) -> bool {
         matches!(&self.state, State::NeedsInput { call, .. } if call.is_empty())
     }
@@ -82,8 +84,9 @@ impl Job {
         &self.tool
     }
 
-    /// Its call as the app got it, and in its other spelling. A repeat goes unrepaired while the app
-    /// is too slow to give its schemas.
+    /// The fingerprints by which a repeat of the call is recognised: that of the call as the app
+    /// got it, and that of its other spelling. Both are needed, since a repeat goes unrepaired
+    /// while the app is too slow to give its schemas.
     pub(super) fn fingerprints(&self) -> impl Iterator<Item = Fingerprint> + use<> {
         std::iter::once(self.fingerprint).chain(self.other_spelling)
     }
@@ -104,7 +107,7 @@ impl Job {
         }
     }
 
-    /// How much it holds, apart from a call in flight, which counts for its link.
+    /// How many bytes the job holds. A call in flight is not included, since its link counts that.
     pub(super) fn bytes(&self) -> usize {
         match &self.state {
             State::Running { question, .. } => question.as_ref().map_or(0, Bytes::len),
@@ -113,8 +116,10 @@ impl Job {
         }
     }
 
-    /// Takes the answer to its call, under any id. A further round that was not sent leaves the job
-    /// as it was: its first round has run, so `not_sent` would be false as its result.
+    /// Records the answer to the job's call, whatever id the answer has.
+    ///
+    /// If a further round was not sent, the job goes back to waiting for input. Its first round has
+    /// run, so `not_sent` would be false as the job's result.
     pub(super) fn on_reply(&mut self, reply: Bytes) {
         let kind = Envelope::read(&reply).ok().and_then(|reply| reply.fields.result_type);
         let needs_input = kind.and_then(envelope::string).as_deref() == Some("input_required");
@@ -137,8 +142,8 @@ impl Job {
         }
     }
 
-    /// If `params` hold the input that the app has asked for, this goes on running, and returns the
-    /// line of its next round under `id`.
+    /// Resumes the job if `params` hold the input that the app has asked for. Returns the line of
+    /// the call's next round, under `id`.
     pub(super) fn continue_with(&mut self, params: &str, id: &Id) -> Option<Bytes> {
         let State::NeedsInput { call, reply } = &self.state else { return None };
         let asked = self.fingerprint.with_state(Envelope::read(reply).ok()?.fields.result?);

@@ -18,17 +18,17 @@ use crate::machine::requests::MAX_CALL_BYTES;
 /// How many jobs a list shows.
 const MAX_LISTED: usize = 1024;
 
-/// An answer of the child's own. Each `&str` but the app's reason is a job's id.
+/// An answer about jobs that the child writes itself. Each `&str` field is a job's id.
 pub(super) enum Answer<'a> {
     StillRunning(Next<'a>, &'a Job, Waits<'a>, Asker),
-    /// The call is the same as this job's.
+    /// The client's call repeats this job's call, and was not sent.
     Repeat(Next<'a>, &'a Job),
-    /// The answer to the cancel.
+    /// The answer to the call of `gangway_job` that has cancelled the job.
     Cancelled(&'a str, &'a Job),
     /// The result of a job that was cancelled.
     WasCancelled(&'a str, &'a Job),
     HasEnded(Next<'a>),
-    /// The result of a job whose own found no room.
+    /// The answer for a job that has ended, if there was no room to keep its result.
     NotKept(&'a str, &'a Job),
     /// The result of a job that cannot take the input that the app asks for.
     Stuck(&'a str, &'a Job),
@@ -38,7 +38,8 @@ pub(super) enum Answer<'a> {
     TooManyWaits,
 }
 
-/// The call of `gangway_job` to suggest. No two suggestions for a job have the same `wait`.
+/// The arguments of the `gangway_job` call that the model is told to make next. No two suggestions
+/// for a job have the same `wait`.
 #[derive(Clone, Copy)]
 pub(super) struct Next<'a> {
     pub(super) id: &'a str,
@@ -48,10 +49,10 @@ pub(super) struct Next<'a> {
 /// Which request is told that a job is still running.
 #[derive(Clone, Copy)]
 pub(super) enum Asker {
-    /// The job's own call. Without `isError`, an SDK would check the answer against the tool's
-    /// `outputSchema`.
+    /// The call that has become the job. Its answer has `isError`, since an SDK would otherwise
+    /// check the answer against the tool's `outputSchema`.
     Call,
-    /// A call of `gangway_job`, which has not failed.
+    /// A call of `gangway_job`. Its answer has no `isError`, since that call has not failed.
     Wait,
 }
 
@@ -99,7 +100,8 @@ impl Answer<'_> {
             Self::Repeat(Next { id, .. }, _) => json!({JOB: id, DELIVERY: not_sent}),
             Self::HasEnded(Next { id, .. }) => json!({JOB: id}),
             Self::TooManyWaits => json!({DELIVERY: not_sent}),
-            // `not_sent` would suggest that the job's own call is safe to repeat.
+            // These get no delivery, since `not_sent` would suggest that the job's own call is safe
+            // to repeat.
             Self::Unknown(_) | Self::BadArguments(_) | Self::List(_) => json!({}),
         }
     }
@@ -172,7 +174,8 @@ impl Answer<'_> {
 }
 
 impl Waits<'_> {
-    /// Sentences, each with a space before it.
+    /// Says what the job is waiting for, and its last progress. Each sentence has a space before
+    /// it.
     fn text(&self, title: &str) -> String {
         let mut text = String::new();
         if self.activity.is_some_and(Activity::awaits_approval) {
@@ -190,7 +193,8 @@ impl Waits<'_> {
         }
         if let Some(Progress { done, total, message }) = self.activity.and_then(Activity::progress)
         {
-            // The bridge raises a first 0 by some millionths.
+            // Progress has to rise, so the bridge may raise a tool's first 0 by some millionths.
+            // Rounding hides that.
             let done = (done * 1000.0).round() / 1000.0;
             let total = total.map(|total| format!(" of {total}")).unwrap_or_default();
             let message = message.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
@@ -204,7 +208,7 @@ fn age(job: &Job, setting: &Setting<'_>) -> u64 {
     (setting.now - job.since()).as_secs()
 }
 
-/// The newest jobs, of which the oldest comes first.
+/// The newest `MAX_LISTED` jobs, in the order in which they began.
 fn listed(table: &Table) -> Vec<(&String, &Job)> {
     let mut jobs: Vec<_> = table.iter().collect();
     jobs.sort_by_key(|(_, job)| job.since());

@@ -16,7 +16,7 @@ use crate::machine::session::Hello;
 const LOG_LEVELS: [&str; 8] =
     ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
-/// The catalog, as it looks to this client with the child's present choice.
+/// A view of the catalog for this client, and for the instance that the child has chosen.
 pub(in crate::machine) struct Local<'a> {
     catalog: &'a Catalog,
     chooser: &'a Chooser,
@@ -38,8 +38,8 @@ pub(super) struct SavedList {
 }
 
 impl SavedList {
-    /// What the client sees of it. Where the app's tools are uncertain, that includes
-    /// `gangway_connect`, whose description names the app by `title`.
+    /// A digest of the list as the client sees it. Where the app's tools are uncertain, the list
+    /// includes `gangway_connect`, whose description names the app by `title`.
     pub(super) fn content(&self, title: &str) -> Content {
         Content::with_extra(&self.array, (self.app_tools == AppTools::Uncertain).then_some(title))
     }
@@ -60,8 +60,9 @@ impl<'a> Local<'a> {
         }
     }
 
-    /// Whether the catalog knows what the app would answer. If the app has only ever answered
-    /// `initialize`, the answer to `server/discover` is that it has none.
+    /// Whether the catalog knows what the app would answer. That also holds for `server/discover`
+    /// if the app has only ever answered `initialize`, since the child then answers that there is
+    /// no such method.
     pub(in crate::machine) fn has_answer(&self, request: &Request) -> bool {
         let query = self.query(self.client.session().hello());
         match request.kind {
@@ -115,7 +116,8 @@ impl<'a> Local<'a> {
         session.declared().or_else(saved).cloned()
     }
 
-    /// The error that the app would give, where the child must not say yes in its place.
+    /// The error that the app would give for this request, if it is one that the child must not
+    /// accept in the app's place.
     pub(in crate::machine) fn objection(&self, request: &Request) -> Option<Bytes> {
         if let Some(hello) = Hello::read(request).filter(|hello| hello.modern)
             && let Some(discovery) = self.discovery(&hello)
@@ -156,7 +158,7 @@ pub(super) fn list_result(request: &Request, list: List, array: &str) -> String 
     format!(r#"{{"{}":{array}{}}}"#, list.key(), if request.modern { hints } else { "" })
 }
 
-/// The reply that says only yes.
+/// A successful reply with an empty result.
 pub(in crate::machine) fn empty_reply(request: &Request) -> Bytes {
     message::result(&request.id, if request.modern { r#"{"resultType":"complete"}"# } else { "{}" })
 }
@@ -185,11 +187,12 @@ fn is_filter(filter: Value) -> bool {
         && filter.get("resourceSubscriptions").is_none_or(are_uris)
 }
 
-/// What the app would most likely answer to a client that asks for this revision.
+/// The revision that the app would most likely choose for a client that asks for `asked`.
 fn choose_revision<'a>(asked: &'a str, entry: Option<&'a Entry>) -> &'a str {
     match entry.filter(|entry| !mcp::is_modern(&entry.revision)) {
         Some(entry) if entry.asked == asked => &entry.revision,
-        // The app once answered a client with less than it asked for, so that is its newest.
+        // The app once answered with an older revision than it was asked for, so that is the newest
+        // one that it speaks.
         Some(entry) if entry.revision < entry.asked && entry.revision.as_str() < asked => {
             &entry.revision
         }

@@ -1,4 +1,5 @@
-//! What the client has seen of each list, so that it can be told of a change behind its back.
+//! What the client has seen of each list, so that it can be told when a list has changed without a
+//! notification from the app.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
@@ -10,28 +11,29 @@ pub(super) struct Shown([View; List::ALL.len()]);
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum View {
-    /// The client has had no reason to assume anything.
+    /// The client has seen nothing of this list.
     #[default]
     None,
-    /// Whatever the present server lists, which the child has still to read.
+    /// The client has whatever the present server lists, and the child has not read that list yet.
     Live,
-    /// What a server listed that is gone now, and that the child never read.
+    /// The client has the list of a server that is gone now, and the child never read that list.
     Unknown,
     Digest(u64),
 }
 
 impl Shown {
-    /// The client got this list.
+    /// Records that the client got this list.
     pub(super) fn on_shown(&mut self, list: List, content: Content) {
         self.0[list as usize] = content.into();
     }
 
-    /// The client has, or will fetch, whatever the present server lists.
+    /// Records that the client has, or will fetch, whatever the present server lists.
     pub(super) fn on_live(&mut self, list: List) {
         self.0[list as usize] = View::Live;
     }
 
-    /// The child has read the present server's list.
+    /// Records the present server's list, which the child has read, as the client's view. A view
+    /// that the client got from elsewhere is kept.
     pub(super) fn on_read(&mut self, list: List, content: Content) {
         if matches!(self.0[list as usize], View::None | View::Live) {
             self.on_shown(list, content);
@@ -50,8 +52,8 @@ impl Shown {
         self.0[list as usize] == View::Unknown
     }
 
-    /// Compares the client's view with the `actual` list. If they may differ, `tell` is to report a
-    /// change, and returns whether it could.
+    /// Compares the client's view with the `actual` list. If they may differ, this calls `tell`,
+    /// which reports a change to the client and returns whether it could.
     pub(super) fn compare(&mut self, list: List, actual: Content, tell: impl FnOnce() -> bool) {
         let (view, actual) = (self.0[list as usize], View::from(actual));
         if view != View::None && view != actual {
@@ -67,7 +69,7 @@ impl Shown {
     }
 }
 
-/// What a list holds, as far as it takes to tell two apart.
+/// A digest of a list's items, by which two lists are compared.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Content {
     Digest(u64),
@@ -76,12 +78,13 @@ pub(super) enum Content {
 }
 
 impl Content {
-    /// The order of the items does not count, since some servers shuffle them.
+    /// The digest of a JSON array. The order of the items does not count, since some servers
+    /// shuffle them.
     pub(super) fn of(array: &str) -> Self {
         Self::with_extra(array, None)
     }
 
-    /// The same, with `extra` counted as one more item.
+    /// Like [`Self::of`], with `extra` counted as one more item.
     pub(super) fn with_extra(array: &str, extra: Option<&str>) -> Self {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         let items = text::items(array).unwrap_or_default().into_iter().chain(extra);

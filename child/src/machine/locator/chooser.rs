@@ -11,7 +11,7 @@ pub(in crate::machine) struct Chooser {
     choice: Choice,
     /// The choice to go back to if the one that `gangway_connect` named cannot be reached.
     before_pick: Option<Choice>,
-    /// The instance that the command line fixes.
+    /// The instance that the command line names, if any. No other can be picked then.
     fixed: Option<Name>,
     client_workspace: ClientWorkspace,
     /// Whether the last attempt failed because someone has to choose an instance.
@@ -45,8 +45,9 @@ impl Chooser {
         self.choice.claim(&self.client_workspace)
     }
 
-    /// Where the calls on a link to `instance` run: its name, and the workspaces that this child is
-    /// pinned to there. With no workspaces, a call may concern any of the instance's.
+    /// The *place* in which calls on a link to `instance` run: the instance's name, and the
+    /// workspaces that this child is pinned to there. If the place has no workspaces, a call may
+    /// concern any workspace of the instance.
     pub(in crate::machine) fn place_in(&self, instance: &Instance) -> Instance {
         match &self.choice {
             Choice::Pinned(pinned) if !self.is_leaving => pinned.clone(),
@@ -54,7 +55,8 @@ impl Chooser {
         }
     }
 
-    /// Whether a new call may run in a place that [`Self::place_in`] gave.
+    /// Whether a new call could run in `place`, which [`Self::place_in`] returned for an earlier
+    /// call.
     pub(in crate::machine) fn may_lead_to(&self, place: &Instance) -> bool {
         let may_share_workspace = match &self.choice {
             _ if place.workspaces.is_empty() => true,
@@ -72,8 +74,9 @@ impl Chooser {
         self.fixed.clone().map_or(Choice::Any, Choice::Named)
     }
 
-    /// Starts anew in another workspace of the client's. `stay` is the connected instance, if the
-    /// new workspace points to it too. Otherwise the present link is to be left.
+    /// Starts the choice anew, for a client that now works in `client_workspace`. `stay` is the
+    /// connected instance, if the new workspace points to it too. Otherwise the child has to leave
+    /// the present link.
     pub(super) fn move_to(&mut self, client_workspace: ClientWorkspace, stay: Option<&Instance>) {
         (self.client_workspace, self.choice, self.before_pick) =
             (client_workspace, self.first_choice(), None);
@@ -88,7 +91,8 @@ impl Chooser {
         matches!(&self.choice, Choice::Pinned(pinned) if pinned.contains(&self.client_workspace))
     }
 
-    /// Whether `instance` has the pinned workspace itself open. A folder above it does not count.
+    /// Whether `instance` has the pinned workspace itself open. Having a parent folder open does
+    /// not count.
     pub(super) fn has_its_workspace(&self, instance: &Instance) -> bool {
         self.claim().holds(&instance.workspaces) && instance.contains(&self.client_workspace)
     }
@@ -97,7 +101,7 @@ impl Chooser {
         self.is_leaving
     }
 
-    /// Returns whether the link that has ended was being left.
+    /// Returns whether the child was leaving the link that has just ended, and clears that state.
     pub(super) fn take_leaving(&mut self) -> bool {
         std::mem::take(&mut self.is_leaving)
     }
@@ -129,7 +133,8 @@ impl Chooser {
         }
     }
 
-    /// From its first connect on, the child stays with that instance and that workspace.
+    /// Pins the choice to the connected instance and its workspace, so that the child stays with
+    /// them from its first connect on.
     pub(super) fn on_connected(&mut self, instance: &Instance) {
         if !matches!(&self.choice, Choice::Pinned(pinned) if !pinned.workspaces.is_empty()) {
             self.choice = Choice::pin(instance, &self.client_workspace);

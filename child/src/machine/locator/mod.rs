@@ -1,5 +1,6 @@
 //! Decides which instance an external child talks to. It learns the client's workspace from the
-//! client's roots, has the driver look instances up, and holds requests back while that is open.
+//! client's roots, and has the driver look instances up. Requests are held back until the instance
+//! is known.
 
 mod chooser;
 mod roots;
@@ -34,7 +35,8 @@ pub(super) struct Locator {
     roots: Roots,
     /// Whether the driver is looking up which instance the client's workspace points to.
     is_locating: bool,
-    /// Whether that look-up was made for the client's next line, which so needs no second one.
+    /// Whether the last look-up was made for the client's next line, so that this line needs no
+    /// second one.
     has_located: bool,
     /// The call of `gangway_connect` whose instance the driver is looking up.
     finding: Option<(Request, Name)>,
@@ -87,8 +89,9 @@ impl Locator {
         self.chooser.set_undecided(kind == UnreachableKind::Undecided);
     }
 
-    /// Turns to the instance that the client picked, or back from a pick that failed. If the choice
-    /// has changed, the next attempt is due at once.
+    /// Changes the choice after a link or an attempt has ended: to the instance that the client has
+    /// picked, or back to the earlier choice if a pick has failed. If the choice has changed, the
+    /// next attempt is due at once.
     pub(super) fn choose_after(&mut self, ending: &Ending, link: &mut Link, now: Instant) {
         let was_leaving = self.chooser.take_leaving();
         match ending {
@@ -111,7 +114,8 @@ impl Locator {
         self.finding.is_some() || self.is_locating || self.awaits_roots()
     }
 
-    /// Why `request` must not go to the connected instance, if it might be the wrong one.
+    /// The reason to fail `request` instead of sending it, if the connected instance might be the
+    /// wrong one for it.
     pub(super) fn objection(&self, request: &Request) -> Option<Outage> {
         match request.kind {
             Kind::Call | Kind::Other if self.chooser.is_leaving() => Some(Outage::Leaving),
@@ -144,13 +148,15 @@ impl Locator {
         }
     }
 
-    /// Has the driver look up the instance that a call names, before the present one is left for it.
+    /// Has the driver look up the instance that a call of `gangway_connect` names. The present
+    /// instance is left only once the new one is found.
     pub(super) fn find(&mut self, call: Request, instance: Name) {
         self.actions.push_back(Action::Find(Choice::Named(instance.clone())));
         self.finding = Some((call, instance));
     }
 
-    /// The call that the driver has looked an instance up for, and that instance.
+    /// Takes the call for which the driver has looked an instance up, together with that instance's
+    /// name.
     pub(super) fn take_finding(&mut self) -> Option<(Request, Name)> {
         self.finding.take()
     }
@@ -181,8 +187,9 @@ impl Locator {
         }
     }
 
-    /// Answers a call by asking for the roots, if they can decide where it goes. From
-    /// 2026-07-28 on, that is the only way to learn them. Returns whether it answered the call.
+    /// Answers a call with a question for the client's roots, if the roots can decide which
+    /// instance the call goes to. Returns whether it answered the call. From 2026-07-28 on, this is
+    /// the only way to learn the roots.
     pub(super) fn ask_for_roots_in(
         &self,
         call: &Request,
@@ -233,8 +240,11 @@ impl Locator {
         }
     }
 
-    /// Has the driver look the instance up first, if `request` brings roots or is a call into a
-    /// closed workspace. It then returns the call, without any roots, to take in after the look-up.
+    /// Starts a look-up of the instance if `request` needs one first: either it brings the client's
+    /// roots, or it is a call into a workspace that the app has closed.
+    ///
+    /// In that case this returns the call without any roots, and the machine handles that line
+    /// after the look-up.
     pub(super) fn locate_before(&mut self, request: Message<'_>, link: &Link) -> Option<Bytes> {
         let (roots, line) = match self.roots.read_round(request.envelope) {
             Some((roots, call)) => (Some(roots), call),

@@ -13,13 +13,14 @@ use crate::machine::request::{Kind, Request};
 use crate::machine::session::Hello;
 use crate::reach::client_workspace::folder_of_root;
 
-/// How long calls wait for the answer. After that the working folder applies, unless the client has
-/// announced a change.
+/// How long calls wait for the client's roots. After that the child's working folder counts as the
+/// workspace, unless the client has announced a change of its roots.
 const ANSWER_TIME: Duration = Duration::from_secs(2);
 
 const MAX_ROOTS: usize = 64;
 
-/// From 2026-07-28 on, the question ends a round of a call. This is its key, and that round's state.
+/// From 2026-07-28 on, the child asks for the roots by ending a round of a call. This string is
+/// both the question's key and the round's `requestState`.
 const ROUND: &str = "gangway:roots";
 
 #[derive(Default)]
@@ -28,7 +29,7 @@ pub(super) struct Roots {
     is_overruled: bool,
     /// Whether the client declared roots in `initialize`.
     is_offered: bool,
-    /// The latest question. Its answer counts even when it is late.
+    /// The id of the latest `roots/list` request. Its answer counts even when it is late.
     asked: Option<Id>,
     hold_until: Option<Instant>,
     /// Whether the client has announced a change, and not yet said what it is.
@@ -78,7 +79,8 @@ impl Roots {
         is_ours
     }
 
-    /// The result that asks for the roots in a further round of this call, if that can help.
+    /// The `input_required` result that asks the client to send this call again with its roots.
+    /// Returns `None` if the client offers no roots, or if the call cannot be used to ask for them.
     pub(super) fn ask_by_round(&self, call: &Request) -> Option<String> {
         if !call.modern || call.kind != Kind::Call || call.has_roots || call.is_job {
             return None;
@@ -104,7 +106,8 @@ impl Roots {
         Some((answer.map(read).unwrap_or_default(), line.into()))
     }
 
-    /// Whether the request that comes now is the one that [`Self::read_round`] gave back.
+    /// Whether the request that comes now is the one that [`Self::read_round`] returned. This is
+    /// true only once.
     pub(super) fn take_fresh(&mut self) -> bool {
         std::mem::take(&mut self.is_fresh)
     }
@@ -114,7 +117,8 @@ impl Roots {
     }
 }
 
-/// The folders in a result of `roots/list`. One that is not on this machine stays its URI.
+/// The folders in a result of `roots/list`. A root that is no folder on this machine is kept as its
+/// URI.
 pub(super) fn read(result: &str) -> Vec<PathBuf> {
     let roots = envelope::member(result, "roots").and_then(text::items).unwrap_or_default();
     let uris =

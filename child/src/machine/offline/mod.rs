@@ -15,8 +15,9 @@ use super::reconnect::Reconnect;
 use super::request::{Kind, Request};
 use super::server::{Own, Server};
 
-/// What it takes to answer without the app. The answers come from the catalog in `lists`, and what
-/// the client sets up meanwhile is left with `reconnect` for the next link.
+/// The parts of the stand-in that are needed to answer without the app. The answers come from the
+/// catalog in `lists`. Whatever the client sets up meanwhile is stored in `reconnect` for the next
+/// link.
 pub(super) struct Offline<'a> {
     pub(super) lists: &'a mut Lists,
     pub(super) reconnect: &'a mut Reconnect,
@@ -47,7 +48,8 @@ impl Offline<'_> {
                 // Any error but "unsupported version" makes a client fall back to `initialize`.
                 None => client.deny_method(request, &self.reconnect.outage(client, link).into()),
             },
-            // What is set up now would miss a restore that has sent its settings.
+            // These requests are left for the app. A setting that the child accepted now could miss
+            // the restore, which may already have sent its settings.
             Kind::Initialize if matches!(link.status(), Status::Restoring) => return false,
             _ if matches!(link.status(), Status::Restoring)
                 && !link.server().is_some_and(Server::is_opening) =>
@@ -84,14 +86,17 @@ impl Offline<'_> {
         }
     }
 
-    /// Acknowledges the subscription streams that the app has not.
+    /// Acknowledges, in the app's place, each subscription stream that is not acknowledged yet.
     pub(super) fn acknowledge_streams(&mut self, client: &mut Client) {
         let capabilities = self.lists.local(self.chooser, client).capabilities();
         self.reconnect.streams.acknowledge_all(capabilities, client);
     }
 
-    /// Answers a request that a blocked app has under `wire_id`. If that is `initialize` or
-    /// `server/discover`, the app's late reply is checked as in a restore. A list is read again.
+    /// Answers, in place of a blocked app, a request that is in flight under `wire_id`.
+    ///
+    /// An `initialize` or `server/discover` becomes the child's own request, and the app's late
+    /// reply is checked as in a restore. A request for a list is withdrawn, and the child reads
+    /// that list again.
     fn take_over(&mut self, request: &Request, wire_id: Id, client: &mut Client, link: &mut Link) {
         let local = self.lists.local(self.chooser, client);
         let own = match request.kind {

@@ -16,20 +16,24 @@ use crate::machine::request::{Kind, Request};
 use crate::machine::server::{Own, Server};
 use crate::machine::waiting::Waiting;
 
-/// Some clients give a server only 10 s to start and to list its tools.
+/// How long a connected app may take before the catalog answers for it. Some clients give a server
+/// only 10 s to start and to list its tools.
 pub(in crate::machine) const PATIENCE: Duration = Duration::from_secs(4);
 
-/// Further requests wait for the app as they would without a catalog.
+/// How many requests are watched at once. Further requests wait for the app as they would without a
+/// catalog.
 const MAX_WATCHED: usize = 256;
 
 pub(in crate::machine) struct Patience {
-    /// Whether the catalog is only for an app that is closed. No request is watched then.
+    /// Whether the child waits for a blocked app however long that takes, and uses the catalog only
+    /// for a closed one. No request is watched then.
     is_endless: bool,
     /// The requests that the catalog may have to answer, in the order of their deadlines.
     watched: VecDeque<(Instant, Id)>,
-    /// Whether the first link begins as blocked, because the client's last child found it so.
+    /// Whether the app counts as blocked from the start of the first link, because the client's
+    /// previous child has just found it blocked.
     expects_block: bool,
-    /// Whether the driver has still to leave such word for the client's next child.
+    /// Whether the driver has still to note, for the client's next child, that the app is blocked.
     has_news: bool,
 }
 
@@ -58,7 +62,8 @@ impl Patience {
         }
     }
 
-    /// A new link gets the whole time for the requests that have waited for it.
+    /// Restarts the clock of each watched request, so that the app on a new link gets the whole
+    /// time to answer.
     pub(in crate::machine) fn on_connected(&mut self, server: &mut Server, now: Instant) {
         self.watched.iter_mut().for_each(|(at, _)| *at = now + PATIENCE);
         server.set_blocked(std::mem::take(&mut self.expects_block));
@@ -69,8 +74,8 @@ impl Patience {
         link.server().and(self.watched.front()).map(|(at, _)| *at)
     }
 
-    /// Answers from the catalog what the app has left unanswered too long, and from then on whatever
-    /// does not need the app.
+    /// Answers from the catalog each request that the app has left unanswered too long. The app
+    /// then counts as blocked, and later requests that do not need it are answered at once.
     pub(in crate::machine) fn serve_if_blocked(
         &mut self,
         offline: &mut Offline<'_>,

@@ -79,8 +79,8 @@ pub(super) fn unwrap(
     envelope: &Envelope<'_>,
     Parts { client, tool_lists, .. }: Parts<'_>,
 ) -> Option<Request> {
-    // A client keeps its model from tools that are not in its list, or are only for a page. It cannot
-    // do that for a wrapped call.
+    // A client keeps its model from calling tools that are not listed, or that are only for an MCP
+    // Apps page. The client cannot see into a wrapped call, so the child does that check.
     let is_offered = |name: &str| {
         client.fit().tools.as_ref().is_none_or(|patterns| patterns.allows(name))
             && !tool_lists.last_read().get(name).is_some_and(mcp::is_app_only)
@@ -105,12 +105,14 @@ pub(in crate::machine) fn refuse(call: &Request, text: &str, client: &mut Client
     client.pass_reply(call, None, line);
 }
 
-/// The tool that a wrapped call names, and the line that calls it. All else in the line keeps its bytes.
+/// Returns the name of the tool that a wrapped call names, and the line of the plain call.
+/// Everything else in the line keeps its bytes.
 fn plain_call(call: &Envelope<'_>) -> Result<(String, Bytes), BadCall> {
     let (mut tool, mut arguments) = (None, None);
     for member in call.fields.arguments.and_then(text::members).unwrap_or_default() {
         match &*member.key {
-            // With two values, the client may have shown its user one and the app would get the other.
+            // A repeated key is refused, since the client may have shown its user one value while
+            // the app would get the other.
             "tool" if tool.is_some() => return Err(BadCall::Tool),
             "arguments" if arguments.is_some() => return Err(BadCall::Arguments),
             "tool" => tool = Some(member.value),
@@ -129,7 +131,8 @@ fn plain_call(call: &Envelope<'_>) -> Result<(String, Bytes), BadCall> {
     Ok((name.into(), line))
 }
 
-/// The JSON text of the inner arguments. Models also give them as a string, and none as null or `""`.
+/// The wrapped call's `arguments` as the JSON text of an object. Models sometimes put that JSON in
+/// a string, and write null or `""` for no arguments.
 fn object(arguments: Option<&str>) -> Result<Cow<'_, str>, BadCall> {
     match arguments {
         None | Some("null" | r#""""#) => Ok("{}".into()),

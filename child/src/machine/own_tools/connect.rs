@@ -26,8 +26,9 @@ pub(super) fn describe(title: &str) -> Value {
     json!({"name": NAME, "description": description, "inputSchema": schema})
 }
 
-/// Begins a call. One that names another instance than the present one waits for a look-up. Any other
-/// goes on as a request that waits for the link, until [`on_link_up`] or [`give_up`] answers it.
+/// Starts a call of `gangway_connect`. A call that names another instance than the present one
+/// waits for a look-up. Any other call is returned, and waits for the link until [`on_link_up`] or
+/// [`give_up`] answers it.
 pub(super) fn take_call(
     mut call: Request,
     envelope: &Envelope<'_>,
@@ -67,7 +68,8 @@ pub(in crate::machine) fn on_link_up(call: &Request, client: &mut Client, link: 
     client.answer(call, &report(call, link, &text));
 }
 
-/// Answers a call that has waited in vain. That is an error only if the call named an instance.
+/// Answers a call that has waited in vain for a link. The answer is an error only if the call named
+/// an instance.
 pub(in crate::machine) fn give_up(
     call: &Request,
     failure: &RequestFailure,

@@ -18,11 +18,11 @@ pub(in crate::machine) const NAME: &str = "gangway_find";
 const DEFINED: usize = 5;
 const NAMED: usize = 15;
 
-/// The bounds of the words that say what the tools cover.
+/// How many words may be used to say what the tools cover, and how many bytes those words may take.
 const MAX_TOPICS: usize = 80;
 const MAX_TOPIC_BYTES: usize = 800;
 
-/// The rest of a longer query is not read.
+/// How many bytes of a query are read. The rest is ignored.
 const MAX_QUERY_BYTES: usize = 4096;
 
 pub(super) fn describe(title: &str, overview: &str) -> Value {
@@ -60,7 +60,8 @@ pub(in crate::machine) fn overview(listing: &Listing) -> String {
     )
 }
 
-/// Answers a call, or returns the request for the list that it needs.
+/// Answers a call of `gangway_find`. If the tool list has to be read first, this returns the
+/// request for its first page.
 pub(super) fn take_call(
     mut call: Request,
     envelope: &Envelope<'_>,
@@ -82,7 +83,7 @@ pub(super) fn take_call(
     tool_lists.find(call, query[..query.floor_char_boundary(MAX_QUERY_BYTES)].into(), client, link)
 }
 
-/// Gives a call its matches. Each definition keeps the app's bytes.
+/// Answers a call with the tools that match `query`. Each definition keeps the app's bytes.
 pub(in crate::machine) fn answer(
     request: &Request,
     query: &str,

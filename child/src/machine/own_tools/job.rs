@@ -54,8 +54,9 @@ impl Ask {
     }
 }
 
-/// Lists the jobs, waits for one or cancels one. Returns a job's next round, or the call itself if it
-/// is for a job of the app's.
+/// Lists the jobs, waits for one or cancels one. Returns a request for the app, if there is one.
+/// That is either a job's next round, or the call itself if the job belongs to the app's own
+/// `gangway_job`.
 pub(super) fn take_call(
     call: Request,
     envelope: &Envelope<'_>,

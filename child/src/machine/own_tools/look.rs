@@ -29,7 +29,7 @@ pub(super) fn describe(title: &str) -> Value {
     })
 }
 
-/// Returns the plain call, marked so that it passes [`check`] before any link takes it.
+/// Unwraps the call, and marks it so that it has to pass [`check`] before it goes on any link.
 pub(super) fn take_call(
     request: Request,
     envelope: &Envelope<'_>,

@@ -44,17 +44,21 @@ pub(crate) enum OwnTool {
 pub(super) struct OwnTools {
     role: Role,
     has_jobs: bool,
-    /// The tools whose names the app has listed too, as it does if its server is itself a child.
+    /// The child's tools that the app lists too. That happens when the app's server is itself a
+    /// child.
     also_the_apps: Vec<OwnTool>,
-    /// The digest of the app's tools on the last first page.
+    /// The digest of the tools on the app's latest first page, by which a repeat of that page is
+    /// recognised.
     first_page: Option<[u8; 32]>,
-    /// What the app's tools cover, while a search is listed in their place.
+    /// The sentence that says what the app's tools cover. It is set while a search is listed in
+    /// their place.
     overview: Option<String>,
-    /// Whether the client may get a text in parts, or has got one.
+    /// Whether `gangway_read` is listed. That starts when the client gets a text in parts, or has a
+    /// limit that may lead to one.
     lists_read: bool,
 }
 
-/// How far a list can be taken for the tools of the instance that the client will get.
+/// Whether a list is known to hold the tools of the instance that the client will be connected to.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum AppTools {
     Known,
@@ -91,7 +95,8 @@ impl OwnTool {
         }
     }
 
-    /// Whether its [`Self::take_call`] returns the plain call of another tool.
+    /// Whether this tool wraps another, so that [`Self::take_call`] returns the plain call of that
+    /// other tool.
     pub(super) fn is_wrapper(self) -> bool {
         mcp::is_wrapper(self.name())
     }
@@ -108,7 +113,8 @@ impl OwnTool {
         }
     }
 
-    /// The line of a call of this tool with its arguments repaired, if they need that.
+    /// Repairs the arguments of a call of this tool. Returns the new line, or `None` if nothing
+    /// needs a repair.
     pub(super) fn repair(self, call: &Envelope<'_>, fit: &Fit) -> Option<Bytes> {
         let given = call.fields.arguments.filter(|_| fit.is_on && !self.is_wrapper())?;
         let mut schema = self.describe("", "")["inputSchema"].take();
@@ -163,8 +169,9 @@ impl OwnTools {
         OwnTool::named(&envelope::string(call.fields.name?)?).filter(|tool| self.has(*tool, fit))
     }
 
-    /// The reply to a request of this kind with the child's tools added, if it holds the first page
-    /// of tools. A tool of the app's that has the name of an added one is left out.
+    /// Adds the child's tools to the reply in `line`, if that holds the first page of tools.
+    /// Returns the new line. A tool of the app's that has the same name as an added one is left
+    /// out.
     ///
     /// Some servers answer their last cursor with the first page again. The TypeScript SDK ends the
     /// list there only if both pages are the same, so such a page gets the tools too.

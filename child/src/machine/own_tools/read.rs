@@ -13,7 +13,7 @@ use crate::machine::request::Request;
 
 pub(in crate::machine) const NAME: &str = "gangway_read";
 
-/// The longest text to look for. The answer repeats it.
+/// The longest text to look for, in bytes. The limit is small, since the answer repeats that text.
 const MAX_FIND: usize = 200;
 
 struct Ask {
@@ -67,8 +67,10 @@ impl Ask {
     }
 }
 
-/// Answers with a part or with the lines that match. Returns the call if it is for the app, whose
-/// server is then itself a child.
+/// Answers with a part of a long text, or with its lines that match.
+///
+/// If the text is unknown and the app has a `gangway_read` too, because its server is itself a
+/// child, the call is returned for the app.
 pub(super) fn take_call(
     call: Request,
     envelope: &Envelope<'_>,

@@ -12,7 +12,7 @@ use crate::machine::waiting::{Terms, Waiter, Waiting};
 use crate::reach::http::fault::Fault;
 use crate::reach::unreachable::UnreachableKind;
 
-/// For this long after a drop, the app is taken to be restarting.
+/// For this long after a link has dropped, the app is assumed to be restarting.
 const RESTART_WINDOW: Duration = Duration::from_secs(10);
 
 /// The longest that a call waits for an app that has announced its restart. Common clients give up
@@ -20,11 +20,12 @@ const RESTART_WINDOW: Duration = Duration::from_secs(10);
 const MAX_ANNOUNCED_WAIT: Duration = Duration::from_secs(50);
 const MAX_ANNOUNCED: Duration = Duration::from_secs(3600);
 
-/// A link that lasts this long, or answers a call, ends the backing off.
+/// The back-off starts anew once a link has lasted this long, or has answered a call.
 const HEALTHY_AFTER: Duration = Duration::from_secs(10);
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 
-/// Even with `--wait 0`, a request outlasts the one attempt that it is owed.
+/// The least time that a request waits. Even with `--wait 0`, a request waits for one whole
+/// attempt.
 const ONE_ATTEMPT: Duration = HANDSHAKE_DEADLINE.saturating_add(Duration::from_millis(500));
 
 #[derive(Default)]
@@ -32,27 +33,28 @@ pub(in crate::machine) struct Attempts {
     wait: Duration,
     launch_wait: Option<Duration>,
     max_backoff: Duration,
-    /// How many have begun.
+    /// How many attempts have begun.
     count: u64,
-    /// How many in a row failed, or led to a link that soon dropped.
+    /// How many attempts in a row have failed, or have led to a link that soon dropped.
     failed_in_a_row: u32,
-    /// Whether discovery changed after the last attempt read it.
+    /// Whether the discovery files have changed since the last attempt read them.
     is_outdated: bool,
     dropped_at: Option<Instant>,
     /// The restart that the app announced in its goodbye, until a link is up.
     restart: Option<Restart>,
     /// Until when the app that `--launch` has started is waited for.
     launching_until: Option<Instant>,
-    /// How the last attempt failed, until a link is up.
+    /// How the last attempt failed. This is cleared once a link is up.
     last_failure: Option<Ending>,
-    /// Why the present link gets no new session from an app on HTTP, until that link is up.
+    /// Why an app on HTTP opens no new session on the present link. This is cleared once the link
+    /// is up.
     renewal_fault: Option<Fault>,
     /// What the bridge said as it closed the last link.
     last_goodbye: Option<String>,
 }
 
 struct Restart {
-    /// What stands in place of `--wait`, and until when.
+    /// How long a call waits in place of `--wait`. That holds until `until`.
     wait: Duration,
     until: Instant,
 }
@@ -83,7 +85,8 @@ impl Attempts {
             || waiting.needs_attempt_after(self.count)
     }
 
-    /// A child that connects at its first attempt never needs a watcher.
+    /// Whether the discovery files have to be watched. A child that connects at its first attempt
+    /// needs no watcher until that link ends.
     pub(in crate::machine) fn wants_watch(&self, status: Status<'_>) -> bool {
         match status {
             Status::Up | Status::Ended(_) => false,
@@ -113,7 +116,8 @@ impl Attempts {
         self.launching_until = None;
     }
 
-    /// The app says that it will be back in this long.
+    /// Notes that the app has announced that it will be back in `back_in`, and holds the waiting
+    /// calls for it.
     pub(in crate::machine) fn on_restart(
         &mut self,
         back_in: Duration,
@@ -164,7 +168,8 @@ impl Attempts {
         if is_first { now } else { now + pause }
     }
 
-    /// An app that has lost the session may be restarting, even if the link has not dropped yet.
+    /// Notes that an app on HTTP has forgotten the session. The app may be restarting, so this
+    /// counts as a drop although the link stays.
     pub(in crate::machine) fn on_session_lost(&mut self, now: Instant) {
         self.dropped_at = Some(now);
     }
@@ -173,7 +178,7 @@ impl Attempts {
         self.renewal_fault = Some(fault);
     }
 
-    /// Until when a call waits for the app, if that seems to be restarting.
+    /// Until when a call that comes now waits for the app, if the app seems to be restarting.
     pub(super) fn hold_until(&self, status: Status<'_>, now: Instant) -> Option<Instant> {
         let is_restarting = matches!(status, Status::Closing { was_up: true, .. })
             || self.dropped_at.is_some_and(|at| now < at + RESTART_WINDOW);
@@ -182,8 +187,9 @@ impl Attempts {
 
     /// The terms on which a request waits. This also sets when it expires.
     pub(super) fn terms(&self, request: &mut Request, status: Status<'_>, now: Instant) -> Terms {
-        // A request is owed an attempt that began after it came, unless it has waited for one
-        // before. The child's first attempt began before any input was read, so it counts for all.
+        // A request waits for an attempt that begins after the request came, unless it has waited
+        // before. The child's first attempt began before any input was read, so that attempt counts
+        // for every request.
         let has_waited = request.expires_at.is_some();
         let is_first_attempt = self.count == 1 && matches!(status, Status::Dialing);
         let needs_app = request.kind.needs_app();
@@ -198,8 +204,8 @@ impl Attempts {
         }
     }
 
-    /// After a failed attempt, holds the calls that `--launch` gives hope. Returns whether to start
-    /// the app for them.
+    /// After a failed attempt, holds the waiting calls if `--launch` may yet bring the app up.
+    /// Returns whether this child should start the app.
     pub(super) fn hold_for_launch(
         &mut self,
         kind: UnreachableKind,
@@ -207,7 +213,7 @@ impl Attempts {
         now: Instant,
     ) -> bool {
         match (self.launch_wait, kind) {
-            // An updater may be at work, and the app starts itself.
+            // The app has announced that it restarts by itself, and an updater may be at work.
             _ if self.announced_wait(now).is_some() => {}
             (Some(wait), UnreachableKind::Absent) if waiting.wants_launch() => {
                 waiting.hold_for_launch(*self.launching_until.insert(now + wait));
@@ -220,7 +226,7 @@ impl Attempts {
         false
     }
 
-    /// After a failed attempt, takes the requests that have no reason to wait on.
+    /// After a failed attempt, takes the requests that have no reason to wait any longer.
     pub(super) fn take_failed_waiters(
         &self,
         waiting: &mut Waiting,
@@ -240,7 +246,8 @@ impl Attempts {
                 None => Outage::Restoring,
             },
             (Status::Closing { goodbye, .. }, ..) => Outage::Closed(goodbye.into()),
-            // The usual advice is to start the app, which is starting itself.
+            // The failure's own text would advise starting the app, but the app is restarting by
+            // itself.
             (_, Some(Ending::DialFailed(failure)), Some(goodbye))
                 if self.restart.is_some() && failure.kind() == UnreachableKind::Absent =>
             {
@@ -265,7 +272,8 @@ impl Attempts {
     }
 }
 
-/// The kind of failure that an ending is, if it ends an attempt before its link came up.
+/// The kind of failure, if `ending` counts as a failed attempt. Returns `None` if a working link
+/// was lost, or if the child itself ended the link.
 pub(in crate::machine) fn failed_attempt(
     ending: &Ending,
     up_since: Option<Instant>,

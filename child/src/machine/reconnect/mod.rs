@@ -1,5 +1,5 @@
-//! Makes one session of many links. It decides when an external child dials again, and brings each
-//! new link to the state that the client had set up.
+//! Lets the client keep one session across many links. This module decides when an external child
+//! dials again, and brings each new link to the state that the client had set up.
 
 mod attempts;
 mod opening;
@@ -99,14 +99,16 @@ impl Reconnect {
         }
         tracing::info!("connected to {}", client.title());
         link.finish_restore(now);
-        // Nobody can tell which resources changed while there was no link, so each is reported.
+        // The child cannot tell which resources changed while there was no link, so it reports an
+        // update for each one that is subscribed to.
         let updates = self.restore.resource_updates().chain(self.streams.resource_updates());
         updates.for_each(|line| client.send(line));
         self.attempts.on_link_up();
         true
     }
 
-    /// Takes the kept streams out of `remains`, for the next link, and sets when to dial again.
+    /// Handles the end of a link, and sets when to dial again. The subscription streams are taken
+    /// out of `remains`, since the next link opens them again.
     pub(super) fn on_link_end(
         &mut self,
         ending: &Ending,
@@ -141,7 +143,8 @@ impl Reconnect {
     pub(super) fn terms(&self, request: &mut Request, link: &Link, now: Instant) -> Terms {
         let expires_at = request.expires_at;
         let terms = self.attempts.terms(request, link.status(), now);
-        // A client whose own opening is unanswered would have waited for the app directly.
+        // If the app has not yet answered the client's own opening, the request does not expire.
+        // Without Gangway, the client would still be waiting for that answer too.
         let is_starting = matches!(link.status(), Status::Restoring)
             && link.server().is_some_and(Server::has_clients_opening);
         let waits_on = match request.kind {
@@ -154,8 +157,8 @@ impl Reconnect {
         terms
     }
 
-    /// After a failed attempt, launches `choice` if `--launch` asks for that, and takes the requests
-    /// that have no reason to wait on.
+    /// After a failed attempt, launches `choice` if `--launch` asks for that, and takes the
+    /// requests that have no reason to wait any longer.
     pub(super) fn take_failed_waiters(
         &mut self,
         kind: UnreachableKind,
@@ -169,7 +172,8 @@ impl Reconnect {
         self.attempts.take_failed_waiters(waiting, now)
     }
 
-    /// The app could not be launched. Requests wait on only if the app seems to be restarting by itself.
+    /// Handles a launch that has failed. Requests go on waiting only if the app seems to be
+    /// restarting by itself.
     pub(super) fn on_launch_failed(
         &mut self,
         error: &LaunchError,
@@ -191,7 +195,8 @@ impl Reconnect {
         if let Some(reason) = link.peer().and_then(Peer::busy).filter(|_| is_restoring) {
             return Outage::Busy(reason.into());
         }
-        // A server from before 2026-07-28 may never answer, and looks like one that is starting.
+        // A server from before 2026-07-28 may never answer `server/discover`, and then looks like
+        // one that is still starting.
         let is_discovering = is_restoring && link.server().is_some_and(Server::is_discovering);
         match client.session().modern_hello().filter(|_| is_discovering) {
             Some(hello) => Outage::Undiscovered(hello.asked.clone()),
@@ -202,8 +207,8 @@ impl Reconnect {
 
 /// Keeping track of what the client sets up.
 impl Reconnect {
-    /// The app's refusal, for a client that goes on after its `initialize` was refused. On a new
-    /// link, such a client would pass for one without a name.
+    /// The refusal to fail `request` with, if the client goes on after the app has refused its
+    /// `initialize`. On a new link, the app would take such a client for one without a name.
     pub(super) fn objection(&self, request: &Request, session: &Session) -> Option<Outage> {
         let is_nameless = !request.modern && session.hello().is_none();
         let applies = is_nameless && !matches!(request.kind, Kind::Initialize | Kind::Ping);
@@ -262,8 +267,8 @@ impl Reconnect {
         }
     }
 
-    /// Tells the client that `list` has changed, in the way that the client has set up. Returns
-    /// whether there is such a way.
+    /// Tells the client that `list` has changed, by a plain notification or on its subscription
+    /// streams. Returns whether the client could be told.
     pub(super) fn report_change(&self, list: List, client: &mut Client) -> bool {
         let lines: Vec<Bytes> = match client.session() {
             session if !session.declares(list) => Vec::new(),

@@ -56,7 +56,8 @@ impl Reconnect {
             && let Some(server) = link.server_mut()
         {
             let checked = self.restore.check_initialize(reply, revision);
-            // The app has answered the client's own question, and the next client gets this answer.
+            // The answer differs from what the catalog told this client. It is the app's answer to
+            // the client's own `initialize`, so it is saved for the next client.
             if let (Err(_), Ok(result), true) = (&checked, reply, server.has_clients_opening()) {
                 lists.on_opening(hello, text::to_value(result), client, server);
                 lists.save();
@@ -98,7 +99,8 @@ impl Reconnect {
         } else if session.revision().is_some() {
             return Err(mismatch);
         } else if is_legacy {
-            // Any other server names its revisions itself, and the client can still pick one.
+            // Only a legacy server needs the child to fail modern requests. Any other server names
+            // its revisions itself, and the client can still pick one of them.
             server.set_mismatch(mismatch);
         }
         Ok(())

@@ -13,8 +13,9 @@ use crate::machine::request::{Kind, Reply, Request};
 use crate::machine::server::{Own, Server};
 use crate::machine::session::{Hello, Session};
 
-/// How much resource subscriptions may take together, each counted as its URI and an overhead. All
-/// are restored at once, so they have to fit the link's queue and its limit on requests in flight.
+/// How many bytes the resource subscriptions may take together. Each counts as its URI plus
+/// `SUBSCRIPTION_OVERHEAD`. All are restored at once, so they have to fit the link's queue and its
+/// limit on requests in flight.
 const MAX_SUBSCRIBED_BYTES: usize = 8 * 1024 * 1024;
 pub(super) const SUBSCRIPTION_OVERHEAD: usize = 160;
 
@@ -25,7 +26,8 @@ const MAX_REASON: usize = 500;
 pub(in crate::machine) struct Restore {
     /// Whether the child chose the client's revision without knowing that the app speaks it.
     is_guess: bool,
-    /// Whether the app has since answered the client's own `initialize` with another revision.
+    /// Whether the app has answered the client's own `initialize` with another revision than the
+    /// catalog told the client.
     is_outdated: bool,
     /// Set when an app that serves 2026-07-28 turns out to lack `server/discover`.
     lacks_discover: bool,
@@ -33,7 +35,8 @@ pub(in crate::machine) struct Restore {
     initialized: Option<Bytes>,
     /// The JSON text of the log level.
     log_level: Option<String>,
-    /// The JSON text of each URI that was asked for, and whether the client was told yes.
+    /// The JSON text of each URI that the client has asked to subscribe to, and whether that was
+    /// granted.
     subscriptions: BTreeMap<String, bool>,
     subscribed_bytes: usize,
 }
@@ -48,8 +51,10 @@ impl Restore {
         self.is_outdated = true;
     }
 
-    /// The question under which the catalog keeps the answer to the child's own `initialize`. That
-    /// asks for `revision`, and must not replace the app's answer to what the client asked for.
+    /// The introduction under which the catalog saves the answer to the child's own `initialize`.
+    ///
+    /// That is normally the client's own. But the child asks for `revision`, and if the app is
+    /// known to answer the client's request differently, that answer must not be replaced.
     pub(super) fn hello_to_save(&self, hello: &Hello, revision: &str) -> Hello {
         hello.asking_for(if self.is_outdated { revision } else { &hello.asked })
     }
@@ -71,7 +76,7 @@ impl Restore {
         self.lacks_discover = false;
     }
 
-    /// Makes room for a subscription that is asked for. Returns false if there is none.
+    /// Reserves room for a subscription that the client asks for. Returns false if there is none.
     pub(in crate::machine) fn reserve(&mut self, subscribe: &Request) -> bool {
         let Some(uri) = setting(subscribe).filter(|uri| !self.subscriptions.contains_key(uri))
         else {
@@ -101,7 +106,8 @@ impl Restore {
         }
     }
 
-    /// Notes a subscription, its end or a log level. Returns false if the request cannot be kept.
+    /// Records a subscription, the end of one, or a log level, for later links. Returns false if
+    /// the request cannot be kept.
     pub(in crate::machine) fn keep(&mut self, request: &Request) -> bool {
         let Some(value) = setting(request) else { return false };
         match request.kind {
@@ -119,8 +125,9 @@ impl Restore {
         }
     }
 
-    /// Opens a new link as the client opened the first. `was_discovered` tells whether the catalog
-    /// holds an answer to `server/discover`, which the client may have had from another child.
+    /// Sends the opening on a new link, as the client sent it on the first. `was_discovered` tells
+    /// whether the catalog holds an answer to `server/discover`, which the client may have had from
+    /// another child.
     pub(super) fn begin(&self, session: &Session, was_discovered: bool, link: &mut Link) {
         if let Some((hello, revision)) = session.hello().zip(session.revision())
             && let Some(params) = hello.initialize_params(revision)
@@ -130,7 +137,8 @@ impl Restore {
             && (session.was_told_revision() || was_discovered)
             && !self.lacks_discover
         {
-            // A server that has gone back to an older revision might run a call under other rules.
+            // The revision is checked first, since a server that has gone back to an older one
+            // might run a call under other rules.
             link.ask(Own::Discover, method::DISCOVER, hello.params(None));
         }
     }
@@ -144,8 +152,8 @@ impl Restore {
         let mismatch = |answer| Mismatch { revision: revision.into(), answer };
         let result = reply.map_err(|error| mismatch(refusal(method::INITIALIZE, error)))?;
         let result = text::to_value(result);
-        // Where the child had to guess, an older app is no fault: the client would have accepted
-        // its revision, and later legacy revisions only add to it.
+        // If the child had to guess the revision, an older one is no mismatch. The client would
+        // have accepted the app's revision, and later legacy revisions only add to it.
         let offered = result["protocolVersion"].as_str().unwrap_or("none");
         let is_older = mcp::LEGACY_REVISIONS.contains(&offered) && offered < revision;
         if offered != revision && !(self.is_guess && is_older) {
@@ -196,7 +204,8 @@ pub(super) fn check_discover(reply: Reply<'_>, hello: &Hello) -> Result<Value, M
     }
 }
 
-/// The JSON text of the log level or URI in a request, in one spelling where it has one.
+/// The JSON text of the log level or the URI in a request. Its escapes are normalised where
+/// possible, so that equal strings compare equal.
 fn setting(request: &Request) -> Option<String> {
     let key = if request.kind == Kind::SetLevel { "level" } else { "uri" };
     let raw = request.param(key).filter(|raw| raw.starts_with('"'))?;

@@ -17,8 +17,9 @@ use crate::machine::request::Request;
 const MAX_STREAMS: usize = 1024;
 const MAX_BYTES: usize = 8 * 1024 * 1024;
 
-/// A server ends its streams as it shuts down. If the link outlives that end by this long, the
-/// server meant it, and the client is told.
+/// How long the end of a stream is kept from the client. A server ends its streams as it shuts
+/// down, and the next link then opens them again. If the link is still there after this time, the
+/// server meant to end the stream, and the client is told.
 const END_HOLD: Duration = Duration::from_secs(5);
 
 /// The member of a filter that lists the URIs of resources.
@@ -40,19 +41,21 @@ struct Stream {
     acknowledged: bool,
     /// The URIs that the client asked for and was promised updates of.
     resources: Vec<String>,
-    /// What it counts for: its line, and a notification for each of its resources.
+    /// How many bytes the stream counts for: its line, and a notification for each of its
+    /// resources.
     bytes: usize,
     state: State,
 }
 
 enum State {
-    /// The present link, if any, has not heard of it.
+    /// The stream has not been opened on the present link, or there is no link.
     Detached,
     Opening,
     Open,
-    /// The app has nothing to send on it. It stays, for the child's own list changes.
+    /// The app has nothing to send on the stream. It stays open for the list changes that the child
+    /// itself reports.
     Unserved,
-    /// The app ended it with these lines, which are held back.
+    /// The app has ended the stream with these lines, which are held back until `at`.
     Ending {
         lines: Vec<Bytes>,
         at: Instant,
@@ -76,17 +79,19 @@ impl Streams {
         self.by_id.values().any(|stream| matches!(stream.state, State::Opening))
     }
 
-    /// Whether the client can be told of list changes on a stream that is new since the last call.
+    /// Whether a stream has been acknowledged since the last call, so that the client may have a
+    /// new way to hear of list changes.
     pub(in crate::machine) fn take_acknowledged(&mut self) -> bool {
         std::mem::take(&mut self.was_acknowledged)
     }
 
-    /// When the first end that is held back is due.
+    /// The earliest time at which the end of a stream has to be passed on to the client.
     pub(in crate::machine) fn deadline(&self) -> Option<Instant> {
         self.by_id.values().filter_map(Stream::ends_at).min()
     }
 
-    /// Takes on a stream, for [`Self::open`] or [`Self::acknowledge_all`] to follow.
+    /// Records a stream that the client asks for. The caller goes on with [`Self::open`] or
+    /// [`Self::acknowledge_all`].
     pub(in crate::machine) fn add(&mut self, request: &Request, client: &mut Client) {
         let asked = read_filter(request.param("notifications"));
         let per_resource = request.id.to_string().len() + SUBSCRIPTION_OVERHEAD;
@@ -107,7 +112,7 @@ impl Streams {
         self.by_id.insert(stream.request.id.clone(), stream);
     }
 
-    /// Opens with the app the streams that this link has not heard of.
+    /// Sends the app the request of each stream that has not been opened on this link.
     pub(super) fn open(&mut self, link: &mut Link) {
         for stream in self.by_id.values_mut() {
             if matches!(stream.state, State::Detached) {
@@ -121,8 +126,9 @@ impl Streams {
         self.by_id.values_mut().for_each(|stream| stream.state = State::Detached);
     }
 
-    /// Acknowledges in the app's place the streams that it has not. They promise what an
-    /// app with these `capabilities` gives, or what they ask for if those are not known.
+    /// Acknowledges, in the app's place, each stream that is not acknowledged yet. The
+    /// acknowledgement promises what an app with these `capabilities` would send. If the
+    /// capabilities are not known, it promises all that the client asked for.
     pub(in crate::machine) fn acknowledge_all(
         &mut self,
         capabilities: Option<Value>,
@@ -137,7 +143,7 @@ impl Streams {
         }
     }
 
-    /// The app acknowledged a stream with these `params`.
+    /// Handles the app's acknowledgement of a stream, which has these `params`.
     pub(in crate::machine) fn on_acknowledged(
         &mut self,
         id: &Id,
@@ -151,8 +157,8 @@ impl Streams {
         self.was_acknowledged |= stream.acknowledge(honoured, client);
     }
 
-    /// The app cancelled a stream or sent its final reply, which may be an error with this code.
-    /// `line` is that message, for the client.
+    /// Handles the app's end of a stream, which is a cancellation or a final reply. `error_code` is
+    /// set if that reply is an error. `line` is the app's message under the client's id.
     pub(in crate::machine) fn on_end(
         &mut self,
         id: &Id,
@@ -164,7 +170,8 @@ impl Streams {
         let Some(stream) = self.by_id.get_mut(id) else { return };
         match (&mut stream.state, error_code) {
             (State::Unserved, _) => {}
-            // The child declared `listChanged`, so the client must not learn that the app did not.
+            // The app lacks `subscriptions/listen`. The child has declared `listChanged` to the
+            // client, so it serves the stream itself.
             (State::Opening, Some(code::METHOD_NOT_FOUND)) => {
                 stream.state = State::Unserved;
                 let honoured = stream.with_list_changes(Filter::new(), client);
@@ -225,7 +232,8 @@ impl Stream {
         }
     }
 
-    /// What the app honours, and the list changes that the child reports by itself.
+    /// Adds to `honoured`, the filter that the app honours, the list changes that the child reports
+    /// by itself.
     fn with_list_changes(&self, mut honoured: Filter, client: &Client) -> Filter {
         for list in List::ALL {
             if self.asks_for(list) && client.session().declares(list) {
@@ -248,7 +256,8 @@ impl Stream {
         true
     }
 
-    /// `members` is empty or ends in a comma.
+    /// Makes a notification on this stream. `members` is the JSON text of further members of its
+    /// `params`, and is either empty or ends in a comma.
     fn notification(&self, method: &str, members: &str) -> Bytes {
         let (key, id) = (mcp::SUBSCRIPTION_ID, &self.request.id);
         message::notification(method, format_args!(r#"{{{members}"_meta":{{"{key}":{id}}}}}"#))

@@ -1,4 +1,5 @@
-//! The long texts of which the client has had only a part. They are kept as jobs' results are.
+//! The long texts of which the client has had only a part. They are kept under the same limits of
+//! time and size as the results of jobs.
 
 use std::time::Instant;
 
@@ -9,7 +10,7 @@ use crate::machine::jobs::{HARD_MAX_BYTES, KEEP_TIME, MAX_BYTES, MAX_FETCHED};
 
 #[derive(Default)]
 pub(in crate::machine) struct Kept {
-    /// The one that was used last comes last.
+    /// The texts, with the most recently used one last.
     texts: Vec<(LongText, Life)>,
     /// Whether a text has come or has been used since the last settle step.
     is_unsettled: bool,
@@ -18,7 +19,8 @@ pub(in crate::machine) struct Kept {
 
 #[derive(PartialEq)]
 enum Life {
-    /// It belongs to the job whose call has this id, and the client has not had that job's result.
+    /// The text belongs to the job whose call has this id. It does not expire until the client has
+    /// fetched that job's result.
     Unfetched(Id),
     JustUsed,
     Until(Instant),
@@ -33,7 +35,7 @@ impl Kept {
         self.is_unsettled = true;
     }
 
-    /// The text with this id, whose time starts anew.
+    /// Returns the text with this id, and restarts the time for which it is kept.
     pub(in crate::machine) fn read(&mut self, id: &str) -> Option<&LongText> {
         let (text, _) = self.texts.remove(self.position(id)?);
         self.texts.push((text, Life::JustUsed));
@@ -41,7 +43,8 @@ impl Kept {
         self.texts.last().map(|(text, _)| text)
     }
 
-    /// The client has had the result of the job whose call has this id.
+    /// Starts the time for which a job's text is kept, since the client has fetched the job's
+    /// result. `call` is the id of the job's call.
     pub(in crate::machine) fn on_job_fetched(&mut self, call: &Id) {
         let is_its = |life: &Life| matches!(life, Life::Unfetched(job) if job == call);
         if let Some((text, _)) = self.texts.iter().find(|(_, life)| is_its(life)) {

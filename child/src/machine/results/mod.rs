@@ -15,14 +15,16 @@ pub(super) use self::kept::Kept;
 use super::fit::result::{self, Fitted, Rules};
 use super::request::Request;
 
-/// While this many results wait for their images, or this much of them, the app is not read. One
-/// result alone is never that large by default, so it holds up no other.
+/// The child stops reading from the app while this many results, or this many bytes of them, wait
+/// for their images to be scaled. With default settings one result alone never reaches the limit,
+/// so it holds up no other.
 const MAX_WAITING: usize = 1024;
 const MAX_BYTES: usize = DEFAULT_MAX_REPLY + 2;
 
 #[derive(Default)]
 pub(super) struct Results {
-    /// The driver works on one result at a time, which bounds the memory for pixels.
+    /// The results that wait for their images. The driver works on only the first, which bounds the
+    /// memory for pixels.
     waiting: VecDeque<Waiter>,
     is_first_with_driver: bool,
     bytes: usize,
@@ -30,19 +32,19 @@ pub(super) struct Results {
 }
 
 struct Waiter {
-    /// Absent once nobody waits for the result.
+    /// The call that the result answers, or `None` once that call has been withdrawn.
     call: Option<Request>,
     task: Task,
 }
 
-/// Work that is too slow for the thread that relays.
+/// The fitting of one result, where that is too slow for the thread that relays.
 #[derive(Clone)]
 pub(crate) struct Task {
     line: Bytes,
     rules: Rules,
 }
 
-/// The line for the client, or `None` for a result that is too large for it.
+/// The line for the client, or `None` if the result is too large to deliver.
 pub(super) type Outcome = Option<Bytes>;
 
 impl Task {
@@ -105,7 +107,7 @@ impl Results {
         }
     }
 
-    /// Takes back the calls for which `is_meant` holds. They get no answer from here.
+    /// Withdraws the calls for which `is_meant` holds, and returns them. Their results are dropped.
     pub(super) fn withdraw(&mut self, is_meant: impl Fn(&Id) -> bool) -> Vec<Request> {
         let calls = self.waiting.iter_mut().map(|waiter| &mut waiter.call);
         let calls = calls.filter_map(|call| call.take_if(|call| is_meant(&call.id))).collect();

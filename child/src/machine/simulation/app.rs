@@ -16,12 +16,12 @@ pub(super) struct App(Vec<Window>);
 struct Window {
     instance: Instance,
     is_open: bool,
-    /// Raised by each start and each change of its tools.
+    /// The version of the window's tools. Each start and each change of the tools raises it.
     version: u64,
 }
 
 impl App {
-    /// The instances `a`, `b` and so on, of which each has the folder of that name open.
+    /// Makes the instances `a`, `b` and so on. Each has the folder of its own name open.
     pub(super) fn new(instances: usize) -> Self {
         let window = |name: &&str| {
             let workspaces = vec![Path::new("/").join(name)];
@@ -59,7 +59,7 @@ impl App {
         self.window(name).version += 1;
     }
 
-    /// Two starts in three bring another list.
+    /// The tools of an instance. The list changes with two of every three versions.
     pub(super) fn tools(&mut self, name: &str) -> Vec<Value> {
         let schema =
             json!({"properties": {"count": {"type": "integer"}, "label": {"type": "string"}}});

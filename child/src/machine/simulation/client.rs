@@ -23,13 +23,15 @@ pub(super) struct Client {
     /// Whether its child has `gangway_find`, `gangway_look` and `gangway_call`.
     wraps_calls: bool,
     is_opened: bool,
-    /// By the JSON text of the id.
+    /// The open requests, by the JSON text of their ids.
     open: BTreeMap<String, Open>,
-    /// Every question that it has seen. It may answer one long after that was withdrawn.
+    /// Every question that the client has seen and not answered. It may answer one long after the
+    /// question was withdrawn.
     questions: Vec<Value>,
     /// The instance that it works in, once it knows.
     instance: Option<String>,
-    /// The tools that it last got on one page, until it hears of a change.
+    /// The tools that the client last got on a single page. They are forgotten when it hears of a
+    /// change.
     tools: Option<Vec<Value>>,
     jobs: Jobs,
     output: VecDeque<String>,
@@ -86,7 +88,8 @@ impl Client {
         self.wraps_calls
     }
 
-    /// Whether the list that it relies on stands for these tools, if it can expect to hear of a change.
+    /// Whether the client's list agrees with `tools`. This is also true if the client relies on no
+    /// list, or cannot expect to hear of a change.
     pub(super) fn knows(&self, tools: &[Value]) -> bool {
         let Some(trusted) = self.tools.as_deref().filter(|_| !self.modern) else { return true };
         let search = trusted.iter().find(|it| it["name"] == OwnTool::Find.name());
@@ -167,7 +170,8 @@ impl Client {
         self.write(request, is_damaged.then_some("params"), rng);
     }
 
-    /// May make a call of the app's tool go through either wrapper, whether or not the tool writes.
+    /// Sometimes wraps a call of the app's tool in `gangway_call` or `gangway_look`, whether or not
+    /// the tool writes.
     fn maybe_wrap(&self, request: &mut Value, rng: &mut StdRng) {
         let params = &mut request["params"];
         let is_the_apps = params["name"].as_str().is_some_and(|it| OwnTool::named(it).is_none());

@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::referee::{Referee, Seen};
 
-/// Far fewer than the child keeps, so it forgets none of these.
+/// How many jobs the client remembers. The child keeps far more, so it must not have forgotten any
+/// of these.
 const REMEMBERED: usize = 8;
 
 #[derive(Default)]
@@ -21,9 +22,9 @@ pub(super) struct Job {
     pub(super) serial: u64,
     pub(super) tool: String,
     pub(super) arguments: Value,
-    /// The state of the round that it was last seen to ask input for.
+    /// The `requestState` with which the job last asked for input.
     pub(super) state: Option<Value>,
-    /// Whether the client may have given it that input.
+    /// Whether the client may have given the job that input.
     pub(super) has_round: bool,
     /// Whether the client has waited for it or cancelled it, and so may have had its outcome.
     pub(super) was_asked_for: bool,
@@ -31,7 +32,8 @@ pub(super) struct Job {
 }
 
 impl Jobs {
-    /// Mostly one whose result the client lacks, and one that needs input before others.
+    /// Picks a job at random, mostly one whose result the client lacks. A job that needs input is
+    /// preferred.
     pub(super) fn choose(&mut self, rng: &mut StdRng) -> Option<(&String, &mut Job)> {
         let may_have_ended = rng.random_bool(0.2);
         let jobs = self.0.iter_mut().filter(|(_, job)| may_have_ended || job.result.is_none());
@@ -93,7 +95,8 @@ impl Jobs {
         if result["resultType"] == "input_required" {
             job.state = Some(result["requestState"].clone());
         } else if job.has_round && result["_meta"][DELIVERY] == "not_sent" {
-            // The client gives its input again, so if this is false the round runs twice.
+            // The client will give its input again. So if this `not_sent` is false, the round runs
+            // twice, and the referee notices that.
             referee.count(Seen::NotSent);
         } else if !text.contains("still running") {
             referee.on_job_end(job.serial, result, text.contains("was in flight"));

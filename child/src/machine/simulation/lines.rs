@@ -6,7 +6,8 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 use serde_json::Value;
 
-/// The child's limit. The gate's is half of it, so each has lines that it alone refuses.
+/// The child's limit on a message. The gate's limit is half of it, so that each of the two gets to
+/// refuse oversized lines.
 pub(super) const MAX_MESSAGE: usize = 8192;
 
 pub(super) fn text(mut message: Value) -> String {
@@ -30,7 +31,7 @@ pub(super) fn frame(line: &str, max_message: usize) -> Frame {
     framer.finish().unwrap()
 }
 
-/// Takes the first line out of a queue, which nobody else has begun to read.
+/// Takes the first line out of a queue. No part of that line may have been taken before.
 pub(super) fn pop<T>(queue: &mut Outbox<T>) -> Option<String> {
     let line = queue.with_batch(|batch| Some(batch.first()?.to_vec()))?;
     queue.advance(line.len());

@@ -32,7 +32,7 @@ pub(super) struct Link {
     is_frozen: bool,
     has_lost_a_line: bool,
     is_busy: bool,
-    /// What its goodbye would say of a restart.
+    /// How soon the bridge's goodbye says that the app will be back, if it announces a restart.
     back_in: Option<Duration>,
 }
 
@@ -148,7 +148,7 @@ impl Link {
         now: Instant,
         referee: &mut Referee<'_>,
     ) {
-        // The relay too reads the socket before it takes an answer.
+        // The real relay also reads the socket before it takes the approver's answer.
         self.gate_reads(now, referee);
         if !self.is_open || self.approver.prompts.is_empty() {
             return;
@@ -203,7 +203,7 @@ impl Link {
         self.is_open = false;
     }
 
-    /// The app dies, and the reset takes some of what it wrote last.
+    /// The app dies, and the socket's reset loses some of what it wrote last.
     pub(super) fn kill(&mut self, rng: &mut StdRng) {
         (self.is_open, self.is_frozen) = (false, false);
         self.to_child.truncate(rng.random_range(0..=self.to_child.len()));

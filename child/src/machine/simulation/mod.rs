@@ -2,9 +2,10 @@
 //! one virtual clock, for both kinds of child, both eras and each permission mode.
 //!
 //! The events are requests, cancels, replies, questions, approvals, partial writes, damaged lines,
-//! list changes, searches, a busy app, waits for jobs with their repeats, cancels and further rounds, goodbyes,
-//! crashes and restarts of up to three instances, and the end of stdin, after which the next child
-//! starts with the saved catalog. The test fails if one of those never occurred. It checks that
+//! list changes, searches, a busy app, waits for jobs with their repeats, cancels and further
+//! rounds, goodbyes, crashes and restarts of up to three instances, and the end of stdin, after
+//! which the next child starts with the saved catalog. The test fails if one of those never
+//! occurred. It checks that
 //!
 //! - each request gets one answer unless it was cancelled, and never another's;
 //! - no call runs twice, without permission, or in another instance than the client meant;

@@ -1,4 +1,4 @@
-//! Keeps the record of what ran where, and holds it against what the client was told.
+//! Records which calls ran where, and checks that against what the client was told.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -84,7 +84,8 @@ impl Tally {
     }
 }
 
-/// Each request has a serial in its `params`, which names it for good while ids are used again.
+/// The checker of one run. It knows each request by the serial in its `params`, which stays unique
+/// although ids are used again.
 pub(super) struct Referee<'a> {
     seed: u64,
     serials: u64,
@@ -140,7 +141,8 @@ impl<'a> Referee<'a> {
         self.answered.insert(serial);
     }
 
-    /// The client has got the result of a job, which may be that its link ended under it.
+    /// Checks the result that the client has got for a job. `is_cut` is true if the result says
+    /// that the link ended while the call was in flight.
     pub(super) fn on_job_end(&mut self, serial: u64, result: &Value, is_cut: bool) {
         self.check(!(is_cut && self.answered.contains(&serial)), "a job's result was lost");
         match result["_meta"][DELIVERY].as_str() {

@@ -23,8 +23,9 @@ use self::unix as os;
 #[cfg(windows)]
 use self::windows as os;
 
-/// How often a rejected handshake is tried. A bridge closes the socket without an answer when the
-/// token is wrong, but also when it is flooded, or timed out while this process was stopped.
+/// How many times the handshake is tried if the bridge rejects it. A bridge closes the socket
+/// without an answer when the token is wrong. But it also does so when it is flooded, or when the
+/// handshake timed out while this process was stopped.
 const TRIES: usize = 3;
 
 /// A socket whose peer has proved that it knows the token.

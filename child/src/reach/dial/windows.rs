@@ -23,7 +23,8 @@ pub(super) async fn connect(address: SocketAddr) -> io::Result<TcpStream> {
     socket.connect(address).await
 }
 
-/// Winsock finds its own DLLs through this variable, and a client may pass an empty environment.
+/// Sets `SystemRoot` if it is missing. Winsock finds its own DLLs through that variable, and a
+/// client may pass an empty environment.
 fn restore_system_root() {
     if std::env::var_os("SystemRoot").is_some() {
         return;
@@ -37,8 +38,10 @@ fn restore_system_root() {
     }
 }
 
-/// Windows repeats a refused connect for two seconds, which would look like a paused app. An error
-/// is ignored: a Windows without this option is only slower to report the refusal.
+/// Makes a refused connect fail at once. Windows would otherwise repeat it for two seconds, which
+/// would look like a paused app.
+///
+/// An error is ignored, since a Windows without this option is only slower to report the refusal.
 fn disable_syn_retries(socket: &TcpSocket) {
     let parameters = TCP_INITIAL_RTO_PARAMETERS {
         Rtt: TCP_INITIAL_RTO_DEFAULT_RTT as u16,

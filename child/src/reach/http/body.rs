@@ -16,20 +16,21 @@ use super::fault::Fault;
 use super::pool::Pool;
 use super::transport::Running;
 
-/// How long the rest of a body that nobody needs is read, to keep its connection.
+/// How long the unneeded rest of a body is read, so that its connection can be used again.
 const DRAIN_TIME: Duration = Duration::from_secs(1);
 
-/// The limits on the pause that an app can ask for.
+/// The limits on the pause that an app can ask for with an event stream's `retry` field.
 const MIN_RETRY: Duration = Duration::from_millis(100);
 const MAX_RETRY: Duration = Duration::from_secs(30);
 
 pub(super) struct Response {
     inner: hyper::Response<Incoming>,
-    /// It goes back to the pool at the end of the body.
+    /// The response's connection, which goes back to the pool at the end of the body.
     connection: Option<Connection>,
     pool: Arc<Pool>,
     inflater: Option<Box<Inflater>>,
-    /// Held until the end of the body, if a request's answer is to come in it.
+    /// Counts the request as running until the end of the body, if its answer is to come in this
+    /// body.
     running: Option<Running>,
 }
 
@@ -85,7 +86,7 @@ impl Response {
             if whole.len() + chunk.len() > limit {
                 return Err(Fault::TooLarge(limit));
             }
-            // With room for the line break that it will get.
+            // The extra byte is for the line break that `as_line` adds.
             whole.reserve(chunk.len() + 1);
             whole.extend_from_slice(&chunk);
         }
@@ -164,8 +165,8 @@ impl Events {
         self.decoder.reconnect();
     }
 
-    /// Reads on to the event in which the old transport says where to post. Some servers send a
-    /// greeting before it.
+    /// Reads on to the `endpoint` event, in which the old HTTP+SSE transport says where to post,
+    /// and returns that address. Some servers send a greeting before that event.
     pub(super) async fn address(&mut self, response: &mut Response) -> Option<String> {
         while let Ok(Some(_)) = self.next(response).await {}
         self.address.take()
@@ -198,7 +199,8 @@ impl Events {
     }
 }
 
-/// JSON has a line break only between its tokens, so a space can stand for it.
+/// Turns a JSON text into one line that ends in LF, without a byte order mark. Line breaks become
+/// spaces, which is safe since JSON has them only between tokens.
 pub(super) fn as_line(mut json: Vec<u8>) -> Bytes {
     let mut at = 0;
     while let Some(offset) = memchr::memchr2(b'\n', b'\r', &json[at..]) {

@@ -29,17 +29,18 @@ trait Stream: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
 
 impl<S: AsyncRead + AsyncWrite + Send + Sync + Unpin> Stream for S {}
 
-/// Dropping it closes the socket, which from 2026-07-28 on cancels its request.
+/// An HTTP/1.1 connection. Dropping it closes the socket, which from 2026-07-28 on cancels its
+/// request.
 pub(super) struct Connection {
     sender: http1::SendRequest<Full<Bytes>>,
-    /// `None` once hyper has ended. Whoever uses the connection polls this, so a call waits for no
-    /// other task.
+    /// The future that does the socket's I/O, or `None` once it has ended. Whoever uses the
+    /// connection polls it, so that a call waits for no other task.
     io: Option<Box<Io>>,
     socket: Arc<TcpStream>,
 }
 
 impl Connection {
-    /// With `tls` comes the name of the host.
+    /// Sets up HTTP on `socket`. For `https`, `tls` has the TLS settings and the host's name.
     pub(super) async fn over(
         socket: TcpStream,
         tls: Option<(&Tls, &str)>,
@@ -79,15 +80,15 @@ impl Connection {
         self.sender.is_ready()
     }
 
-    /// Whether the app has neither closed it nor written to it. This asks the system, since tokio's
-    /// readiness is stale after this process was stopped.
+    /// Whether the app has neither closed the connection nor written to it. This asks the system,
+    /// since Tokio's cached readiness is stale after this process was stopped.
     pub(super) fn is_quiet(&self) -> bool {
         let peeked = SockRef::from(&*self.socket).peek(&mut [MaybeUninit::uninit()]);
         peeked.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
     }
 }
 
-/// A socket that hyper reads and writes, and that its connection can still look at.
+/// A socket that is shared between hyper, which reads and writes it, and [`Connection::is_quiet`].
 struct Shared(Arc<TcpStream>);
 
 impl Shared {

@@ -1,4 +1,5 @@
-//! Opens each socket to an app on HTTP, and hands out only those that may be written to.
+//! Opens each socket to an app on HTTP, and checks who owns the port before anything is written to
+//! it.
 
 use std::net::SocketAddr;
 
@@ -13,8 +14,9 @@ use crate::reach::dial::{DialError, connect};
 pub(crate) struct Dialer {
     addresses: Vec<SocketAddr>,
     has_secret: bool,
-    /// Whether the app may have gone since the client last asked for anything. The child is then only
-    /// looking whether the app is back, which is no reason to risk a secret on an unknown owner.
+    /// Whether the app may have gone since the client last asked for anything. The child then
+    /// connects only to see whether the app is back, so it sends no secret to a port whose owner is
+    /// unknown.
     is_only_looking: watch::Sender<bool>,
 }
 
@@ -22,7 +24,8 @@ pub(crate) struct Dialer {
 pub(crate) enum OpenError {
     #[error(transparent)]
     Dial(#[from] DialError),
-    /// Holds what the system knows of the program.
+    /// The port belongs to another user. The string is what the system knows of that user's
+    /// program.
     #[error("its port belongs to a program of another user ({0}), so nothing was sent there")]
     Stranger(String),
     #[error(
@@ -54,13 +57,14 @@ impl Dialer {
         self.is_only_looking.send_replace(true);
     }
 
-    /// Waits until [`OpenError::Unproven`] no longer holds.
+    /// Waits until the client asks for something, after which a connect no longer fails with
+    /// [`OpenError::Unproven`].
     pub(super) async fn await_request(&self) {
         let _ = self.is_only_looking.subscribe().wait_for(|is_looking| !is_looking).await;
     }
 
-    /// Connects to the first address that will do. If nothing listens at any, the error is that of
-    /// the first, since a system may have no IPv6.
+    /// Connects to the first address that works. If nothing listens at any, the error is that of
+    /// the first address, since a later one may fail only because the system has no IPv6.
     pub(super) async fn open(&self) -> Result<TcpStream, OpenError> {
         let mut outcome = self.open_at(self.addresses[0]).await;
         for address in &self.addresses[1..] {
@@ -87,7 +91,7 @@ impl Dialer {
 }
 
 impl OpenError {
-    /// Whether it shows that the app does not listen.
+    /// Whether the error shows that the app is not listening on the port.
     pub(crate) fn is_absence(&self) -> bool {
         match self {
             Self::Dial(error) => error.is_refusal(),
@@ -101,7 +105,8 @@ impl OpenError {
         matches!(self, Self::Dial(DialError::Silent(_)))
     }
 
-    /// Whether a full queue may be the cause. Windows then refuses a connect, and macOS may reset it.
+    /// Whether a full queue of connections may be the cause. Windows then refuses a connect, and
+    /// macOS may reset it.
     pub(super) fn may_be_backlog(&self) -> bool {
         matches!(self, Self::Dial(_) | Self::Tls(TlsError::Handshake(_)))
     }

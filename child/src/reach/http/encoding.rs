@@ -8,7 +8,8 @@ use flate2::write::{MultiGzDecoder, ZlibDecoder};
 
 use super::fault::Fault;
 
-/// How much is inflated at once. Deflate grows by 1,032 times at most, so a step gives about 1 MiB.
+/// How many compressed bytes are inflated at once. Deflate expands by 1,032 times at most, so a
+/// step gives no more than about 1 MiB.
 const STEP: usize = 1024;
 
 pub(super) struct Inflater {
@@ -22,8 +23,8 @@ enum Decoder {
 }
 
 impl Inflater {
-    /// `None` for any other `Content-Encoding`. Servers put names such as `utf-8` there, and the body
-    /// is then read as it is.
+    /// Makes an inflater for the `Content-Encoding` gzip or deflate. For any other value it returns
+    /// `None`, and the body is read as it is, since servers put names such as `utf-8` there.
     pub(super) fn of(encoding: &[u8]) -> Option<Self> {
         let decoder = match &*encoding.trim_ascii().to_ascii_lowercase() {
             b"gzip" | b"x-gzip" => Decoder::Gzip(MultiGzDecoder::new(Vec::new())),
@@ -33,7 +34,8 @@ impl Inflater {
         Some(Self { decoder, unread: Bytes::new() })
     }
 
-    /// Call this only after [`Self::next`] has returned `None`.
+    /// Supplies the next chunk of the compressed body. Call this only after [`Self::next`] has
+    /// returned `None`.
     pub(super) fn feed(&mut self, chunk: Bytes) {
         self.unread = chunk;
     }

@@ -26,10 +26,12 @@ const OWN_HEADERS: [&str; 8] = [
     "transfer-encoding",
 ];
 
-/// A shorter value is no secret, and hiding it would garble the words around it.
+/// The shortest value that is hidden as a secret. Hiding a shorter one would garble the words
+/// around it.
 const MIN_SECRET: usize = 4;
 
-/// It displays as the URL without its query, which may hold a token.
+/// The URL of an app on HTTP, and the headers to send there. It displays as the URL without its
+/// query, which may hold a token.
 pub(crate) struct Endpoint {
     url: Uri,
     addresses: Vec<SocketAddr>,
@@ -39,7 +41,8 @@ pub(crate) struct Endpoint {
     ca_file: Option<PathBuf>,
 }
 
-/// Wrong usage. None of these quotes a header's value or a query.
+/// A mistake in the flags for an app on HTTP. No message quotes a header's value or a query, since
+/// those may be secret.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum EndpointError {
     #[error("--url is not a URL; it looks like http://127.0.0.1:3845/mcp")]
@@ -56,13 +59,15 @@ pub(crate) enum EndpointError {
     BadVariable,
     #[error("--header-env must look like Name=VAR, where VAR is the name of a variable")]
     BadHeaderEnv,
-    /// Holds the flag. What stands for the variable's name may be the secret itself.
+    /// The variable of this flag is not set. The message names only the flag, since the user may
+    /// have given the secret itself in place of a variable's name.
     #[error("the variable of {0} is not set; set it, for a client in the \"env\" of its entry")]
     Unset(String),
 }
 
 impl Endpoint {
-    /// This reads the variable `bearer_env`.
+    /// Checks the URL and the headers, and reads the token from the variable that `bearer_env`
+    /// names.
     pub(crate) fn new(
         url: &str,
         bearer_env: Option<&str>,
@@ -81,7 +86,7 @@ impl Endpoint {
         if let Some(variable) = bearer_env {
             match read_token(variable)? {
                 Some(token) => drop(headers.insert(header::AUTHORIZATION, token)),
-                // What is not spelt as variables are may be the token itself.
+                // A name with lower-case letters may be the token itself, so it is not shown.
                 None if variable.contains(char::is_lowercase) => missing_token = Some("…".into()),
                 None => missing_token = Some(variable.to_owned()),
             }
@@ -103,7 +108,8 @@ impl Endpoint {
         Some(host.trim_matches(['[', ']']))
     }
 
-    /// The name that stands for this URL as an instance, and keeps its catalog apart.
+    /// The instance name that is made up for this URL. It keeps the URL's catalog apart from the
+    /// others.
     pub(crate) fn name(&self) -> Name {
         let digest = Sha256::digest(self.url.to_string());
         let name = format!("url-{}", hex::encode(&digest[..4])).parse();
@@ -141,8 +147,9 @@ impl Endpoint {
         }
     }
 
-    /// The path that an address of the app's stands for, unless that leads to another server. The
-    /// address may be relative to the URL, as `?sessionId=1` and `messages` are.
+    /// Resolves an address that the app has given to a path on its server. Returns `None` if the
+    /// address leads to another server. It may be relative to the URL, as `?sessionId=1` and
+    /// `messages` are.
     pub(super) fn resolve(&self, address: &str) -> Option<PathAndQuery> {
         let path = self.url.path();
         let has_scheme = address.split(['/', '?']).next().is_some_and(|it| it.ends_with(':'));
@@ -159,8 +166,8 @@ impl Endpoint {
         to.path_and_query().cloned()
     }
 
-    /// Takes the user's secrets out of each string in the `error` of a reply. What is too large to
-    /// look through is left out.
+    /// Takes the user's secrets out of each string in the `error` of a reply. Any part of the error
+    /// that is too large to search is left out.
     pub(super) fn hide_in_error(&self, line: Bytes) -> Bytes {
         let changed = Envelope::read(&line).ok().and_then(|reply| {
             let raw = reply.fields.error?;
@@ -192,7 +199,8 @@ impl Endpoint {
         let given = self.headers.iter().filter(|(name, _)| *name != header::HOST);
         let values = given.filter_map(|(_, value)| str::from_utf8(value.as_bytes()).ok());
         let queries = self.url.query().into_iter().flat_map(|query| query.split('&'));
-        // The last word of `Bearer …` or `key=…` may be quoted alone.
+        // The app may quote only the last word of `Bearer …` or `key=…`, so that word is hidden
+        // too.
         let last_word = |value: &'_ str| value.rsplit_once([' ', '=']).map(|it| it.1.to_owned());
         let secrets = values.chain(queries).flat_map(|it| [Some(it.to_owned()), last_word(it)]);
         let secrets = secrets.flatten().filter(|secret| secret.len() >= MIN_SECRET);
@@ -207,7 +215,8 @@ impl fmt::Display for Endpoint {
     }
 }
 
-/// No name is looked up, so that nothing can lead off the loopback.
+/// The loopback addresses that `url` stands for. No host name is looked up, so that nothing can
+/// lead off the loopback.
 fn addresses_of(url: &Uri) -> Result<Vec<SocketAddr>, EndpointError> {
     let (scheme, authority) =
         url.scheme_str().zip(url.authority()).ok_or(EndpointError::NotAUrl)?;

@@ -3,7 +3,8 @@
 use gangway_protocol::failure::{self, Delivery};
 use gangway_protocol::wire::code;
 
-/// `Display` gives the cause and the remedy, in a form that can follow "… failed: ".
+/// Why an HTTP request has no MCP answer. `Display` gives the cause and the remedy, in a form that
+/// can follow "… failed: ".
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Fault {
     /// Holds the app's own words in brackets, if it gave any.
@@ -17,7 +18,8 @@ pub(crate) enum Fault {
         "it refuses the request with HTTP 403{0}. If that asks for a header, give it with --header"
     )]
     Forbidden(String),
-    /// Holds the app's own words in brackets, for [`Self::of_work`].
+    /// The app's own words, in brackets, are kept only for [`Self::of_work`], and are not
+    /// displayed.
     #[error(
         "it answers HTTP {0}, so it has no MCP endpoint at that path. Check --url; most end in /mcp"
     )]
@@ -75,8 +77,9 @@ impl Fault {
         }
     }
 
-    /// What the fault means for a request that does work in the app. The path has served the opening,
-    /// so a 404 may be the tool's own.
+    /// Reinterprets the fault for a request that does work in the app, such as a call. The same
+    /// path has already served the opening, so a 404 may be the tool's own error and not a wrong
+    /// URL.
     pub(super) fn of_work(self) -> Self {
         match self {
             Self::NoEndpoint(404, words) => Self::Status(404, words),
@@ -92,7 +95,8 @@ impl Fault {
         }
     }
 
-    /// Whether a server from before 2026-07-28 may answer a later revision's request so.
+    /// Whether a server from before 2026-07-28 might give this fault for a request of a later
+    /// revision.
     pub(crate) fn may_be_legacy(&self) -> bool {
         matches!(self, Self::NoEndpoint(..) | Self::Status(400..500, _) | Self::OldTransport)
     }

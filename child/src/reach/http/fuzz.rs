@@ -1,5 +1,6 @@
-//! Takes the first line of any bytes as a URL and a header, and the others as messages. Only
-//! loopback may be dialled, and a message that is changed stays a message.
+//! The fuzzer's checks for HTTP. The input's first line is read as a URL and a header, and the
+//! other lines as messages. An endpoint must have only loopback addresses, and a message that is
+//! changed must stay valid.
 
 use gangway_protocol::wire::envelope::Envelope;
 

@@ -14,13 +14,13 @@ pub(super) type Header = (HeaderName, HeaderValue);
 
 pub(super) const REVISION: HeaderName = HeaderName::from_static("mcp-protocol-version");
 
-/// The keyword by which a tool's schema has an argument mirrored.
+/// The keyword by which a tool's schema asks for an argument to be repeated in a header.
 const KEYWORD: &str = "x-mcp-header";
 
-/// How many tools with such arguments are remembered. One more makes a new start.
+/// How many tools with such arguments are remembered. When one more comes, all are forgotten.
 const MAX_TOOLS: usize = 10_000;
 
-/// What the app's tool lists have said.
+/// The arguments that each tool wants repeated in headers, as the app's tool lists have said.
 #[derive(Default)]
 pub(super) struct Mirrors(HashMap<String, Vec<Mirror>>);
 
@@ -95,7 +95,8 @@ fn subject_key(name: &str) -> Option<&'static str> {
     }
 }
 
-/// `None` if the keyword is misused.
+/// The arguments that a tool's schema wants repeated in headers, or `None` if it misuses the
+/// keyword.
 fn read_schema(schema: &Value) -> Option<Vec<Mirror>> {
     let mut mirrors = Vec::new();
     collect(schema, &mut Vec::new(), &mut mirrors)?;
@@ -103,7 +104,8 @@ fn read_schema(schema: &Value) -> Option<Vec<Mirror>> {
     (headers.len() == count_uses(schema)).then_some(mirrors)
 }
 
-/// Finds the uses that only `properties` lead to.
+/// Collects the uses of the keyword that are reached through `properties` alone, which are the only
+/// valid ones.
 fn collect(schema: &Value, path: &mut Vec<String>, mirrors: &mut Vec<Mirror>) -> Option<()> {
     for (key, property) in schema["properties"].as_object().into_iter().flatten() {
         path.push(key.clone());
@@ -130,7 +132,8 @@ fn is_mirrorable(kind: &Value) -> bool {
     }
 }
 
-/// A property of the keyword's name is no use of it, and nor is sample data.
+/// Counts the uses of the keyword anywhere in a schema. A property that has the keyword as its name
+/// does not count, and nor does sample data.
 fn count_uses(value: &Value) -> usize {
     let in_member = |(key, member): (&String, &Value)| match key.as_str() {
         KEYWORD if !member.is_object() => 1,
@@ -144,12 +147,12 @@ fn count_uses(value: &Value) -> usize {
     }
 }
 
-/// A string, a number or a boolean, from its JSON text.
+/// The text for a header, from the JSON text of a string, a number or a boolean.
 fn as_text(json: &str) -> Option<String> {
     match json.as_bytes().first()? {
         b'"' => envelope::string(json).map(String::from),
         b'n' | b'{' | b'[' => None,
-        // An integer keeps its digits, of which a float would round those beyond 2^53.
+        // The digits are copied, since a float would round an integer beyond 2^53.
         _ if !json.contains(['e', 'E']) => {
             let whole = json.split_once('.').filter(|(_, rest)| rest.bytes().all(|it| it == b'0'));
             Some(whole.map_or(json, |(digits, _)| digits).to_owned())

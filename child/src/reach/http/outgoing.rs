@@ -13,7 +13,7 @@ pub(crate) struct Outgoing {
     /// Its id, if it is a request.
     pub(crate) id: Option<Id>,
     pub(crate) is_modern: bool,
-    /// Whether the app has rejected it before, in a session that it had lost.
+    /// Whether the app has rejected this request before, in a session that it had forgotten.
     pub(crate) is_repeat: bool,
 }
 
@@ -33,7 +33,8 @@ pub(crate) enum Role {
 }
 
 impl Outgoing {
-    /// The machine sends only valid messages.
+    /// Reads a line from the machine. `None` does not occur, since the machine sends only valid
+    /// messages.
     pub(crate) fn read(line: &Bytes) -> Option<Self> {
         let message = Envelope::read(line).ok()?;
         let cancelled = || message.fields.request_id.and_then(Id::from_json);
@@ -51,7 +52,8 @@ impl Outgoing {
 }
 
 impl Role {
-    /// Whether it is a request that may take long, and cannot be made again.
+    /// Whether this is a request that does work in the app: it may take long, and cannot safely be
+    /// made again.
     pub(crate) fn is_work(&self) -> bool {
         matches!(self, Self::Call | Self::OtherRequest)
     }

@@ -8,8 +8,8 @@ use gangway_protocol::locked;
 
 use super::connection::Connection;
 
-/// How long a connection is used again. Servers close an idle one after some seconds, and a call
-/// that met that close would have to be reported as one that may have run.
+/// How long a connection may be idle and still be used again. Servers close an idle one after some
+/// seconds, and a call that met that close would have to be reported as one that may have run.
 const REUSE_FOR: Duration = Duration::from_secs(1);
 
 const SWEEP_EVERY: Duration = Duration::from_millis(100);
@@ -22,8 +22,9 @@ pub(super) struct Pool {
     idle: Mutex<Vec<(Instant, Connection)>>,
     is_sweeping: AtomicBool,
     newcomers: Arc<()>,
-    /// Set once the app has closed a connection that it had promised to keep. Each request then gets
-    /// a new one, since a call that met such a close would be `unknown`.
+    /// Set once the app has closed a connection that it had promised to keep open. Each request
+    /// then gets a new connection, since a call that met such a close would fail with the delivery
+    /// `unknown`.
     is_distrusted: AtomicBool,
 }
 
@@ -46,7 +47,8 @@ impl Pool {
         locked(&self.idle).clear();
     }
 
-    /// Starts anew for a new link. An app that quits closes its connections too.
+    /// Empties the pool for a new link, and trusts the app again, since it may have closed its
+    /// connections only because it quit.
     pub(super) fn reset(&self) {
         self.is_distrusted.store(false, Ordering::Relaxed);
         locked(&self.idle).clear();
@@ -65,13 +67,15 @@ impl Pool {
         }
     }
 
-    /// Hold this while a new connection waits for its first response.
+    /// Returns a guard to hold while a new connection waits for its first response. While any is
+    /// held, idle connections are closed early.
     pub(super) fn newcomer(&self) -> Arc<()> {
         self.newcomers.clone()
     }
 
-    /// Closes idle connections, until there is none. A server with one thread serves no other
-    /// connection while it has an idle one, so they go at once if a new one waits.
+    /// Closes connections that have been idle too long, until none is left. A server with one
+    /// thread serves no other connection while it has an idle one, so idle ones are closed almost
+    /// at once if a new one waits.
     async fn sweep(self: Arc<Self>) {
         loop {
             tokio::time::sleep(SWEEP_EVERY).await;

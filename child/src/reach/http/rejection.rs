@@ -12,7 +12,7 @@ use super::fault::Fault;
 use super::outgoing::Role;
 use super::session::Session;
 
-/// How much of its body is read, and for how long.
+/// How many bytes of a rejection's body are read, and for how long.
 const MAX_BODY: usize = 64 * 1024;
 const READ_TIME: Duration = Duration::from_secs(2);
 
@@ -21,22 +21,25 @@ const MAX_QUOTED: usize = 300;
 
 pub(super) struct Rejection {
     status: u16,
-    /// Its body as a line, if that is a JSON-RPC error.
+    /// The response's body as a line, if that is a JSON-RPC error.
     reply: Option<Bytes>,
-    /// That error's message, or else any other body but a web page. The user's secrets are taken out.
+    /// The app's own words: the error's message, or else any body that is not a web page. The
+    /// user's secrets are taken out.
     words: String,
-    /// That error, or else the whole body, if it could be read. It is only compared, never shown.
+    /// The JSON-RPC error, or else the whole body, if it could be read. It is only compared, never
+    /// shown.
     content: Option<Bytes>,
 }
 
 /// What a rejection means, once the session's probe has been rejected too.
 #[derive(Debug, PartialEq)]
 pub(super) enum Verdict {
-    /// The two have nothing to do with the session.
+    /// Neither rejection has anything to do with the session.
     Alive,
     /// The app has forgotten the session. The message may have run before that.
     Forgotten,
-    /// The app has forgotten the session, and rejected the message for that.
+    /// The app has forgotten the session, and has rejected the message for that reason without
+    /// running it.
     Unseen,
 }
 
@@ -49,7 +52,8 @@ impl Rejection {
         if Envelope::read(&line).is_ok_and(|reply| reply.fields.error.is_some()) {
             return Self::of_error(status, endpoint.hide_in_error(line));
         }
-        // Other JSON is written anew, so that no escape hides a secret from the search for it.
+        // Any other JSON is written anew, so that no escape sequence keeps a secret from being
+        // found.
         let body = String::from_utf8_lossy(&line);
         let words = match serde_json::from_str(&text::with_whole_characters(&body)) {
             Ok(value) => endpoint.hide_in_json(value),
@@ -59,7 +63,7 @@ impl Rejection {
         Self { status, reply: None, words, content }
     }
 
-    /// `line` is a JSON-RPC error with no secret in it.
+    /// Makes a rejection from `line`, which is a JSON-RPC error whose secrets have been taken out.
     pub(super) fn of_error(status: u16, line: Bytes) -> Self {
         let error = Envelope::read(&line).ok().and_then(|reply| reply.fields.error);
         let words =
@@ -68,23 +72,27 @@ impl Rejection {
         Self { status, reply: Some(line), words, content }
     }
 
-    /// MCP wants 404 for a session that the app does not know. Real servers say 400, 401, 410, 500 or
-    /// 503, or give an error under 200. They use each of those for a request that has failed, too.
+    /// Whether this rejection could mean that the app has forgotten the session.
+    ///
+    /// MCP wants 404 for a session that the app does not know. Real servers also say 400, 401, 410,
+    /// 500 or 503, or give an error with the status 200. They use each of those for a request that
+    /// has failed, too.
     pub(super) fn may_be_of_session(&self, session: &Session) -> bool {
-        // Some servers give each 404 this code. Only a probe that has passed before tells a lost
-        // session from a method that they lack.
+        // Some servers give every 404 this code. A forgotten session can then be told from a
+        // missing method only if the probe has passed before.
         if self.code() == Some(code::METHOD_NOT_FOUND) {
             return self.status == 404 && session.has_passed_probe();
         }
         !matches!(self.status, 405 | 429)
     }
 
-    /// Whether it has one of the two statuses that most servers give for a lost session.
+    /// Whether the status is one of the two that most servers give for a forgotten session.
     pub(super) fn is_usual_for_session(&self) -> bool {
         matches!(self.status, 400 | 404)
     }
 
-    /// `role` is that of the rejected message, and `None` for the session's stream.
+    /// Decides what this rejection means, given that the session's probe was rejected with `probe`.
+    /// `role` is that of the rejected message, or `None` for the session's stream.
     pub(super) fn judge(&self, probe: &Self, role: Option<&Role>, session: &Session) -> Verdict {
         let is_alike = (self.status, self.code()) == (probe.status, probe.code());
         let is_usual = is_alike && session.has_id() && self.is_usual_for_session();
@@ -97,16 +105,17 @@ impl Rejection {
             return Verdict::Alive;
         }
         let is_conclusive = is_proven || (is_usual && self.status == 404);
-        // A call may be what has broken the app. Its rejection then differs from the probe's, or comes
-        // under 200 or 5xx.
+        // The call itself may be what has broken the app. Its rejection then differs from the
+        // probe's, or has the status 200 or 5xx.
         let is_same = is_alike && self.content.is_some() && self.content == probe.content;
         let is_unseen = is_conclusive
             && (role == Some(&Role::ListTools) || (is_same && (400..500).contains(&self.status)));
         if is_unseen { Verdict::Unseen } else { Verdict::Forgotten }
     }
 
-    /// Whether it refuses `initialize` for coming a second time. MCP has no code for that, and an app
-    /// that refuses a client for any other reason must not be got round.
+    /// Whether the app refuses `initialize` because it has had one already. MCP has no code for
+    /// that. The test is narrow, since an app that refuses a client for any other reason must not
+    /// be got round by taking over an earlier session.
     pub(super) fn refuses_second_opening(&self) -> bool {
         self.status == 409 || self.words.to_lowercase().contains("already")
     }

@@ -15,8 +15,9 @@ use super::fault::Fault;
 use super::session::is_same;
 use super::transport::Running;
 
-/// How long the next stream gets to bring an answer that an ended stream owed. The app may have sent
-/// that answer into the void, and nothing would say so.
+/// How long the next stream gets to bring an answer that was due on a stream that has ended. There
+/// has to be a limit, since the app may have written the answer to the dead stream, and nothing
+/// would show that.
 const GRACE: Duration = Duration::from_secs(8);
 
 #[derive(Default)]
@@ -34,14 +35,16 @@ enum StreamState {
     #[default]
     Closed,
     Open,
-    /// The stream has ended, and another will be opened. Holds the deadline for what is owed.
+    /// The stream has ended, and another will be opened. The answers that are due have to come by
+    /// this time.
     Reopening(Instant),
 }
 
 struct Waiter {
     sender: oneshot::Sender<Result<Bytes, Fault>>,
     running: Option<Running>,
-    /// Set once the request has been without the stream.
+    /// The time by which the answer has to come. It is set only if the stream has been down while
+    /// the request waited.
     deadline: watch::Sender<Option<Instant>>,
 }
 
@@ -54,8 +57,11 @@ pub(super) struct Awaited<'a> {
 }
 
 impl Replies {
+    /// Registers a request whose answer may come on the stream. Returns `None` if there is no
+    /// stream.
+    ///
     /// Call this before the request is sent, since its answer may overtake the response. If the app
-    /// answers on the stream, this waits while the stream is being opened again.
+    /// is known to answer on the stream, this waits while the stream is being opened again.
     pub(super) async fn expect<'a>(&'a self, id: &'a Id) -> Option<Awaited<'a>> {
         let is_reopening = |state: &StreamState| matches!(state, StreamState::Reopening(_));
         if self.come_late.load(Ordering::Relaxed) && is_reopening(&self.state()) {
@@ -141,7 +147,7 @@ impl Awaited<'_> {
         }
     }
 
-    /// Do not call this again once it has returned.
+    /// Waits for the answer. Do not call this again once it has returned.
     pub(super) async fn reply(&mut self) -> Result<Bytes, Fault> {
         let overdue = async {
             let deadline = (*self.deadline.wait_for(Option::is_some).await.ok()?)?;
@@ -158,7 +164,8 @@ impl Awaited<'_> {
 
 impl Drop for Awaited<'_> {
     fn drop(&mut self) {
-        // An aborted exchange is dropped late, when another request may have taken the id.
+        // An aborted exchange is dropped late, and another request may have taken its id by then.
+        // So only an entry whose receiver is closed is removed.
         self.receiver.close();
         let mut waiting = self.replies.waiting();
         if waiting.get(self.id).is_some_and(|waiter| waiter.sender.is_closed()) {

@@ -16,13 +16,14 @@ use super::spare::Spare;
 
 pub(super) const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 
-/// A link from 2026-07-28 on has an empty one.
+/// One MCP session with an app on HTTP. From 2026-07-28 on there are no sessions, and a link has an
+/// empty one.
 #[derive(Clone, Default)]
 pub(crate) struct Session {
     pub(super) id: Option<HeaderValue>,
     revision: Option<HeaderValue>,
     has_tools: bool,
-    /// Whether the app has refused a new session, so that an earlier one goes on.
+    /// Whether this is an earlier session that was taken over, because the app refused a new one.
     pub(super) is_adopted: bool,
     shared: Arc<Shared>,
 }
@@ -31,7 +32,8 @@ pub(crate) struct Session {
 struct Shared {
     /// Where messages are posted, on the old HTTP+SSE transport.
     post_path: OnceLock<PathAndQuery>,
-    /// The stream that named that path, until the exchange that follows it takes it.
+    /// On the old transport, the stream that named `post_path`. It is kept here until the exchange
+    /// that reads the session's stream takes it.
     first_stream: Mutex<Option<(Response, Events)>>,
     /// Set if the session is left open for the next child, in place of being ended.
     spare: Mutex<Option<Spare>>,
@@ -68,23 +70,25 @@ impl Session {
         self.revision.is_some()
     }
 
-    /// Whether it is on the old HTTP+SSE transport, where it lasts as long as its stream.
+    /// Whether the session is on the old HTTP+SSE transport, where it lasts as long as its stream.
     pub(crate) fn is_old(&self) -> bool {
         self.post_path().is_some()
     }
 
-    /// Whether its end takes a `DELETE`, or a note for the next child.
+    /// Whether ending the session takes any work: a `DELETE`, or saving the session for the next
+    /// child.
     pub(crate) fn needs_farewell(&self) -> bool {
         self.has_id() || self.spare().is_some()
     }
 
-    /// Keeps any later child from using it.
+    /// Keeps the session from being left for a later child.
     pub(crate) fn forbid_reuse(&self) {
         self.spare().take();
     }
 
-    /// A call may leave state in the app that lasts as long as the session, so the session is then
-    /// ended with its client, unless the app would open no other.
+    /// Notes a call. A call may leave state in the app that lasts as long as the session, so the
+    /// session is then not left for the next child. An adopted session still is, since the app
+    /// would open no other.
     pub(super) fn on_call(&self) {
         if !self.is_adopted {
             self.forbid_reuse();
@@ -124,7 +128,8 @@ impl Session {
         self.shared.has_passed_probe.load(Ordering::Relaxed)
     }
 
-    /// Returns true only the first time.
+    /// Whether the check that the stream does not block the app has still to be made. This returns
+    /// true only the first time.
     pub(super) fn begin_stream_check(&self) -> bool {
         !self.shared.is_stream_checked.swap(true, Ordering::Relaxed)
     }
@@ -142,7 +147,7 @@ impl Session {
     }
 }
 
-/// Some servers answer the id 7 as "7".
+/// Whether the id `given` in a reply means the request `id`. Some servers answer the id 7 as "7".
 pub(super) fn is_same(given: &Id, id: &Id) -> bool {
     given == id || given.to_string().trim_matches('"') == id.to_string().trim_matches('"')
 }

@@ -19,6 +19,8 @@ pub(super) struct Spare {
 }
 
 impl Spare {
+    /// Takes the session that is saved at `path`, and removes the file.
+    ///
     /// Only the child that removes the file gets the session. Two clients in one session would use
     /// the same ids, and get each other's answers.
     pub(super) fn take(path: &Path) -> Option<Self> {

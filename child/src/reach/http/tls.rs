@@ -1,5 +1,5 @@
-//! TLS to an app on `https`. Only the certificates in one file are trusted, and nothing here runs
-//! for any other app.
+//! TLS to an app on `https`. Only the certificates in one file are trusted. Nothing here runs for
+//! an app without `https`.
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -34,7 +34,7 @@ const DER_SEQUENCE: u8 = 0x30;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Certificate(CertificateDer<'static>);
 
-/// `Display` gives a clause about the app.
+/// Why no TLS connection could be made. `Display` gives a clause about the app.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum TlsError {
     #[error("the file of --ca-file, {}, cannot be used: {}", .0.display(), .1)]
@@ -58,13 +58,13 @@ pub(super) struct Tls(TlsConnector);
 struct Verifier {
     file: Option<PathBuf>,
     trusted: Vec<CertificateDer<'static>>,
-    /// Checks a certificate that one of those has issued.
+    /// The verifier for a certificate that one of the trusted certificates has issued.
     issued: Option<Arc<WebPkiServerVerifier>>,
     provider: Arc<CryptoProvider>,
 }
 
 impl Certificate {
-    /// In the form that OpenSSL and browsers show.
+    /// The SHA-256 fingerprint, in the form that OpenSSL and browsers show.
     pub(crate) fn fingerprint(&self) -> String {
         Sha256::digest(&self.0).iter().map(|it| format!("{it:02X}")).collect::<Vec<_>>().join(":")
     }
@@ -92,7 +92,8 @@ impl Certificate {
 }
 
 impl Tls {
-    /// Without a file, no certificate is trusted.
+    /// Makes TLS settings that trust the certificates in `file`. Without a file, no certificate is
+    /// trusted.
     pub(super) fn trusting(file: Option<&Path>) -> Result<Self, TlsError> {
         let trusted = file.map(Certificate::read).transpose()?.unwrap_or_default();
         let trusted: Vec<_> = trusted.into_iter().map(|it| it.0).collect();
@@ -112,7 +113,7 @@ impl Tls {
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier))
             .with_no_client_auth();
-        // A resumed connection shows no certificate.
+        // Resumption is off, since a resumed connection shows no certificate to check.
         config.resumption = Resumption::disabled();
         Ok(Self(Arc::new(config).into()))
     }
@@ -140,8 +141,11 @@ fn untrusted_in(error: &io::Error) -> Option<Untrusted> {
 }
 
 impl ServerCertVerifier for Verifier {
-    /// A certificate that is itself in the file needs no chain, name or date. Apps sign their own,
-    /// often marked as an authority's, which a check of the chain would refuse.
+    /// Accepts a certificate that is in the file, or that one in the file has issued.
+    ///
+    /// A certificate that is itself in the file is not checked for its chain, name or date. Apps
+    /// sign their own certificates and often mark them as an authority's, which a check of the
+    /// chain would refuse.
     fn verify_server_cert(
         &self,
         shown: &CertificateDer<'_>,
@@ -197,8 +201,9 @@ impl ServerCertVerifier for Verifier {
     }
 }
 
-/// A stream that may end without TLS's closing message, as those of Python's servers do. A message
-/// that is cut short is no JSON, so nothing is taken for whole that is not.
+/// A TLS stream that may end without TLS's closing message, as those of Python's servers do. That
+/// is safe, since a message that is cut short is not valid JSON, and so is never taken for a whole
+/// one.
 pub(super) struct Encrypted<S>(TlsStream<S>);
 
 impl<S: AsyncRead + AsyncWrite + Unpin> AsyncRead for Encrypted<S> {

@@ -1,11 +1,13 @@
-//! Starts a Mac app as the Finder does. macOS holds the client responsible for whatever it starts
-//! itself, and would give such an app the client's rights to the camera, the screen and folders.
+//! Starts a Mac app as the Finder does, through `open`. macOS holds the client responsible for any
+//! program that the child starts directly, and would give such an app the client's rights to the
+//! camera, the screen and folders.
 
 use std::path::{Path, PathBuf};
 
 use gangway_protocol::discovery::Launch;
 
-/// The `open` command for a launch of a bundle, or of the program that has its bundle's name.
+/// The `open` command that does this launch. There is one if the launch names an app bundle or the
+/// bundle's main program, and no argument is a relative path.
 pub(super) fn open_command(launch: &Launch) -> Option<(PathBuf, Vec<String>)> {
     let bundle = bundle_of(&launch.command)?.to_str()?;
     // `open` starts an app in the root folder, where a relative path means something else.

@@ -1,5 +1,6 @@
-//! The variables of a launched app. The child's are the client's, which may point at that client's
-//! libraries, interpreter and keys, so the app gets only those that are named here.
+//! The environment variables of a launched app. The child has the client's variables, which may
+//! point at that client's libraries, interpreter and keys. So the app inherits only those that are
+//! named here.
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -7,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use gangway_protocol::discovery::{Launch, PROFILE_VARIABLES, SESSION_VARIABLES, files};
 
-/// What describes the account and the system. A proxy's address may hold a password, so no launch
-/// command has it.
+/// The variables that the app inherits from the child, which describe the account and the system.
+/// Proxies are among them because their addresses may hold a password, and so are never saved with
+/// a launch command.
 const FROM_THE_CHILD: &[&str] = &[
     "ALL_PROXY",
     "ComSpec",
@@ -28,14 +30,16 @@ const FROM_THE_CHILD: &[&str] = &[
     "no_proxy",
 ];
 
-/// These decide where the app publishes, which has to be where this child looks.
+/// The variables that decide where the app publishes its record. The app gets the child's values,
+/// so that it publishes where this child looks.
 const HOMES: [&str; 3] = ["GANGWAY_HOME", "HOME", "USERPROFILE"];
 
 /// How many random characters end the name of a file that `mkstemp` made.
 const RANDOM_ENDING: usize = 6;
 const MAX_COOKIE_FILE: usize = 64 * 1024;
 
-/// The variables, of which a later one replaces an earlier. `desktop` is what the system would give.
+/// The app's variables, in an order in which a later one replaces an earlier one of the same name.
+/// `desktop` has the variables that the system would give a program.
 pub(super) fn of(launch: &Launch, desktop: &[(OsString, OsString)]) -> Vec<(OsString, OsString)> {
     let own = |name: &&str| Some((OsString::from(name), std::env::var_os(name)?));
     let saved = |name: &str| launch.env.get(name).map(OsString::from);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use gangway_protocol::discovery::ReadError;
 
-/// It displays as a sentence.
+/// Why a launch failed. It displays as a sentence.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum LaunchError {
     #[error(
@@ -34,14 +34,14 @@ pub(crate) enum LaunchError {
     )]
     #[cfg(windows)]
     PrivateAppData,
-    /// One of the others, as the starter printed it.
+    /// One of the other errors, as the starter process printed it.
     #[error("{0}")]
     Printed(String),
 }
 
 #[cfg(test)]
 impl LaunchError {
-    /// Some launch error.
+    /// An example of a launch error, for tests.
     pub(crate) fn sample() -> Self {
         Self::NotStarted { program: "app".into(), error: Arc::new(io::ErrorKind::NotFound.into()) }
     }

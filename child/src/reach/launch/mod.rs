@@ -1,4 +1,5 @@
-//! Starts the app by the command that it registered, once however many children ask.
+//! Starts the app by the command that it registered. The app is started only once, however many
+//! children ask.
 
 mod bundle;
 mod environment;
@@ -41,8 +42,8 @@ pub(crate) fn launch(
     owner::check(&stamp).map_err(|error| unwritable(error.into()))?;
     let launch_lock =
         Lock::try_acquire(&source.folder.launch_lock(&instance.name)).map_err(unwritable)?;
-    // The stamp is checked before the bridge's lock. A bridge takes its lock before it removes the
-    // stamp, so this order cannot miss both.
+    // The stamp is a file that marks a launch as under way. It is checked before the bridge's lock.
+    // A bridge takes its lock before it removes the stamp, so this order cannot miss both.
     if launch_lock.is_none() || is_recent(&stamp) || lock::probe(&bridge_lock) == Liveness::Alive {
         return Ok(());
     }
@@ -83,6 +84,6 @@ fn registered(source: &Source, choice: &Choice) -> Result<Instance, LaunchError>
 
 fn is_recent(stamp: &Path) -> bool {
     let modified = fs::metadata(stamp).and_then(|metadata| metadata.modified());
-    // The clock may have been set back since.
+    // A stamp may lie in the future, since the clock may have been set back.
     modified.is_ok_and(|time| time.elapsed().unwrap_or_else(|ahead| ahead.duration()) < START_TIME)
 }

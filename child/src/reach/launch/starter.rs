@@ -1,8 +1,10 @@
 //! The short-lived process that stands between a child and the app that it launches.
 //!
 //! Some clients end a server with all its descendants, which they find by parent ids. The starter
-//! exits once the app is up, so the app is then nobody's descendant. On Windows, a process can read
-//! the limits of its own Job Object only, and the starter is in the one that the app would be in.
+//! exits once the app is up, so the app is then nobody's descendant.
+//!
+//! On Windows the starter also checks the Job Object that the app would be in. A process can read
+//! only the limits of its own job, and the starter is in that same job.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -24,7 +26,8 @@ pub(crate) const COMMAND: &str = "start-app";
 
 const POLL: Duration = Duration::from_millis(10);
 
-/// Starts the starter. If that fails to start the app, it prints why and exits with an error.
+/// Starts the starter process. If that process cannot start the app, it prints why and exits with
+/// an error.
 pub(super) fn spawn(launch_file: &Path, stamp: &Path) -> Result<Child, LaunchError> {
     let program = os::own_program().map_err(not_started("gangway".into()))?;
     let started = os::spawn_detached(&program, |program| {
@@ -36,8 +39,8 @@ pub(super) fn spawn(launch_file: &Path, stamp: &Path) -> Result<Child, LaunchErr
     started.map_err(not_started(program))
 }
 
-/// Starts the app, and waits until its bridge has removed `stamp`. A launcher that hands over to the
-/// real app exits with success before that.
+/// Starts the app, and waits until its bridge has removed `stamp`. The wait also ends if the
+/// command exits with success, as a launcher does that hands over to the real app.
 pub(crate) fn run(launch_file: &Path, stamp: &Path) -> Result<(), LaunchError> {
     let launch = Launch::read(launch_file).map_err(|error| LaunchError::UnusableCommand {
         path: launch_file.into(),
@@ -62,10 +65,11 @@ fn not_started(program: PathBuf) -> impl FnOnce(io::Error) -> LaunchError {
     |error| LaunchError::NotStarted { program, error: Arc::new(error) }
 }
 
-/// The app outlives the child, and must not hold the client's pipes open or get its variables.
+/// Starts the app, detached. The app outlives the child, so it must not hold the client's pipes
+/// open or inherit the client's variables.
 fn spawn_app(launch: &Launch) -> io::Result<Child> {
     let env = environment::of(launch, &os::desktop_variables());
-    // The child's own folder is the client's workspace.
+    // The app does not inherit the child's working folder, since that is the client's workspace.
     let cwd = launch.cwd.clone().filter(|cwd| cwd.is_dir()).or_else(std::env::home_dir);
     let bundled = cfg!(target_os = "macos").then(|| bundle::open_command(launch)).flatten();
     let (program, args) = bundled.unwrap_or_else(|| (launch.command.clone(), launch.args.clone()));

@@ -15,12 +15,13 @@ use super::error::LaunchError;
 const IGNORABLE: [libc::c_int; 5] =
     [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGCHLD];
 
-/// None: Unix has no record of what the desktop gives a program.
+/// Returns no variables, since Unix keeps no record of what the desktop gives a program.
 pub(super) fn desktop_variables() -> Vec<(OsString, OsString)> {
     Vec::new()
 }
 
-/// On Linux, the path of a program that an upgrade has replaced leads nowhere, and this link still works.
+/// A path that runs this program. On Linux that is `/proc/self/exe`, which still works after an
+/// upgrade has replaced the program's file.
 pub(super) fn own_program() -> io::Result<PathBuf> {
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
@@ -57,7 +58,8 @@ pub(super) fn spawn_detached(
     })
 }
 
-/// Our own descriptors close on exec, but those that the client left open to us do not.
+/// Marks every descriptor above 2 to close on exec. The child's own have that flag already, but
+/// those that it inherited from the client do not.
 fn stop_inheritance() {
     let entries = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
     let open = entries.filter_map(|entry| entry.file_name().to_str()?.parse::<RawFd>().ok());

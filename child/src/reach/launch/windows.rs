@@ -1,5 +1,5 @@
-//! Starts a program outside the client's console and every job that may be left, with none of this
-//! process's handles.
+//! Starts a program outside the client's console, outside every Job Object that allows leaving, and
+//! with none of this process's handles.
 
 use std::ffi::OsString;
 use std::io;
@@ -22,7 +22,8 @@ use windows_sys::Win32::System::Threading::{
 
 use super::error::LaunchError;
 
-/// Windows has no documented list of a process's handles, but they are small multiples of four.
+/// The highest handle value that is tried. Windows has no documented list of a process's handles,
+/// but they are small multiples of four.
 const LAST_HANDLE: usize = 0x1_0000;
 
 /// The variables that Explorer gives a program: the system's and the user's, from the registry.
@@ -60,7 +61,7 @@ pub(super) fn own_program() -> io::Result<PathBuf> {
     std::env::current_exe()
 }
 
-/// Fails if an app that this process starts would lose work by it.
+/// Fails if an app that is started from this process could lose its user's work.
 pub(super) fn check_surroundings() -> Result<(), LaunchError> {
     if is_in_killing_job() {
         Err(LaunchError::KillingJob)
@@ -81,9 +82,11 @@ fn has_private_app_data() -> bool {
     path.is_some_and(|path| path.iter().any(|part| part.eq_ignore_ascii_case("LocalCache")))
 }
 
-/// Whether this process is in a job that ends its processes when the client closes it. Ask in a
-/// process that [`spawn_detached`] has started: that has left the nested jobs from the inside out, up
-/// to the first that forbids leaving, and Windows describes only a process's innermost job.
+/// Whether this process is in a job that ends its processes when the client closes it.
+///
+/// Call this in a process that [`spawn_detached`] has started. Such a process has left the nested
+/// jobs from the inside out, up to the first that forbids leaving. That job is then its innermost,
+/// which is the only one that Windows describes.
 #[allow(unsafe_code)]
 fn is_in_killing_job() -> bool {
     let (mut is_in_job, mut limits) = (1, JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default());
@@ -126,7 +129,8 @@ fn scripts(program: &Path) -> impl Iterator<Item = PathBuf> {
     names.into_iter().filter_map(|name| which::which(name).ok())
 }
 
-/// The standard library passes on every inheritable handle, which includes the client's pipes.
+/// Makes every handle of this process uninheritable. The standard library passes on every
+/// inheritable handle, which would include the client's pipes.
 #[allow(unsafe_code)]
 fn stop_inheritance() {
     let stdio =

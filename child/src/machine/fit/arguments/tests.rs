@@ -84,7 +84,7 @@ fn a_schema_may_refer_to_itself() {
     {
         assert_eq!(repair(&endless, r#"{"n":"1"}"#, &[]), None);
     }
-    // Each level doubles the work.
+    // Each level of this schema refers twice to the next, and so doubles the work.
     let level = |n: usize| {
         let next = json!({"$ref": format!("#/$defs/{}", n + 1)});
         (n.to_string(), json!({"allOf": [next, next]}))
@@ -101,7 +101,8 @@ fn ordinary_arguments_need_no_schema() {
 
 const KEYS: [&str; 3] = ["a", "b", "c"];
 
-/// Schemas, some with keywords that a repair does not read.
+/// Generates schemas. Unless `has_only_known_keywords` is set, some have keywords that a repair
+/// does not read.
 fn schemas(has_only_known_keywords: bool) -> impl Strategy<Value = Value> {
     let types = ["string", "integer", "number", "boolean", "null"];
     let mut leaves: Vec<_> = types.iter().map(|name| json!({"type": name})).collect();
@@ -130,7 +131,7 @@ fn schemas(has_only_known_keywords: bool) -> impl Strategy<Value = Value> {
     })
 }
 
-/// Values, of which any part may have been written as a string.
+/// Generates values, of which any part may have been written as a string.
 fn values() -> impl Strategy<Value = Value> {
     let leaves = json!([null, true, 1, 5, 1.5, "", "x", "1", "5", "true", "null", [], {}]);
     let leaves = prop::sample::select(leaves.as_array().unwrap().clone());

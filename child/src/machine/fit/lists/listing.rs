@@ -10,16 +10,17 @@ use gangway_protocol::wire::text;
 use crate::machine::fit::Tools;
 use crate::search::{self, Index};
 
-/// Every tool that `--tools` leaves, from all pages.
+/// The app's tools from all pages, without those that `--tools` excludes.
 #[derive(Default)]
 pub(in crate::machine) struct Listing {
     tools: Tools,
-    /// Made for the first search, since most sessions have none.
+    /// The search index. It is built at the first search, since most sessions never search.
     index: OnceCell<Index>,
 }
 
 impl Listing {
-    /// Takes the tools of this JSON array. The index stays if they are the same as before.
+    /// Replaces the tools with those in this JSON array. The index is kept if the tools are the
+    /// same as before.
     pub(super) fn update(&mut self, array: &str, patterns: Option<&ToolPatterns>) {
         let mut new = Self::default();
         new.tools.replace(patterns.and_then(|it| matching(array, it)).as_deref().unwrap_or(array));
@@ -49,7 +50,8 @@ impl Listing {
         search::topics(self.definitions(), count)
     }
 
-    /// The `result` of the list's first page as the only page, with the tools that stay listed.
+    /// Folds the list: returns the `result` of `first_page` with only the tools that stay listed
+    /// beside the search, and with no next page.
     pub(super) fn fold(&self, first_page: &str) -> String {
         let listed: Vec<_> = self.definitions().filter(|tool| stays_listed(tool)).collect();
         let members = text::members(first_page).unwrap_or_default();
@@ -63,7 +65,8 @@ impl Listing {
     }
 }
 
-/// A reply without the tools that `patterns` leave out, if it is a page that has such tools.
+/// Removes the tools that `patterns` exclude from the reply in `line`. Returns `None` if the reply
+/// is no page of tools, or has no such tool.
 pub(in crate::machine) fn select(line: &Bytes, patterns: &ToolPatterns) -> Option<Bytes> {
     let reply = Envelope::read(line).ok()?;
     let (old, array) = reply.fields.result.zip(reply.fields.tools)?;
@@ -74,7 +77,7 @@ pub(in crate::machine) fn select(line: &Bytes, patterns: &ToolPatterns) -> Optio
     Some(text::replace(reply.text, old, &result).into())
 }
 
-/// The tools of a JSON array that `patterns` allow, unless they allow all.
+/// The tools of a JSON array that `patterns` allow, or `None` if they allow all.
 fn matching(array: &str, patterns: &ToolPatterns) -> Option<String> {
     let mut tools = text::items(array)?;
     let count = tools.len();
@@ -82,8 +85,9 @@ fn matching(array: &str, patterns: &ToolPatterns) -> Option<String> {
     (tools.len() < count).then(|| format!("[{}]", tools.join(",")))
 }
 
-/// Whether the app has pinned a tool, or the client needs its definition: to show its page, to let a
-/// page call it, or to call it as a task.
+/// Whether a tool stays in a list that is replaced by a search. It stays if the app has pinned it.
+/// It also stays if the client needs its definition: to show its MCP Apps page, to let such a page
+/// call it, or to call it as a task.
 fn stays_listed(tool: &str) -> bool {
     let at = |path: &[&str]| path.iter().try_fold(tool, |json, key| envelope::member(json, key));
     at(&["_meta", mcp::PINNED]) == Some("true")

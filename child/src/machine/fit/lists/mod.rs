@@ -1,9 +1,11 @@
-//! `--tools` and `--max-tools`: a list that is too long for the client gives way to a search.
+//! `--tools` and `--max-tools`, which filter the tool list and replace a list that is too long for
+//! the client with a search.
 //!
-//! To fold a list, to search it or to vouch for one of its tools, the child needs all of its pages.
-//! It asks for them under the id of the client's request. So a reading waits for the link, is
-//! cancelled, times out and is answered from the catalog as any request is, in both kinds of child.
-//! [`Client`] sets each reply aside, and the settle step passes it to [`ToolLists::on_page`].
+//! The child needs all pages of the list in order to replace it, to search it, or to check that a
+//! tool is read-only. Fetching those pages is called a *reading*. The child asks for them under the
+//! id of the client's request. So in both kinds of child, a reading waits for the link, is
+//! cancelled, times out and is answered from the catalog just as that request would be. [`Client`]
+//! sets each reply aside, and the settle step passes it to [`ToolLists::on_page`].
 
 mod listing;
 mod reading;
@@ -27,18 +29,18 @@ use crate::machine::own_tools::{AppTools, call, find, look};
 use crate::machine::peer::Notification;
 use crate::machine::request::{Kind, Request};
 
-/// How often a reading begins again because its link has ended.
+/// How many times a reading may begin again because its link has ended.
 const MAX_RESTARTS: u8 = 2;
 
 #[derive(Default)]
 pub(in crate::machine) struct ToolLists {
-    /// What the last whole reading gave.
+    /// The tools that the last complete reading found.
     listing: Listing,
     /// The value of `changes` when that reading began, if the app itself answered it.
     read_at: Option<u64>,
-    /// Counts the events after which the app's list may be another.
+    /// Counts the events after which the app's list may have changed.
     changes: u64,
-    /// Counts the links that have ended. A cursor holds only on the link that gave it.
+    /// Counts the links that have ended, since a cursor is valid only on the link that gave it.
     links: u64,
     /// The client's subscription stream on which the app reports changes of its tools.
     stream: Option<Id>,
@@ -50,17 +52,19 @@ pub(in crate::machine) struct ToolLists {
 pub(in crate::machine) struct PageReply {
     pub(in crate::machine) reading: SharedReading,
     pub(in crate::machine) line: Bytes,
-    /// False for an error and for a failure, whose form may be that of a result.
+    /// Whether `line` holds a page. This is false for an error, and for one of Gangway's failures
+    /// even if that has the form of a result.
     pub(in crate::machine) is_result: bool,
     /// What the catalog knows of the tools, if the reply comes from there.
     pub(in crate::machine) saved: Option<AppTools>,
 }
 
-/// A request that follows from a page.
+/// The request that has to be sent after a page has been handled.
 pub(in crate::machine) enum Next {
-    /// It goes on as a new request of the client would.
+    /// A request that is routed like a new request of the client.
     Route(Request),
-    /// It is a call through `gangway_look`, whose tool is read-only on the link that is up.
+    /// A call through `gangway_look` that goes straight onto the link, since the app on that link
+    /// has just listed its tool as read-only.
     Send(Request),
 }
 
@@ -88,8 +92,9 @@ impl ToolLists {
         &self.listing
     }
 
-    /// Whether the app would have reported a change since the last reading, and has not. From
-    /// 2026-07-28 on, it reports changes only on a stream.
+    /// Whether the last reading is known to be up to date: the app has reported no change since,
+    /// and would have. From 2026-07-28 on, the app reports changes only while a subscription stream
+    /// is open.
     fn is_current(&self, request: &Request, link: &Link) -> bool {
         let stream = || link.requests()?.get(&link.wire_id(self.stream.as_ref()?)?);
         self.read_at == Some(self.changes)
@@ -126,8 +131,9 @@ impl ToolLists {
         None
     }
 
-    /// Takes a call through `gangway_look` that is about to go on the link. The check comes this late
-    /// because the app that the call has waited for may have other tools than the last.
+    /// Checks that a call through `gangway_look` names a read-only tool, just before the call goes
+    /// on the link. The check comes this late because the call may have waited for an app that has
+    /// restarted with other tools.
     pub(in crate::machine) fn look(
         &self,
         call: Request,
@@ -179,8 +185,9 @@ impl ToolLists {
         }
     }
 
-    /// Begins a reading anew whose link has ended. A call that has failed meanwhile stays failed,
-    /// since the next link may lead to another instance than the call was meant for.
+    /// Begins a reading again after its link has ended. A call through `gangway_look` that has
+    /// failed meanwhile stays failed, since the next link may lead to another instance than the
+    /// call was meant for.
     fn restart(
         &self,
         old: &Reading,
@@ -227,7 +234,8 @@ impl ToolLists {
         next
     }
 
-    /// Gives the client the three tools in place of a long list, and otherwise the app's first page.
+    /// Answers the client's request for the tool list. A long list is replaced by `gangway_find`,
+    /// `gangway_look` and `gangway_call`. Otherwise the client gets the app's first page.
     fn show(&self, reading: &Reading, saved: Option<AppTools>, client: &mut Client) {
         let Some((_, first)) = &reading.first else { return };
         let is_long = client.fit().max_tools.is_some_and(|max| self.listing.len() > max);
@@ -240,7 +248,8 @@ impl ToolLists {
     }
 }
 
-/// The request for a page, unless the readings hold too much.
+/// Returns a reading's request for the page at `cursor`. If the readings together hold too many
+/// bytes, this gives the reading up instead.
 fn ask(reading: SharedReading, cursor: Option<&str>, client: &mut Client) -> Option<Request> {
     if reading.borrow().has_room() || (cursor.is_none() && reading.borrow().is_for_list()) {
         return Some(Reading::request(reading, cursor));
@@ -260,7 +269,8 @@ fn give_up(reading: &Reading, reply: Option<&PageReply>, why: &str, client: &mut
         (None, Some(PageReply { line, .. })) if reading.is_for_list() => {
             client.show_tools(asker, result_of(line), line.clone(), None, None);
         }
-        // The child's own failure says best why the app is out of reach.
+        // If the child could not send the request for the page, its own failure best explains why
+        // the app is out of reach.
         (_, Some(PageReply { line, .. }))
             if failure::is_not_sent(line) && result_of(line).is_some() =>
         {

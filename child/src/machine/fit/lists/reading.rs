@@ -13,13 +13,13 @@ use crate::machine::request::{Kind, Request};
 /// The largest list that is read.
 const MAX_LIST_BYTES: usize = 32 * 1024 * 1024;
 
-/// How much all readings under way may hold.
+/// How many bytes all readings under way may hold together.
 const MAX_HELD_BYTES: usize = 4 * MAX_LIST_BYTES;
 
 /// What the list is read for.
 #[derive(Clone)]
 pub(in crate::machine) enum Purpose {
-    /// The client has asked for its first page.
+    /// The client has asked for the first page of the list.
     List,
     /// `gangway_find` has this query.
     Find(String),
@@ -27,7 +27,8 @@ pub(in crate::machine) enum Purpose {
     Look,
 }
 
-/// A reading belongs to the request for its next page, so it ends when that request is cancelled.
+/// A shared handle to a reading. The request for the next page owns it, so the reading ends when
+/// that request is cancelled.
 pub(in crate::machine) type Shared = Rc<RefCell<Reading>>;
 
 pub(in crate::machine) struct Reading {
@@ -38,7 +39,7 @@ pub(in crate::machine) struct Reading {
     pub(super) changes: u64,
     /// The number of the link that gave the first page, and that page's reply.
     pub(super) first: Option<(u64, Bytes)>,
-    /// How often it has begun again on another link.
+    /// How many times the reading has begun again on another link.
     pub(super) restarts: u8,
     pager: Pager,
     /// The tools so far, with commas between them.
@@ -50,7 +51,7 @@ pub(in crate::machine) struct Reading {
 
 /// What follows a reply.
 pub(super) enum Step {
-    /// Ask with this cursor.
+    /// Ask for the next page with this cursor.
     Next(String),
     /// The whole list, as a JSON array.
     Done(String),
@@ -87,7 +88,8 @@ impl Reading {
         let kind = match (purpose, cursor) {
             (Purpose::List, None) => return Request { reading, ..asker.clone() },
             (Purpose::Find(_), None) => Kind::List(List::Tools),
-            // The catalog never answers for a `Page`, and only the running app may vouch for a tool.
+            // For `gangway_look`, even the first page is a `Page`. The catalog never answers one,
+            // and only the running app may say that a tool is read-only.
             _ => Kind::Page,
         };
         let meta = asker.param("_meta").filter(|_| asker.modern).map(mcp::protocol_meta);

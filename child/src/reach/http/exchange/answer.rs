@@ -16,17 +16,18 @@ use crate::reach::http::fault::{Fault, Lapse};
 use crate::reach::http::rejection::Rejection;
 use crate::reach::http::session::is_same;
 
-/// How often a reply stream is resumed with nothing new in it, unless the app has named a pause.
+/// How many responses in a row may bring no new event before a reply stream is given up. There is
+/// no limit if the app has named a pause with `retry`.
 const MAX_FRUITLESS: usize = 2;
 
-/// How long a response may follow an answer that came on the session's stream. A server would meet
-/// a closed connection otherwise.
+/// How long to wait for a request's HTTP response once its answer has come on the session's stream.
+/// Without this wait, the server would write its response to a closed connection.
 const RESPONSE_WAIT: Duration = Duration::from_millis(100);
 
 pub(super) struct Answer {
     pub(super) line: Bytes,
     pub(super) is_error: bool,
-    /// The response that it came in, if that has not been read to its end.
+    /// The response that the answer came in, if that has not been read to its end.
     pub(super) rest: Option<Response>,
 }
 
@@ -39,7 +40,8 @@ pub(super) enum Miss {
 }
 
 impl Miss {
-    /// A rejection may hold the app's own error for the request `id`.
+    /// Turns the miss into an answer, if it is a rejection that holds the app's own error for the
+    /// request `id`. Otherwise this returns the exchange's outcome.
     pub(super) fn into_answer(self, id: &Id) -> Result<Answer, Outcome> {
         match self {
             Self::Rejected(it) => {
@@ -58,7 +60,8 @@ impl<T: Into<Outcome>> From<T> for Miss {
 }
 
 impl Exchange {
-    /// Sends a request in the session, and waits for its answer on either path.
+    /// Sends a request in the session, and waits for its answer, which may come in the response or
+    /// on the session's stream.
     pub(super) async fn ask(&self, body: &Bytes, id: &Id) -> Result<Answer, Miss> {
         let awaited = self.session.replies().expect(id).await;
         let mut direct =
@@ -178,7 +181,8 @@ impl Exchange {
         answer
     }
 
-    /// The answer has the id `id` even if the app has left that out, and no secret in its error.
+    /// Makes the answer to the request `id` from a reply. The answer has that id even if the app
+    /// has left it out, and the user's secrets are taken out of its error.
     fn as_answer(&self, message: &Envelope<'_>, line: &Bytes, id: &Id) -> Answer {
         let line = match &message.kind {
             Kind::Response(Some(given)) if given == id => line.clone(),

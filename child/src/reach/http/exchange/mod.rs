@@ -1,4 +1,5 @@
-//! One message with all that it takes to get its answer, or the stream of a session.
+//! One exchange with an app on HTTP. It either posts one message and does all that it takes to get
+//! the answer, or reads the session's stream.
 
 mod answer;
 mod opening;
@@ -22,10 +23,11 @@ use super::rejection::Rejection;
 use super::session::Session;
 use super::transport::{SendError, Transport};
 
-/// From 2026-07-28 on: a header is missing or differs from the body.
+/// The error code, from 2026-07-28 on, for a header that is missing or differs from the body.
 const HEADER_MISMATCH: i64 = -32020;
 
-/// How long a side question may take.
+/// How long a side question may take. That is a request that an exchange makes for itself, such as
+/// a probe.
 const SIDE_TIME: Duration = Duration::from_secs(2);
 
 /// The pause before a stream is opened again, unless the app names one.
@@ -35,7 +37,7 @@ const RETRY: Duration = Duration::from_millis(250);
 pub(crate) enum Report {
     /// A line for the machine.
     Message(Bytes),
-    /// What the answer to `initialize`, which follows, has settled.
+    /// The session that `initialize` has opened. The answer to `initialize` follows.
     Opened(Session),
     /// Other requests need not wait for the session's stream any longer.
     Listening,
@@ -47,21 +49,21 @@ pub(crate) enum Report {
 pub(crate) enum Outcome {
     /// A request has its answer, or any other message was taken.
     Done,
-    /// The app has not seen it, and the session is over.
+    /// The app has not seen the message, and the session is over.
     Unsent(Lapse),
-    /// The app has rejected it unseen, for a session that it has forgotten.
+    /// The app has rejected the message without running it, because it has forgotten the session.
     Rejected,
-    /// The app may have seen it, and the session is over.
+    /// The app may have seen the message, and the session is over.
     Lost(Lapse),
     Failed(Fault),
-    /// A stream that should last has ended, while something listens still.
+    /// A stream that should have stayed open has ended, while something still listens on the port.
     Interrupted,
 }
 
 pub(crate) struct Exchange {
     pub(crate) transport: Arc<Transport>,
     pub(crate) session: Session,
-    /// What the link knows it by.
+    /// The key by which the link knows this exchange.
     pub(crate) key: u64,
     pub(crate) reports: Sender<(u64, Report)>,
 }
@@ -120,11 +122,13 @@ impl Exchange {
         Ok(())
     }
 
-    /// A request up to 2025-11-25.
+    /// Sends a legacy request (up to 2025-11-25), which belongs to a session, and returns its
+    /// answer.
     async fn request_in_session(&self, message: &Outgoing, id: &Id) -> Result<Answer, Outcome> {
         if message.role == Role::Call {
             self.session.on_call();
-            // After the call, the same rejection might not show that the call has not run.
+            // The app may have restarted, so the session is probed first. If the call itself were
+            // rejected, that might not prove that it has not run.
             if self.session.is_in_doubt() && Box::pin(self.probe()).await.is_err() {
                 return Err(Outcome::Unsent(Lapse::Forgotten));
             }
@@ -146,7 +150,7 @@ impl Exchange {
         asked.or_else(|miss| miss.into_answer(id))
     }
 
-    /// A request from 2026-07-28 on.
+    /// Sends a modern request (from 2026-07-28 on), which needs no session, and returns its answer.
     async fn request_alone(&self, message: &Outgoing, id: &Id) -> Result<Answer, Outcome> {
         let mut may_repeat = true;
         loop {
@@ -157,7 +161,8 @@ impl Exchange {
             let is_rejected = response.status() == 400;
             let answer = self.read_answer(response, id, true).await;
             let answer = answer.or_else(|miss| miss.into_answer(id))?;
-            // The app has run nothing. It wants headers that only its list of tools can name.
+            // With this error the app has run nothing. It wants headers that are named only in its
+            // tool list, so the child reads that list and tries once more.
             let lacks_headers = is_rejected && error_code(&answer.line) == Some(HEADER_MISMATCH);
             if !(lacks_headers && std::mem::take(&mut may_repeat)) {
                 return Ok(answer);
@@ -181,7 +186,8 @@ impl Exchange {
                 let changed = reply.and_then(|reply| self.transport.mirrors().learn(&reply));
                 line = changed.map_or(line, Bytes::from);
             }
-            // An app ends its subscriptions so as it quits, and they have to outlast that.
+            // An app that quits ends its subscriptions with a result. The client's subscription has
+            // to outlast a restart, so it does not get that result.
             Role::Listen
                 if error_code(&line).is_none() && !self.transport.refuses_subscriptions(began) =>
             {
@@ -193,7 +199,8 @@ impl Exchange {
         Outcome::Done
     }
 
-    /// Looks for the cause behind a fault.
+    /// Turns a fault into the exchange's outcome, after checking whether the app has gone or has
+    /// forgotten the session.
     async fn explain(&self, fault: Fault, message: &Outgoing) -> Outcome {
         let is_cut = matches!(fault, Fault::Broken | Fault::NoAnswer);
         if is_cut && self.transport.is_gone().await {
@@ -201,7 +208,8 @@ impl Exchange {
         } else if is_cut && message.role == Role::Listen {
             return Outcome::Interrupted;
         }
-        // A server may also drop the connection, or answer in no form at all, outside a session.
+        // A server that has forgotten the session may also drop the connection, or answer with
+        // something that is not JSON-RPC.
         let is_formless = is_cut || matches!(fault, Fault::Unreadable | Fault::Page);
         if is_formless && message.role == Role::Call && self.probe().await.is_err() {
             self.report(Report::Forgotten).await;

@@ -1,4 +1,5 @@
-//! `initialize`: on Streamable HTTP, on the old HTTP+SSE transport, or with an app that has had one.
+//! Opens a session with `initialize`, on Streamable HTTP or on the old HTTP+SSE transport. If the
+//! app refuses a second `initialize`, an earlier session is taken over.
 
 use bytes::Bytes;
 use gangway_protocol::wire::envelope::{self, Envelope};
@@ -77,8 +78,10 @@ impl Exchange {
         None
     }
 
-    /// Ends a session that was left for this child, since the app has given it a new one. Gangway's
-    /// own commands leave that one open in turn, unless the app has just shown that it takes several.
+    /// Ends any session that was left for this child, since the app has opened a new one.
+    ///
+    /// If the client is one of Gangway's own commands, the new session is marked to be left open in
+    /// turn. That is not needed if the app has just shown that it takes several sessions.
     async fn replace_spare(&self, request: &Bytes, result: &str) {
         let id = self.session.id.as_ref().and_then(|it| it.to_str().ok()).map(String::from);
         let takes_several = self.transport.end_left_session(id.as_deref()).await;
@@ -92,7 +95,8 @@ impl Exchange {
         }
     }
 
-    /// The URL's stream and the address that it names, if it is one from 2024-11-05.
+    /// Checks whether the URL serves the old HTTP+SSE transport of 2024-11-05. If so, this returns
+    /// the open stream and the address that it names for posting.
     async fn find_old_transport(&mut self) -> Option<(Response, Events, String)> {
         self.session = Session::default();
         let first_event = async {

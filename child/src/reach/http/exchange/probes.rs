@@ -13,9 +13,12 @@ use crate::reach::http::outgoing::{Outgoing, Role};
 use crate::reach::http::rejection::{Rejection, Verdict};
 
 impl Exchange {
-    /// Finds out whether a rejection means that the app has forgotten the session, and reports it if
-    /// so. Fails if the message has provably not run then, so that it can be sent again. `message` is
-    /// `None` for the session's stream.
+    /// Finds out whether a rejection means that the app has forgotten the session. `message` is the
+    /// rejected message, or `None` for the session's stream.
+    ///
+    /// If the session is forgotten and the message has provably not run, this fails with
+    /// [`Outcome::Rejected`], so that the message is sent again. If the message may have run, the
+    /// forgotten session is only reported.
     pub(super) async fn check_session(
         &self,
         rejection: &Rejection,
@@ -28,12 +31,14 @@ impl Exchange {
         {
             verdict = rejection.judge(&probe, role, &self.session);
         }
-        // Some servers check the session only for calls, so the probe passes in a lost one too.
+        // Some servers check the session only for calls, so the probe passes even in a forgotten
+        // session.
         let is_suspect = role == Some(&Role::Call)
             && rejection.is_usual_for_session()
             && self.session.is_open()
             && !self.session.is_old();
-        // A call that meets a lost session twice may be what ends each.
+        // A call that meets a forgotten session twice may itself be what ends each session, so it
+        // is not sent a third time.
         let is_last_try = message.is_some_and(|it| it.is_repeat && it.role.is_work());
         match verdict {
             Verdict::Alive if !is_suspect => {}
@@ -43,8 +48,11 @@ impl Exchange {
         Ok(())
     }
 
-    /// Asks the app something that it answers in any session that it knows. Fails with the rejection,
-    /// or with none if the reply has no form at all. Silence shows nothing, since the app may be busy.
+    /// Tests whether the app still knows the session, by a request that it answers in any session
+    /// that it knows.
+    ///
+    /// Fails with the app's rejection, or with `None` if the app's response holds no readable
+    /// answer. A timeout counts as a pass, since the app may be busy.
     pub(super) async fn probe(&self) -> Result<(), Option<Rejection>> {
         if !self.session.is_open() {
             return Ok(());
@@ -71,7 +79,7 @@ impl Exchange {
         Ok(())
     }
 
-    /// Notes a result that is as good as a probe's.
+    /// Counts a successful `tools/list` as a passed probe, if that is the method that probes use.
     pub(super) fn on_result(&self, role: &Role) {
         if *role == Role::ListTools && self.session.probe() == method::LIST_TOOLS {
             self.session.on_probe_passed();
@@ -83,7 +91,8 @@ impl Exchange {
         self.ask(&message::request(&id, name, "{}"), &id).await
     }
 
-    /// Reads the app's tools as the client of `request`, as far as that works.
+    /// Reads the app's tool list with the `_meta` of `request`, in order to learn which arguments
+    /// have to be repeated in headers. It stops at the first failure.
     pub(super) async fn learn_mirrors(&self, request: &Bytes) -> Option<()> {
         let meta = mcp::protocol_meta(Envelope::read(request).ok()?.fields.meta?);
         let mut pager = Pager::new(List::Tools, usize::MAX);

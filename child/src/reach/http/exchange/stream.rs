@@ -23,7 +23,8 @@ const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
 /// How long the stream's headers are waited for. Some servers send none before an event.
 const HEADERS_WAIT: Duration = Duration::from_millis(250);
 
-/// A side question that takes longer may be held up by the stream.
+/// How soon the app has to respond to a side question. If it takes longer, the open stream may be
+/// what holds it up.
 const PROMPT: Duration = Duration::from_millis(400);
 
 /// How long a server with one thread may take to notice that its stream is closed. It does so at its
@@ -33,10 +34,11 @@ const NOTICE_TIME: Duration = Duration::from_secs(120);
 /// The least pause between two streams, even if a request waits for the next.
 const MIN_PAUSE: Duration = Duration::from_millis(20);
 
-/// After this many streams in a row that end at once and empty, an app without sessions has none.
+/// An app without sessions is taken to have no stream once this many streams in a row have ended at
+/// once with no message.
 const MAX_EMPTY: usize = 2;
 
-/// Fails the requests that wait for the stream, however its exchange ends.
+/// A guard that fails the requests which wait for the stream, however the stream's exchange ends.
 struct Listening<'a>(&'a Session);
 
 impl Drop for Listening<'_> {
@@ -46,7 +48,8 @@ impl Drop for Listening<'_> {
 }
 
 impl Exchange {
-    /// Ends with `Done` if the app has no such stream, or serves nothing else while that is open.
+    /// Reads the session's stream for as long as it lasts. The outcome is `Done` if the app has no
+    /// such stream, or if it serves nothing else while the stream is open.
     pub(crate) async fn listen(self) {
         let listening = Listening(&self.session);
         let first_stream = self.session.first_stream().take();
@@ -70,9 +73,11 @@ impl Exchange {
         Outcome::Lost(if self.transport.is_gone().await { Lapse::Gone } else { Lapse::Forgotten })
     }
 
-    /// A server that serves one request at a time answers nothing while the stream is open. A busy app
-    /// looks the same, so the stream is given up only if the app is slow with it and prompt without
-    /// it. That is checked twice, unless the first check has kept calls waiting for long.
+    /// Reads the session's stream, unless the stream keeps the app from answering requests.
+    ///
+    /// A server that serves one request at a time answers nothing while the stream is open. A busy
+    /// app looks the same, so the stream is given up only if the app is slow with it and prompt
+    /// without it. That is checked twice, unless the first check has kept calls waiting for long.
     async fn follow_unless_in_the_way(&self) -> Outcome {
         for name in [method::PING, self.session.probe()] {
             let opened = Notify::new();
@@ -94,7 +99,8 @@ impl Exchange {
             let closed_at = Instant::now();
             let _ = timeout(NOTICE_TIME, self.respond_to(self.session.probe())).await;
             let status = timeout(PROMPT, self.respond_to(self.session.probe())).await;
-            // After a 202 the answer comes on the stream, so that app cannot do without one.
+            // The stream stays if the app is slow without it too. It also stays after a 202, since
+            // that app sends its answers on the stream.
             if matches!(status, Err(_) | Ok(Some(202))) {
                 self.report(Report::Listening).await;
                 return self.follow_stream(&opened).await;
@@ -130,7 +136,7 @@ impl Exchange {
                     continue;
                 }
                 Err(SendError::Failed(Fault::Broken)) => return Outcome::Interrupted,
-                // It has not yet noticed that the stream before this one has ended.
+                // The app has not yet noticed that the previous stream has ended.
                 Ok(response) if response.status() == 409 => return Outcome::Interrupted,
                 Ok(response) if !response.is_success() => {
                     self.session.replies().on_stream_end();
@@ -166,7 +172,8 @@ impl Exchange {
         }
     }
 
-    /// Lets the requests that wait for the stream go once the app has had the time to take it.
+    /// Sends the request for the stream. Requests that wait for the stream are let go once it is
+    /// open, or after `HEADERS_WAIT` if the app has sent no headers yet.
     async fn open_stream(&self, events: &mut Events) -> Result<Response, SendError> {
         let mut response = pin!(self.get(events));
         let prompt = timeout(HEADERS_WAIT, &mut response).await;
@@ -190,7 +197,8 @@ impl Exchange {
                 }
                 Err(fault @ Fault::TooLarge(_)) => {
                     tracing::warn!("dropped a message that is too large");
-                    // It may have been the answer to any request that the stream owes one.
+                    // The dropped message may have been the answer to any request that waits on
+                    // this stream.
                     self.session.replies().fail_all(&fault);
                 }
                 Err(Fault::OldTransport) => {}

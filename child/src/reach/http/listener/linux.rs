@@ -14,7 +14,8 @@ const SOCK_DIAG_BY_FAMILY: u16 = 20;
 const REQUEST_BYTES: u32 = 72;
 const LOOPBACK_INTERFACE: u32 = 1;
 
-/// Where a reply has each value. It is an `nlmsghdr`, and then an error or an `inet_diag_msg`.
+/// The offset of each value in a reply. A reply is an `nlmsghdr`, followed by an error or an
+/// `inet_diag_msg`.
 const KIND: usize = 4;
 const ERROR: usize = 16;
 const STATE: usize = 17;
@@ -38,8 +39,9 @@ pub(super) fn owner(ours: SocketAddr, theirs: SocketAddr) -> io::Result<Owner> {
     if let Socket::Accepted(uid) = find(theirs, ours)? {
         return Ok(judge(uid));
     }
-    // No connection comes from port 0, so this finds the listener. A listener takes its queue with it
-    // when it closes, so a connection that nobody holds afterwards is this listener's, or is dead.
+    // No connection comes from port 0, so this finds the listener. The connection is then looked up
+    // again. A listener that closes drops its queued connections, so a connection that is still not
+    // accepted either waits at this listener or is dead.
     let listener = find(theirs, SocketAddr::new(ours.ip(), 0))?;
     Ok(match (find(theirs, ours)?, listener) {
         (Socket::Accepted(uid) | Socket::Listening(uid), _) | (_, Socket::Listening(uid)) => {
@@ -49,7 +51,8 @@ pub(super) fn owner(ours: SocketAddr, theirs: SocketAddr) -> io::Result<Owner> {
     })
 }
 
-/// In a user namespace, as in a Flatpak, root and all other users outside it share one uid.
+/// Judges the owner of a socket by its uid. In a user namespace, as in a Flatpak, root and all
+/// other users outside it appear under one unmapped uid, so such an owner is unknown.
 fn judge(uid: u32) -> Owner {
     let is_mapped = |map: String| {
         map.lines().any(|line| {

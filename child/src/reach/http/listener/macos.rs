@@ -1,4 +1,5 @@
-//! On macOS, the list of sockets that `netstat` reads. Unlike `libproc`, it has other users' too.
+//! On macOS, a socket's owner comes from the list of sockets that `netstat` reads. Unlike
+//! `libproc`, that list has other users' sockets too.
 
 #![allow(unsafe_code)]
 
@@ -9,7 +10,7 @@ use std::ptr::null_mut;
 use super::Owner;
 use super::pcb_list;
 
-/// The first and the last size of the buffer. A socket takes under 1 KiB of it.
+/// The smallest and the largest size of the buffer for the list. A socket takes under 1 KiB of it.
 const MIN_LIST: usize = 256 * 1024;
 const MAX_LIST: usize = 256 * 1024 * 1024;
 

@@ -1,10 +1,11 @@
-//! Whose program is at the other end of a loopback connection. While an app is closed, any user of
-//! the machine can listen on its port.
+//! Finds out which user's program is at the other end of a loopback connection. This matters
+//! because any user of the machine can listen on an app's port while the app is closed.
 //!
-//! The question is about the connection that will carry the request, and is asked before its first
-//! byte is written. So the port cannot change hands between the answer and the request.
+//! The check is made on the connection that will carry the request, before its first byte is
+//! written. So the port cannot change hands between the check and the request.
 //!
-//! The crates that list sockets give a user only on Linux, and read every process to do so.
+//! No library is used, since the crates that list sockets give a user only on Linux, and read every
+//! process to do so.
 
 #[cfg(target_os = "linux")]
 mod linux;
@@ -26,7 +27,7 @@ use self::macos as os;
 #[cfg(windows)]
 use self::windows as os;
 
-/// Whose a socket is, as far as that decides what may be sent to it.
+/// The owner of a socket, in the classes that decide what may be sent to it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Owner {
     /// This user or the system.

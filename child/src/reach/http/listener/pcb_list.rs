@@ -7,14 +7,15 @@ const XSO_SOCKET: u32 = 0x01;
 const XSO_INPCB: u32 = 0x10;
 const INP_IPV4: u8 = 0x01;
 
-/// Where an `xinpcb_n` has each value. An IPv4 address is the last four bytes of sixteen.
+/// The offset of each value in an `xinpcb_n`. An IPv4 address is the last four bytes of sixteen.
 const REMOTE_PORT: usize = 16;
 const LOCAL_PORT: usize = 18;
 const VERSIONS: usize = 44;
 const REMOTE_IP: usize = 48;
 const LOCAL_IP: usize = 64;
 
-/// Where an `xsocket_n` has its owner. A connection has its listener's from the start.
+/// The offset of the owner's uid in an `xsocket_n`. A connection has its listener's uid even before
+/// it is accepted.
 const UID: usize = 64;
 
 /// The owner of the socket that has these addresses, if that is in the list.

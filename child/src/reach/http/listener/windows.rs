@@ -1,4 +1,5 @@
-//! On Windows, the table of connections names a process, and the token of that process a user.
+//! On Windows, the table of connections gives the process at the other end, and that process's
+//! token gives its user.
 
 #![allow(unsafe_code)]
 
@@ -52,8 +53,10 @@ pub(super) fn owner(ours: SocketAddr, theirs: SocketAddr) -> io::Result<Owner> {
     })
 }
 
-/// The process that has the other end. If the table names none, as it may not before the connection
-/// is accepted, this is the listener that Windows prefers: one for that address, then one for all.
+/// The id of the process that holds the other end of the connection.
+///
+/// The table may name no process before the connection is accepted. This then returns the process
+/// of the listener that Windows prefers: one for that address, or else one for all addresses.
 fn process_of(ours: SocketAddr, theirs: SocketAddr) -> io::Result<Option<u32>> {
     let sockets = sockets()?;
     let on_port = || sockets.iter().filter(|it| it.pid != 0 && it.local.port() == theirs.port());
@@ -75,7 +78,8 @@ struct Socket {
     pid: u32,
 }
 
-/// The sockets of both families, since one that serves both may be in either table.
+/// All TCP sockets of IPv4 and IPv6. Both tables are read, since a socket that serves both may be
+/// in either.
 fn sockets() -> io::Result<Vec<Socket>> {
     let address = |ip: IpAddr, port| SocketAddr::new(ip.to_canonical(), u16::from_be(port as u16));
     let remote = |state: u32, address| (state != MIB_TCP_STATE_LISTEN as u32).then_some(address);

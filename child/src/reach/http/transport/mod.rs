@@ -33,7 +33,7 @@ pub(crate) struct Transport {
     /// The URL's folder in the home.
     folder: AppDir,
     dialer: Dialer,
-    /// What the last dial has read of the trusted certificates.
+    /// The TLS settings, with the trusted certificates that the last dial read.
     tls: Mutex<Option<Arc<Tls>>>,
     pool: Arc<Pool>,
     /// The socket of the last dial, until the link's first request takes it or it is given up.
@@ -44,7 +44,8 @@ pub(crate) struct Transport {
     /// When the last subscription ended, if the app ended it at once.
     short_subscription: Mutex<Option<Instant>>,
     running: Running,
-    /// Requests that found the app's queue of connections full take turns here.
+    /// The lock at which requests take turns to connect, once they have found the app's queue of
+    /// connections full.
     backlog: tokio::sync::Mutex<()>,
     /// Whether the app serves nothing else while the session's stream is open.
     is_serial: AtomicBool,
@@ -54,14 +55,16 @@ pub(crate) struct Transport {
     max_message: usize,
 }
 
-/// Each request holds one while the connection that owes it an answer is open.
+/// A guard that counts a request as running. Each request holds one while the connection on which
+/// its answer is due is open.
 #[derive(Clone, Default)]
 pub(super) struct Running(Arc<()>);
 
 pub(super) enum SendError {
     /// The app does not listen, and nothing was written.
     Refused,
-    /// Nothing was written, since no request of the client's needs it and the listener is unknown.
+    /// Nothing was written, since the request holds a secret, the port's owner is unknown, and the
+    /// client is not waiting for anything.
     Withheld,
     Failed(Fault),
 }
@@ -85,7 +88,8 @@ pub(crate) fn look_at(endpoint: &Endpoint) -> Result<Option<Certificate>, Unreac
     looked.map_err(|error| unreachable(endpoint, error))
 }
 
-/// Limits the time of a handshake that no call waits in.
+/// Limits the time of a handshake that is part of a dial. A handshake that is made for a request
+/// has no such limit.
 async fn in_time(
     endpoint: &Endpoint,
     handshake: impl Future<Output = Result<Connection, OpenError>>,
@@ -152,16 +156,19 @@ impl Transport {
         self.is_serial.store(true, Ordering::Relaxed);
     }
 
-    /// Notes the end of a subscription. Returns whether the app has ended it at once, as it had the
-    /// one before. Two that were open together do not count, since an app that quits ends them all.
+    /// Notes the end of a subscription that began at `began`. Returns whether the app seems to
+    /// serve no subscriptions, because it has ended both this one and the one before at once.
+    ///
+    /// Two subscriptions that were open together do not count, since an app that quits ends them
+    /// all.
     pub(super) fn refuses_subscriptions(&self, began: Instant) -> bool {
         let short = Some(Instant::now()).filter(|now| *now < began + MIN_SUBSCRIPTION);
         let before = std::mem::replace(&mut *locked(&self.short_subscription), short);
         short.is_some() && before.is_some_and(|ended| ended <= began)
     }
 
-    /// Checks that the app listens. Call [`Self::give_up_dialled`] once the requests that waited
-    /// for this have begun.
+    /// Checks that the app listens, and keeps the connection for the link's first request. Call
+    /// [`Self::give_up_dialled`] once the requests that waited for the link have begun.
     pub(crate) async fn dial(&self, is_needed: bool) -> Result<(), Unreachable> {
         if is_needed {
             self.dialer.on_request()
@@ -182,8 +189,8 @@ impl Transport {
         Ok(())
     }
 
-    /// The file is read for each link, so that a child which runs follows a new `install`. Without
-    /// `--ca-file`, it is the one that `install` has saved.
+    /// Reads the trusted certificates from `--ca-file`, or else from the file that `install` has
+    /// saved. This is done for each link, so that a running child follows a new `install`.
     fn read_certificates(&self) -> Result<(), TlsError> {
         if self.endpoint.tls_host().is_some() {
             let saved = Some(self.folder.certificate()).filter(|path| path.exists());
@@ -193,12 +200,14 @@ impl Transport {
         Ok(())
     }
 
-    /// Closes the dial's socket if no request has taken it. A server with one thread would wait on it.
+    /// Closes the dial's socket if no request has taken it, since a server with one thread would
+    /// wait on that socket and serve no other.
     pub(crate) fn give_up_dialled(&self) {
         locked(&self.dialled).take();
     }
 
-    /// A refused connect proves nothing while the app holds another request's connection open.
+    /// Whether the app has stopped listening. This is false while the app holds another request's
+    /// connection open, since a refused connect then proves nothing.
     pub(super) async fn is_gone(&self) -> bool {
         !self.is_busy() && self.dialer.open().await.is_err_and(|error| error.is_absence())
     }

@@ -1,4 +1,5 @@
-//! Sends one HTTP request to the app. Nothing here sends one that the app may have seen again.
+//! Sends one HTTP request to the app. A request that the app may have seen is never sent again from
+//! here.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -35,7 +36,8 @@ const MAX_SHOWN: usize = 200;
 const BACKLOG_PAUSE: Duration = Duration::from_millis(25);
 
 impl Transport {
-    /// Without `other_path`, the request goes to the URL's.
+    /// Sends a request, and follows any redirect that is safe. The request goes to `other_path` if
+    /// there is one, and otherwise to the URL's path.
     pub(in crate::reach::http) async fn send(
         &self,
         method: Method,
@@ -64,7 +66,7 @@ impl Transport {
     /// The user's headers, those that the method needs, and `own`.
     fn all_headers(&self, method: &Method, own: &[Header]) -> HeaderMap {
         let given = self.endpoint.headers();
-        // Hyper adds the length.
+        // There is room for one more header, since hyper adds the length.
         let mut all = HeaderMap::with_capacity(given.len() + own.len() + 5);
         for (name, value) in given {
             all.append(name, value.clone());
@@ -81,7 +83,10 @@ impl Transport {
         all
     }
 
-    /// A 307 or 308 says that the request was not dealt with. Servers on Starlette add a slash so.
+    /// The path to which a redirect leads, if it may be followed.
+    ///
+    /// Only a 307 or 308 is followed, since those say that the request was not dealt with. Servers
+    /// on Starlette use them to add a slash to the path.
     fn redirect(&self, response: &Response, may_follow: bool) -> Result<PathAndQuery, Fault> {
         let location = response.header(header::LOCATION).and_then(|it| it.to_str().ok());
         let to = location.and_then(|location| location.parse::<Uri>().ok()).filter(|to| {
@@ -125,7 +130,8 @@ impl Transport {
         }
     }
 
-    /// Waits for as long as the app's queue of connections seems to be full.
+    /// Opens a connection for a request. This keeps trying for as long as the app's queue of
+    /// connections seems to be full.
     async fn connect(&self) -> Result<Connection, SendError> {
         if let Some(connection) = locked(&self.dialled).take() {
             return Ok(connection);

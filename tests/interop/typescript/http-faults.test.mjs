@@ -41,7 +41,7 @@ const FAULTS = [
   ["a 408", status(408), "unknown", /HTTP 408/],
   ["a 409", status(409, {}, "Saved, with a conflict"), "unknown", /HTTP 409 \(Saved/],
   ["another request's answer", status(200, STREAM, event(done(999))), "unknown", /without an answer/],
-  ["a page", status(200, { "content-type": "text/html" }, "<h1>Hi</h1>"), "not_sent", /web page/],
+  ["a page", status(200, { "content-type": "text/html" }, "<h1>Hi</h1>"), "unknown", /web page/],
   ["other JSON", status(200, {}, '{"ok": true}'), "unknown", /not JSON-RPC/],
   ["a redirect elsewhere", status(307, { location: "http://localhost:1/mcp" }), "not_sent", /redirects.*localhost:1/],
   ["a redirect in a circle", status(308, { location: "/mcp" }), "not_sent", /redirects/],

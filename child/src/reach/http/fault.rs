@@ -78,11 +78,12 @@ impl Fault {
     }
 
     /// Reinterprets the fault for a request that does work in the app, such as a call. The same
-    /// path has already served the opening, so a 404 may be the tool's own error and not a wrong
-    /// URL.
+    /// path has already served the opening, so a 404 or a web page may be the tool's own error
+    /// and not a sign of a wrong URL.
     pub(super) fn of_work(self) -> Self {
         match self {
             Self::NoEndpoint(404, words) => Self::Status(404, words),
+            Self::Page => Self::Status(200, " with a web page, not with MCP".into()),
             other => other,
         }
     }

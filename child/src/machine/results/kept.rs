@@ -19,37 +19,44 @@ pub(in crate::machine) struct Kept {
 
 #[derive(PartialEq)]
 enum Life {
-    /// The text belongs to the job whose call has this id. It does not expire until the client has
-    /// fetched that job's result.
-    Unfetched(Id),
+    /// The text belongs to the jobs whose calls have these ids. It does not expire until the client
+    /// has fetched the result of each. There are several if jobs have given the same text.
+    Unfetched(Vec<Id>),
     JustUsed,
     Until(Instant),
+}
+
+impl Life {
+    fn into_jobs(self) -> Vec<Id> {
+        if let Self::Unfetched(jobs) = self { jobs } else { Vec::new() }
+    }
 }
 
 impl Kept {
     /// Keeps a text. `job` is the id of the job's call that it answers, if any.
     pub(super) fn add(&mut self, text: LongText, job: Option<Id>) {
         let twin = self.position(text.id()).map(|at| self.texts.remove(at).1);
-        let unfetched = twin.filter(|life| matches!(life, Life::Unfetched(_)));
-        self.texts.push((text, job.map(Life::Unfetched).or(unfetched).unwrap_or(Life::JustUsed)));
-        self.is_unsettled = true;
+        let mut jobs = twin.map(Life::into_jobs).unwrap_or_default();
+        jobs.extend(job);
+        self.put_last(text, jobs);
     }
 
     /// Returns the text with this id, and restarts the time for which it is kept.
     pub(in crate::machine) fn read(&mut self, id: &str) -> Option<&LongText> {
-        let (text, _) = self.texts.remove(self.position(id)?);
-        self.texts.push((text, Life::JustUsed));
-        self.is_unsettled = true;
+        let (text, life) = self.texts.remove(self.position(id)?);
+        self.put_last(text, life.into_jobs());
         self.texts.last().map(|(text, _)| text)
     }
 
     /// Starts the time for which a job's text is kept, since the client has fetched the job's
     /// result. `call` is the id of the job's call.
     pub(in crate::machine) fn on_job_fetched(&mut self, call: &Id) {
-        let is_its = |life: &Life| matches!(life, Life::Unfetched(job) if job == call);
-        if let Some((text, _)) = self.texts.iter().find(|(_, life)| is_its(life)) {
-            let id = text.id().to_owned();
-            self.read(&id);
+        let is_its = |life: &Life| matches!(life, Life::Unfetched(jobs) if jobs.contains(call));
+        if let Some(at) = self.texts.iter().position(|(_, life)| is_its(life)) {
+            let (text, life) = self.texts.remove(at);
+            let mut jobs = life.into_jobs();
+            jobs.retain(|job| job != call);
+            self.put_last(text, jobs);
         }
     }
 
@@ -87,6 +94,13 @@ impl Kept {
         self.deadline = self.texts.iter().filter_map(end).min();
     }
 
+    /// Stores a text as the most recently used one. `jobs` are its unfetched jobs.
+    fn put_last(&mut self, text: LongText, jobs: Vec<Id>) {
+        let life = if jobs.is_empty() { Life::JustUsed } else { Life::Unfetched(jobs) };
+        self.texts.push((text, life));
+        self.is_unsettled = true;
+    }
+
     fn position(&self, id: &str) -> Option<usize> {
         self.texts.iter().position(|(text, _)| text.id() == id)
     }
@@ -117,6 +131,20 @@ mod tests {
         assert_eq!(kept.deadline(), Some(later + KEEP_TIME));
         kept.settle(later + KEEP_TIME);
         assert!(kept.is_empty() && kept.deadline().is_none());
+    }
+
+    #[test]
+    fn a_text_that_two_jobs_gave_lasts_until_both_were_fetched() {
+        let (mut kept, start) = (Kept::default(), Instant::now());
+        add(&mut kept, "a".into(), Some(Id::Int(1)), start);
+        let id = add(&mut kept, "a".into(), Some(Id::Int(2)), start);
+        kept.on_job_fetched(&Id::Int(2));
+        assert!(kept.read(&id).is_some());
+        kept.settle(start);
+        assert_eq!(kept.deadline(), None);
+        kept.on_job_fetched(&Id::Int(1));
+        kept.settle(start);
+        assert_eq!(kept.deadline(), Some(start + KEEP_TIME));
     }
 
     #[test]

@@ -37,7 +37,8 @@ internal sealed class Listeners(BridgeHandle handle)
             work();
             return true;
         }
-        catch (Exception cause)
+        // An abort is the unloading of the domain, and no failure of the app's.
+        catch (Exception cause) when (cause is not ThreadAbortException)
         {
             Report(code, what, cause);
             return false;

@@ -10,7 +10,8 @@ import { ServerRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 
 import { DEADLINE_MS, eventually } from "./wait.mjs";
 
-// A kind of client may also have a `timeout` for its requests and a `probeTimeout`, in milliseconds.
+// A kind of client may also have a `timeout` for its requests and a `probeTimeout`, in milliseconds,
+// and a `clientName` by which it introduces itself.
 export const V1 = { name: "the 1.x client" };
 export const V2_LEGACY = { name: "the 2.x client in legacy mode", mode: "legacy" };
 export const V2_AUTO = { name: "the 2.x client in auto mode", mode: "auto" };
@@ -47,7 +48,7 @@ class Session {
     const versionNegotiation = { mode: kind.mode, probe: { timeoutMs: kind.probeTimeout } };
     const options = { capabilities, listChanged, versionNegotiation };
     const [Client, Transport] = kind.mode ? [Client2, Transport2] : [Client1, Transport1];
-    this.client = new Client({ name: "gangway-tests", version: "1.0.0" }, options);
+    this.client = new Client({ name: kind.clientName ?? "gangway-tests", version: "1.0.0" }, options);
     this.client.onerror = (error) => this.errors.push(error.message);
     this.transport = new Transport({ ...command, stderr: "ignore" });
     // Both SDKs keep a handler that was set before they connect, and call it first.

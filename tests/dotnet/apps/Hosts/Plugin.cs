@@ -1,0 +1,120 @@
+using System.Collections.Concurrent;
+using Gangway;
+
+/// <summary>The code that <see cref="ReloadHost"/> reloads. It reports all that it does as lines of JSON.</summary>
+sealed class Plugin : MarshalByRefObject
+{
+    // A field of a type from the package would make the host's domain load that too.
+    object? _bridge;
+    int _load;
+    readonly MainThread _mainThread = new();
+
+    Bridge Bridge => (Bridge)_bridge!;
+
+    public override object? InitializeLifetimeService() => null;
+
+    /// <summary>Opens a bridge. See reload.test.mjs for what each word does.</summary>
+    public void Load(int load, string[] words)
+    {
+        _load = load;
+        var options = new BridgeOptions { Title = words.Contains("renamed") ? "Other" : "Notes" };
+        if (words.Contains("confirm"))
+        {
+            options.Approve = request => Prompt(request, words.Contains("allow"));
+        }
+        if (words.Contains("impatient"))
+        {
+            options.QueueTimeout = TimeSpan.FromSeconds(1);
+        }
+        _bridge = new Bridge("notes", options);
+        Bridge.Connected += (_, _) => Say("connected");
+        Bridge.Disconnected += (_, _) => Say("disconnected");
+        Declare(words.Contains("edited"));
+
+        var resumed = false;
+        if (words.Contains("open"))
+        {
+            Bridge.Open();
+        }
+        else
+        {
+            resumed = Bridge.Resume();
+        }
+        var spawn = words.Contains("grant") ? Bridge.CreateGrant().Spawn : null;
+        Bridge.RunOn(_mainThread);
+        Say("loaded", new { Resumed = resumed, Spawn = spawn is null ? null : new { spawn.Command, spawn.Args, spawn.Env } });
+    }
+
+    /// <summary>Runs the plug-in's work on this thread until <see cref="Stop"/>.</summary>
+    public void Run() => _mainThread.Run();
+
+    /// <summary>Has <see cref="Run"/> prepare for the unloading, and return.</summary>
+    public void Stop(string[] words) => _mainThread.Post(_ => BeforeUnload(words), null);
+
+    void BeforeUnload(string[] words)
+    {
+        _mainThread.IsDone = true;
+        if (words.Contains("busy"))
+        {
+            Bridge.SetBusy("it is compiling");
+        }
+        if (words.Contains("suspend"))
+        {
+            Bridge.Suspend(words.Contains("briefly") ? TimeSpan.FromMilliseconds(100) : null);
+        }
+    }
+
+    void Declare(bool isEdited)
+    {
+        Bridge.AddTool("write", (string text) => Ran(text));
+        Bridge.AddTool("changed", () => Ran("changed"), isEdited ? "After the edit." : "Before the edit.");
+        Bridge.AddTool(isEdited ? "added" : "dropped", () => Ran("added or dropped"));
+        Bridge.AddTool("hang", (string text, CancellationToken cancelled) =>
+        {
+            Ran(text);
+            return Task.Delay(Timeout.Infinite, cancelled);
+        });
+        Bridge.AddTool("ask", async (Call call) =>
+        {
+            await call.ElicitAsync<string>("What is your name?");
+            return Ran("answered");
+        });
+        Bridge.AddTool("observe", () => Bridge.GetExternalGrant()!.SetPermission(Permission.Observe));
+    }
+
+    void Prompt(ApprovalRequest request, bool allows)
+    {
+        Say("prompted", request.Tool);
+        if (allows)
+        {
+            request.Answer(Approval.Once);
+        }
+    }
+
+    string Ran(string text)
+    {
+        Say("ran", text);
+        return $"load {_load}";
+    }
+
+    void Say(string what, object? detail = null) =>
+        Console.WriteLine(Json.Write(new { Event = what, Load = _load, Detail = detail }));
+
+    /// <summary>The context of the host's main thread. Like Unity's, it drops what is left in it at a reload.</summary>
+    sealed class MainThread : SynchronizationContext
+    {
+        readonly BlockingCollection<Action> _work = [];
+
+        public bool IsDone { get; set; }
+
+        public override void Post(SendOrPostCallback work, object? state) => _work.Add(() => work(state));
+
+        public void Run()
+        {
+            while (!IsDone)
+            {
+                _work.Take()();
+            }
+        }
+    }
+}

@@ -25,45 +25,65 @@ impl Fingerprint {
     }
 
     fn of_json(text: &str) -> Self {
-        Self::read(&mut Scanner::new(text)).unwrap_or_else(|_| Self::of(b'?', text))
-    }
-
-    fn read(scanner: &mut Scanner<'_>) -> Result<Self, JsonError> {
-        Ok(match scanner.peek() {
-            Some(b'{') => {
-                let mut members = Vec::new();
-                scanner.members(&mut |scanner, key| {
-                    Self::read(scanner).map(|value| members.push(value.with(key).0))
-                })?;
-                members.sort_unstable();
-                Self::of(b'{', members.as_flattened())
-            }
-            Some(b'[') => {
-                let mut items = Sha256::new_with_prefix(b"[");
-                scanner.items(&mut |scanner| Self::read(scanner).map(|it| items.update(it.0)))?;
-                Self(items.finalize().into())
-            }
-            _ => Self::of_scalar(scanner.value()?),
-        })
-    }
-
-    /// An integer keeps its digits, which may be more than a float holds.
-    fn of_scalar(raw: &str) -> Self {
-        let float = || raw.parse::<f64>().ok().filter(|_| raw.contains(['.', 'e', 'E']));
-        match (json::string(raw), float()) {
-            (Some(text), _) => Self::of(b'"', &*text),
-            (None, Some(number)) => Self::of(b'#', number.to_string()),
-            (None, None) => Self::of(b'#', raw),
+        let mut digest = Sha256::new();
+        if add_value(&mut Scanner::new(text), &mut digest).is_err() {
+            digest = Sha256::new_with_prefix(b"?").chain_update(text);
         }
-    }
-
-    fn of(kind: u8, bytes: impl AsRef<[u8]>) -> Self {
-        Self(Sha256::new_with_prefix([kind]).chain_update(bytes).finalize().into())
+        Self(digest.finalize().into())
     }
 
     fn with(self, bytes: impl AsRef<[u8]>) -> Self {
         Self(Sha256::new_with_prefix(self.0).chain_update(bytes).finalize().into())
     }
+}
+
+/// Adds a value to a digest, in bytes that are the same for each spelling of it. Each kind of value has
+/// its own first byte and a clear end, so that no two values have the same bytes.
+fn add_value(scanner: &mut Scanner<'_>, digest: &mut Sha256) -> Result<(), JsonError> {
+    match scanner.peek() {
+        Some(b'{') => {
+            let mut members = Vec::<[u8; 32]>::new();
+            scanner.members(&mut |scanner, key| {
+                let mut member = Sha256::new();
+                add_text(b':', key, &mut member);
+                add_value(scanner, &mut member).map(|()| members.push(member.finalize().into()))
+            })?;
+            members.sort_unstable();
+            digest.update(b"{");
+            digest.update(members.len().to_le_bytes());
+            digest.update(members.as_flattened());
+        }
+        Some(b'[') => {
+            digest.update(b"[");
+            scanner.items(&mut |scanner| add_value(scanner, digest))?;
+            digest.update(b"]");
+        }
+        _ => add_scalar(scanner.value()?, digest),
+    }
+    Ok(())
+}
+
+/// An integer keeps its digits, which may be more than a float holds.
+fn add_scalar(raw: &str, digest: &mut Sha256) {
+    if let Some(text) = json::string(raw) {
+        return add_text(b'"', &text, digest);
+    }
+    let is_float = raw.bytes().any(|byte| matches!(byte, b'.' | b'e' | b'E'));
+    match is_float.then(|| raw.parse::<f64>().ok()).flatten() {
+        Some(number) if number.fract() == 0.0 => add_text(b'#', &number.to_string(), digest),
+        Some(number) => {
+            digest.update(b".");
+            digest.update(number.to_le_bytes());
+        }
+        None => add_text(b'#', raw, digest),
+    }
+}
+
+/// The text ends with a byte that UTF-8 never has.
+fn add_text(kind: u8, text: &str, digest: &mut Sha256) {
+    digest.update([kind]);
+    digest.update(text);
+    digest.update([0xFF]);
 }
 
 /// Whether the `params` of a call answer an `input_required` result.
@@ -98,6 +118,17 @@ mod tests {
             "[1,2]",
             "[2,1]",
             "[[1],2]",
+            "[[1,2]]",
+            "[12]",
+            "1.5",
+            "1.25",
+            "true",
+            r#"["a","b"]"#,
+            r#"["a\"b"]"#,
+            r#"[{"b":1},{"c":2}]"#,
+            r#"[{"b":1,"c":2}]"#,
+            r#"{"b":2,"c":1}"#,
+            r#"{"b":1,"c":2}"#,
             "[]",
             "{}",
             r#"{"1":1}"#,

@@ -77,7 +77,7 @@ impl Jobs {
                 .chain(request.other_spelling.as_deref().copied());
             spellings.flat_map(|call| self.table.find_open(call)).find(is_here)
         };
-        if let Some(id) = (self.table.has_open() && is_new()).then(find).flatten() {
+        if let Some(id) = (self.table.has_open(&request.name) && is_new()).then(find).flatten() {
             let wait = self.table.next_wait(&id);
             let repeat = Answer::Repeat(Next { id: &id, wait }, self.table.get(&id)?);
             self.answer(&request, &repeat, client, now);

@@ -38,6 +38,8 @@ pub(super) struct Table {
     jobs: BTreeMap<JobId, Entry>,
     /// The jobs whose outcome the client has not had.
     open: BTreeSet<(Fingerprint, JobId)>,
+    /// The same jobs by their tool.
+    open_tools: BTreeSet<(Box<str>, JobId)>,
     /// When each job is forgotten whose present answer the client has had.
     expiries: BTreeSet<(Instant, JobId)>,
     /// Those of them that have ended.
@@ -53,8 +55,8 @@ struct Entry {
 
 impl Table {
     pub(super) fn new(secret: String) -> Self {
-        let (jobs, open, expiries, fetched) = Default::default();
-        Self { secret, made: 0, jobs, open, expiries, fetched, bytes: 0 }
+        let (jobs, open, open_tools, expiries, fetched) = Default::default();
+        Self { secret, made: 0, jobs, open, open_tools, expiries, fetched, bytes: 0 }
     }
 
     /// The id that stands for the client's on a job's call. No client can know it, and it never
@@ -77,8 +79,10 @@ impl Table {
         self.jobs.iter().map(|(id, entry)| (id, &entry.job))
     }
 
-    pub(super) fn has_open(&self) -> bool {
-        !self.open.is_empty()
+    /// Whether a call of this tool can be a repeat. If not, it needs no fingerprint.
+    pub(super) fn has_open(&self, tool: &str) -> bool {
+        let mut from_first = self.open_tools.range((tool.into(), JobId::new())..);
+        from_first.next().is_some_and(|(found, _)| **found == *tool)
     }
 
     /// The jobs with this tool and these arguments whose outcome the client has not had.
@@ -169,7 +173,10 @@ impl Table {
     fn insert(&mut self, id: &str, job: Job, expires_at: Option<Instant>) {
         match expires_at.filter(|_| job.stage() == Stage::Ended) {
             Some(at) => _ = self.fetched.insert((at, id.into())),
-            None => self.open.extend(job.fingerprints().map(|call| (call, id.into()))),
+            None => {
+                self.open.extend(job.fingerprints().map(|call| (call, id.into())));
+                self.open_tools.insert((job.tool().into(), id.into()));
+            }
         }
         self.expiries.extend(expires_at.map(|at| (at, id.into())));
         self.bytes += job.bytes();
@@ -181,6 +188,7 @@ impl Table {
         for call in entry.job.fingerprints() {
             self.open.remove(&(call, id.into()));
         }
+        self.open_tools.remove(&(entry.job.tool().into(), id.into()));
         if let Some(key) = entry.expires_at.map(|at| (at, id.into())) {
             self.expiries.remove(&key);
             self.fetched.remove(&key);
@@ -218,7 +226,9 @@ mod tests {
             (table.get(&id).unwrap().fingerprints().next().unwrap(), start + 100 * KEEP_TIME);
         table.forget_expired(later);
         assert_eq!((table.deadline(), table.find_open(call)), (None, vec![id.clone()]));
+        assert!(table.has_open("render") && !table.has_open("rend") && !table.has_open("save"));
         table.on_fetched(&id, later);
+        assert!(!table.has_open("render"));
         assert_eq!((table.deadline(), table.find_open(call)), (Some(later + KEEP_TIME), vec![]));
         table.forget_expired(later + KEEP_TIME);
         assert!(table.get(&id).is_none());

@@ -36,6 +36,8 @@ pub(crate) enum Action {
     },
     /// Close the prompt for this call, if it has one.
     Withdraw { call: Id, why: Withdrawal },
+    /// Save the grant's answers of "always", before the app gets its next line.
+    SaveApprovals,
     /// The client gave its name.
     Identified(ClientInfo),
     /// A call ran, or was kept from running.

@@ -53,6 +53,8 @@ pub(super) enum Ruling {
     /// The prompt is answered, and the call will run.
     Approve(Id),
     WithdrawPrompt(Id, Withdrawal),
+    /// The answers of "always" have changed.
+    SaveApprovals,
     /// Send the app a request of the gate's own.
     Send(Bytes),
 }
@@ -238,6 +240,7 @@ impl Judge {
                 self.rulings.push_back(Ruling::Approve(id.clone()));
                 if approval == Approval::Always {
                     self.grant.approvals().remember(call.always());
+                    self.rulings.push_back(Ruling::SaveApprovals);
                 }
                 call.approved = Some(fingerprint);
                 self.run(call, Basis::Approved);
@@ -332,8 +335,10 @@ impl Judge {
         if call.definition != definition {
             (call.definition, call.approved) = (definition, None);
         }
-        if self.grant.permission() == Permission::Confirm {
-            self.grant.approvals().update_for(&call.always());
+        if self.grant.permission() == Permission::Confirm
+            && self.grant.approvals().drop_lapsed(&call.always())
+        {
+            self.rulings.push_back(Ruling::SaveApprovals);
         }
         if call.returns >= MAX_RETURNS {
             self.annotations.distrust_reports();

@@ -772,6 +772,7 @@ impl Gate {
             Ruling::WithdrawPrompt(call, why) => {
                 self.actions.push_back(Action::Withdraw { call, why })
             }
+            Ruling::SaveApprovals => self.actions.push_back(Action::SaveApprovals),
             Ruling::Send(line) => self.send_app(line),
         }
     }

@@ -28,6 +28,7 @@ use crate::gate::config::{ApprovalTimeout, Config};
 use crate::gate::passes::Passes;
 use crate::model::approval::{ApprovalRequest, Approver};
 use crate::model::event::{Call, Event};
+use crate::model::rights::Permission;
 use crate::model::status::CallInfo;
 use crate::net::connection::Connection;
 use crate::pipeline::Pipeline;
@@ -223,7 +224,17 @@ impl Relay<'_> {
             self.pass_changes();
         }
         while let Some(frame) = self.from_child.next_frame() {
+            self.reload_approvals();
             self.pipeline.on_child(frame, now);
+        }
+    }
+
+    /// Takes in what other instances have decided. This comes before each event at which the gate may
+    /// judge a call.
+    fn reload_approvals(&self) {
+        let grant = self.state.grant();
+        if grant.permission() == Permission::Confirm {
+            grant.approvals().reload();
         }
     }
 
@@ -245,6 +256,7 @@ impl Relay<'_> {
         // there is no room for that, go on anyway, since only the app's replies make room.
         if self.pipeline.gate().awaits_list() {
             self.catch_up()?;
+            self.reload_approvals();
         }
         match read {
             Read::Bytes => self.pipeline.on_app_read(Instant::now()),
@@ -311,6 +323,7 @@ impl Relay<'_> {
 
     fn pass_changes(&mut self) {
         let reason = self.busy.borrow_and_update().clone();
+        self.reload_approvals();
         self.pipeline.gate_mut().on_change(Instant::now());
         self.pipeline.gate_mut().on_busy(reason, Instant::now());
     }
@@ -359,6 +372,7 @@ impl Relay<'_> {
                 self.prompts.ask(call, request);
             }
             Action::Withdraw { call, why } => self.prompts.withdraw(&call, why),
+            Action::SaveApprovals => state.grant().approvals().save(),
             Action::Identified(client) => self.registry.connections().identify(state, client),
             Action::Finished { number: call, decision, outcome, duration } => {
                 tracing::debug!("#{connection} call {call} ended: {decision:?}, {outcome:?}");

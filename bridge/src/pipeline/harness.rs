@@ -142,7 +142,10 @@ impl Harness {
                 Action::Ask { call, tool, arguments, .. } => Notice::Ask { call, tool, arguments },
                 Action::Withdraw { call, .. } => Notice::Withdraw(call),
                 Action::Finished { outcome, .. } => Notice::Finished(outcome),
-                Action::Identified(_) | Action::Started { .. } | Action::Moved(..) => continue,
+                Action::Identified(_)
+                | Action::SaveApprovals
+                | Action::Started { .. }
+                | Action::Moved(..) => continue,
             });
         }
     }

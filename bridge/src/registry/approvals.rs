@@ -1,4 +1,6 @@
 //! The answers of "always" under one managed grant, or under external access as a whole.
+//!
+//! Only `reload`, `save` and `forget` touch the rights file, so the gate can use the rest.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -32,27 +34,36 @@ pub(crate) struct Always {
 
 #[derive(Default)]
 pub(crate) struct Approvals {
-    annotations: Mutex<BTreeMap<(Owner, String), Value>>,
+    remembered: Mutex<Remembered>,
     /// Present for external access, if the bridge has one.
     file: Option<Arc<RightsFile>>,
+}
+
+#[derive(Default)]
+struct Remembered {
+    annotations: BTreeMap<(Owner, String), Value>,
+    /// The content of the file from which the answers come, unless they have changed since.
+    source: Option<Vec<u8>>,
 }
 
 impl Approvals {
     /// The approvals of external clients, which are saved in the rights file if there is one.
     pub(super) fn lasting(file: Option<Arc<RightsFile>>) -> Self {
-        let approvals = Self { annotations: Mutex::default(), file };
+        let approvals = Self { remembered: Mutex::default(), file };
         approvals.reload();
         approvals
     }
 
+    /// The answer counts at once, and [`Self::save`] makes it last.
     pub(crate) fn remember(&self, Always { owner, tool, annotations }: Always) {
-        let mut remembered = locked(&self.annotations);
-        if remembered.len() >= MAX_REMEMBERED {
+        let mut remembered = locked(&self.remembered);
+        if remembered.annotations.len() >= MAX_REMEMBERED {
             return;
         }
-        remembered.insert((owner.clone(), tool.clone()), annotations.clone());
+        remembered.source = None;
+        remembered.annotations.insert((owner.clone(), tool.clone()), annotations.clone());
         if let (Some(file), Owner::Client(name)) = (&self.file, owner) {
-            file.change(move |saved| {
+            file.note(move |saved| {
                 saved.client(&name).always.insert(tool.clone(), annotations.clone());
             });
         }
@@ -62,27 +73,40 @@ impl Approvals {
         self.annotations_for(call).as_ref() == Some(&call.annotations)
     }
 
-    /// Brings the answers up to date before a call is judged. Another instance may have changed the
-    /// file, and the answer for this call lapses if the tool's annotations have changed.
-    pub(crate) fn update_for(&self, call: &Always) {
-        self.reload();
-        let has_lapsed = self.annotations_for(call).is_some_and(|then| then != call.annotations);
-        if has_lapsed && !call.annotations.is_null() {
-            self.forget(Some(&call.tool), Some(call.owner.name()));
+    /// Drops the answer for this call if the tool's annotations have changed. Returns whether it did,
+    /// so that there is something to save.
+    pub(crate) fn drop_lapsed(&self, call: &Always) -> bool {
+        let has_lapsed = !call.annotations.is_null()
+            && self.annotations_for(call).is_some_and(|then| then != call.annotations);
+        if has_lapsed {
+            self.drop_answers(Some(&call.tool), Some(call.owner.name()));
+        }
+        has_lapsed
+    }
+
+    /// Drops the answers for this tool and this client, and saves that. `None` stands for any.
+    pub(crate) fn forget(&self, tool: Option<&str>, client: Option<&str>) {
+        self.drop_answers(tool, client);
+        self.save();
+    }
+
+    pub(crate) fn save(&self) {
+        if let Some(file) = &self.file {
+            file.save();
         }
     }
 
-    /// Drops the answers for this tool and this client. `None` stands for any.
-    pub(crate) fn forget(&self, tool: Option<&str>, client: Option<&str>) {
+    fn drop_answers(&self, tool: Option<&str>, client: Option<&str>) {
         let (tool, client) = (tool.map(String::from), client.map(String::from));
         let is_meant = move |name: &str, of: &str| {
             client.as_ref().is_none_or(|it| it == name) && tool.as_ref().is_none_or(|it| it == of)
         };
-        // The lock is held until the file has changed, so that no reload brings an answer back.
-        let mut remembered = locked(&self.annotations);
-        remembered.retain(|(owner, tool), _| !is_meant(owner.name(), tool));
+        // The lock is held until the file knows of the change, so that no reload brings an answer back.
+        let mut remembered = locked(&self.remembered);
+        remembered.source = None;
+        remembered.annotations.retain(|(owner, tool), _| !is_meant(owner.name(), tool));
         if let Some(file) = &self.file {
-            file.change(move |saved| {
+            file.note(move |saved| {
                 for (name, client) in &mut saved.clients {
                     client.always.retain(|tool, _| !is_meant(name, tool));
                 }
@@ -96,25 +120,25 @@ impl Approvals {
             client: owner.name().into(),
         };
         let is_meant = |it: &ApprovalInfo| client.is_none_or(|name| name == it.client);
-        locked(&self.annotations).keys().map(describe).filter(is_meant).collect()
+        locked(&self.remembered).annotations.keys().map(describe).filter(is_meant).collect()
     }
 
     /// Takes in what other instances have decided. A file that cannot be used grants nothing.
-    pub(super) fn reload(&self) {
+    pub(crate) fn reload(&self) {
         let Some(file) = &self.file else { return };
-        let mut remembered = locked(&self.annotations);
-        let (Ok(saved) | Err(saved)) = file.read();
-        remembered.retain(|(owner, _), _| matches!(owner, Owner::Link(_)));
+        let Remembered { annotations, source } = &mut *locked(&self.remembered);
+        let Some(saved) = file.read_if_changed(source) else { return };
+        annotations.retain(|(owner, _), _| matches!(owner, Owner::Link(_)));
         for (name, client) in saved.clients {
             let owner = Owner::Client(name.into());
-            remembered.extend(
+            annotations.extend(
                 client.always.into_iter().map(|(tool, then)| ((owner.clone(), tool), then)),
             );
         }
     }
 
     fn annotations_for(&self, call: &Always) -> Option<Value> {
-        locked(&self.annotations).get(&(call.owner.clone(), call.tool.clone())).cloned()
+        locked(&self.remembered).annotations.get(&(call.owner.clone(), call.tool.clone())).cloned()
     }
 }
 
@@ -124,5 +148,43 @@ impl Owner {
             Self::Client(name) => name,
             Self::Link(_) => "",
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::registry::events::EventBus;
+
+    fn always(tool: &str) -> Always {
+        Always { owner: Owner::Client("editor".into()), tool: tool.into(), annotations: json!({}) }
+    }
+
+    #[test]
+    fn a_reload_misses_no_change_of_another_instance() {
+        let folder = tempfile::tempdir().unwrap();
+        let file =
+            || RightsFile::new(&folder.path().join("rights.json"), Arc::new(EventBus::new()));
+        let [ours, theirs] = [(); 2].map(|()| Approvals::lasting(Some(Arc::new(file()))));
+        let allowed = |tool| {
+            ours.reload();
+            ours.allow(&always(tool))
+        };
+
+        // The file comes back to the content that was last read.
+        ours.remember(always("a"));
+        ours.save();
+        theirs.forget(Some("a"), None);
+        assert!(!allowed("a"));
+
+        // The file keeps its size, and may keep its date.
+        theirs.remember(always("a"));
+        theirs.save();
+        assert!(allowed("a") && allowed("a"));
+        theirs.remember(always("b"));
+        theirs.forget(Some("a"), None);
+        assert!(!allowed("a") && allowed("b"));
     }
 }

@@ -1,8 +1,8 @@
 //! The file that keeps the user's decisions across restarts.
 //!
-//! Several instances may share it. So nothing is cached: each change reads the file under a lock, and
-//! replaces it in one step with only that change made. A change that cannot be saved counts all the
-//! same, and is saved with the next one.
+//! Several instances may share it. So each change reads the file under a lock, and replaces it in one
+//! step with only that change made. A change that cannot be saved counts all the same, and is saved
+//! with the next one.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -47,44 +47,78 @@ impl RightsFile {
 
     /// The decisions as they are now. If the file cannot be used, the error has those of this run.
     pub(super) fn read(&self) -> Result<Decisions, Decisions> {
-        self.read_with(&locked(&self.unsaved))
+        self.decisions(self.load(), &locked(&self.unsaved))
     }
 
-    /// Saves one decision. A file that cannot be used is left as it is.
+    /// The decisions as they are now, unless the file still has the content `seen`, which this updates.
+    /// Comparing the content costs far less than parsing it, and misses no change as a date could.
+    pub(super) fn read_if_changed(&self, seen: &mut Option<Vec<u8>>) -> Option<Decisions> {
+        let unsaved = locked(&self.unsaved);
+        let content = self.load();
+        let is_plain = unsaved.is_empty() && self.error().is_none();
+        let present = content.as_ref().ok().filter(|_| is_plain);
+        if present.is_some() && present == seen.as_ref() {
+            return None;
+        }
+        *seen = present.cloned();
+        let (Ok(all) | Err(all)) = self.decisions(content, &unsaved);
+        Some(all)
+    }
+
+    /// Makes one decision count, and leaves it for the next [`Self::save`]. This does no I/O.
+    pub(super) fn note(&self, change: impl Fn(&mut Decisions) + Send + 'static) {
+        locked(&self.unsaved).push(Box::new(change));
+    }
+
+    /// Saves one decision.
     pub(super) fn change(&self, change: impl Fn(&mut Decisions) + Send + 'static) {
+        self.note(change);
+        self.save();
+    }
+
+    /// Saves the decisions that are not saved yet. A file that cannot be used is left as it is.
+    pub(super) fn save(&self) {
         let mut unsaved = locked(&self.unsaved);
-        unsaved.push(Box::new(change));
-        match self.save(&unsaved) {
+        if unsaved.is_empty() {
+            return;
+        }
+        match self.write(&unsaved) {
             Ok(()) => (*unsaved, *locked(&self.error)) = (Vec::new(), None),
             Err(cause) => self.report(&cause),
         }
         if unsaved.len() > MAX_UNSAVED {
-            let (Ok(all) | Err(all)) = self.read_with(&unsaved);
+            let (Ok(all) | Err(all)) = self.decisions(self.load(), &unsaved);
             *unsaved = vec![Box::new(move |saved| saved.clone_from(&all))];
         }
     }
 
-    fn read_with(&self, unsaved: &[Change]) -> Result<Decisions, Decisions> {
-        let loaded = self.load().inspect_err(|cause| self.report(cause));
+    fn decisions(
+        &self,
+        content: io::Result<Vec<u8>>,
+        unsaved: &[Change],
+    ) -> Result<Decisions, Decisions> {
+        let loaded = content.and_then(parse).inspect_err(|cause| self.report(cause));
         if loaded.is_ok() && unsaved.is_empty() {
             *locked(&self.error) = None;
         }
         loaded.map(|saved| apply(unsaved, saved)).map_err(|_| apply(unsaved, Decisions::default()))
     }
 
-    fn save(&self, changes: &[Change]) -> io::Result<()> {
+    fn write(&self, changes: &[Change]) -> io::Result<()> {
         let _turn = self.lock()?;
-        let content = apply(changes, self.load()?).into_content();
+        let content = apply(changes, parse(self.load()?)?).into_content();
         if content.len() > MAX_BYTES {
             return Err(io::Error::other(format!("it would have over {MAX_BYTES} bytes")));
         }
         files::write_durable(&self.path, &content)
     }
 
-    fn load(&self) -> io::Result<Decisions> {
+    fn load(&self) -> io::Result<Vec<u8>> {
         match files::read_trusted(&self.path, MAX_BYTES) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Decisions::default()),
-            content => Decisions::parse(&content?).map_err(io::Error::other),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                Ok(Decisions::default().into_content())
+            }
+            content => content,
         }
     }
 
@@ -105,6 +139,10 @@ impl RightsFile {
             self.events.emit(|| Event::FileFailed { message });
         }
     }
+}
+
+fn parse(content: Vec<u8>) -> io::Result<Decisions> {
+    Decisions::parse(&content).map_err(io::Error::other)
 }
 
 fn apply(changes: &[Change], mut decisions: Decisions) -> Decisions {

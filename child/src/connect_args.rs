@@ -23,6 +23,9 @@ pub(crate) const COMMAND: &str = "connect";
 /// With this variable set, `connect` serves the catalog only for an app that is closed.
 pub(crate) const LIVE_LISTS: &str = "GANGWAY_LIVE_LISTS";
 
+/// `gangway call` sets this variable for its child.
+pub(crate) const ONE_CALL: &str = "GANGWAY_ONE_CALL";
+
 const INSTANCE: &str = "instance";
 const WORKSPACE: &str = "workspace";
 const TRACE: &str = "trace";

@@ -1,13 +1,17 @@
 //! What the child serves while the app is closed: the app's own earlier answers.
 
 mod entry;
+mod lists;
 pub(crate) mod saved;
 pub(crate) mod store;
+
+use std::cmp::Reverse;
 
 use gangway_protocol::mcp::{self, List};
 use serde_json::Value;
 
-pub(crate) use self::entry::{Entry, are_objects, array_of};
+pub(crate) use self::entry::Entry;
+pub(crate) use self::lists::{are_objects, array_of};
 use crate::reach::client_workspace::ClientWorkspace;
 use crate::reach::instance::{Choice, Instance};
 
@@ -52,12 +56,8 @@ impl Catalog {
         self.entries.drain(..).filter(|_| self.is_per_client).collect()
     }
 
-    pub(crate) fn all(&self) -> &[Entry] {
-        self.sealed.as_ref().unwrap_or(&self.entries)
-    }
-
     pub(crate) fn title(&self) -> Option<&str> {
-        self.all().first().map(|entry| entry.title.as_str())
+        self.sealed.as_ref().unwrap_or(&self.entries).first().map(|entry| entry.title.as_str())
     }
 
     /// The closest entry for an `initialize`.
@@ -75,20 +75,20 @@ impl Catalog {
     /// never empty.
     pub(crate) fn items(&self, query: &Query<'_>, list: List) -> Option<String> {
         let usable = |entry: &Entry, is_ours: bool| {
-            entry.knows(list) && (is_ours || list.capability() != "resources")
+            (is_ours || list.capability() != "resources") && entry.lists.knows(list)
         };
         let entry = self.closest(query, usable)?;
-        let mut items = entry.items(list)?.to_owned();
+        let mut items = entry.lists.items(list)?.to_owned();
         if list != List::Tools {
             return Some(items);
         }
         if entry.is_modern() && !mcp::is_modern(query.revision) {
-            items = entry::tools_for_legacy(&items);
+            items = lists::tools_for_legacy(&items);
         }
         if !mcp::has_apps(query.capabilities) && items.contains("visibility") {
-            items = entry::without_app_only(&items);
+            items = lists::without_app_only(&items);
         }
-        (!entry::is_empty(&items)).then_some(items)
+        (!lists::is_empty(&items)).then_some(items)
     }
 
     /// Puts `entry` first, with the lists of the entry that it replaces. Returns whether it says
@@ -100,8 +100,7 @@ impl Catalog {
             .position(|old| old.has_key_of(&entry))
             .map(|at| self.entries.remove(at));
         let is_new = old.as_ref().is_none_or(|old| old.opening != entry.opening);
-        (entry.lists, entry.too_large) =
-            old.map(|old| (old.lists, old.too_large)).unwrap_or_default();
+        entry.lists = old.map(|old| old.lists).unwrap_or_default();
         self.entries.insert(0, entry);
         is_new
     }
@@ -123,7 +122,7 @@ impl Catalog {
         if self
             .entries
             .first()
-            .is_some_and(|entry| List::ALL.into_iter().all(|list| entry.knows(list)))
+            .is_some_and(|entry| List::ALL.into_iter().all(|list| entry.lists.knows(list)))
         {
             self.entries.truncate(1);
         }
@@ -134,18 +133,22 @@ impl Catalog {
             .choice
             .choose(query.client_workspace, self.entries.iter().map(|entry| &entry.instance));
         let is_ours = |entry: &Entry| Some(&entry.instance) == ours;
-        let candidates = || self.entries.iter().filter(|entry| usable(entry, is_ours(entry)));
-        let newest = candidates().find(|entry| is_ours(entry)).or(candidates().next())?;
-        // Of equal entries `max_by_key` takes the last, hence the reversal.
-        candidates().rev().max_by_key(|entry| {
-            (
+        // `usable` may parse an entry's lists, so it is asked about as few entries as can be.
+        let usable = |entry: &&Entry| usable(entry, is_ours(entry));
+        let mut candidates: Vec<_> = self.entries.iter().collect();
+        candidates.sort_by_key(|entry| !is_ours(entry));
+        let newest = candidates.iter().copied().find(usable)?;
+        // The sort is stable, so the newest of equal entries comes first.
+        candidates.sort_by_cached_key(|entry| {
+            Reverse((
                 is_ours(entry),
                 entry.server_info()["version"] == newest.server_info()["version"],
                 mcp::has_apps(&entry.capabilities) == mcp::has_apps(query.capabilities),
                 entry.is_modern() == mcp::is_modern(query.revision),
                 entry.capabilities == *query.capabilities,
                 entry.revision == query.revision,
-            )
-        })
+            ))
+        });
+        candidates.into_iter().find(usable)
     }
 }

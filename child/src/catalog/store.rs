@@ -28,33 +28,28 @@ const BLOCKED_FOR: Duration = Duration::from_secs(3);
 /// that neither kind is ever read as the other.
 const PER_CLIENT_VERSION: u32 = 2;
 
-/// The sound entries of an app.
 pub(crate) fn load(app: &AppDir) -> Catalog {
     let is_per_client = app.per_client().exists();
+    Catalog::new(entries(app, is_per_client).collect(), is_per_client)
+}
+
+/// The entries of an app, newest first. Each file is read when its turn comes.
+pub(super) fn entries(app: &AppDir, is_per_client: bool) -> impl Iterator<Item = Entry> + use<> {
     let version = if is_per_client { PER_CLIENT_VERSION } else { Entry::VERSION };
     let mut budget = MAX_BYTES;
-    let mut read = |path: &PathBuf| {
-        let mut content = files::read_trusted(path, budget).ok()?;
+    let mut read = move |path: &Path| {
+        let content = files::read_trusted(path, budget).ok()?;
         budget -= content.len();
-        // Lists are served as they are stored, and an editor may have spread them over lines.
-        content
-            .iter_mut()
-            .filter(|byte| matches!(byte, b'\n' | b'\r'))
-            .for_each(|byte| *byte = b' ');
-        let content = content.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&content);
-        let entry =
-            serde_json::from_slice(content).ok().filter(|it: &Entry| it.version == version)?;
-        Some(Entry { version: Entry::VERSION, ..entry }).filter(Entry::is_sound)
+        let entry = Entry::read(content).filter(|entry| entry.version == version)?;
+        Some(Entry { version: Entry::VERSION, ..entry })
     };
-    let read_or_log = |path| {
-        let entry = read(path);
+    newest_first(&app.catalog()).into_iter().take(MAX_FILES).filter_map(move |path| {
+        let entry = read(&path);
         if entry.is_none() {
             tracing::info!("ignoring the catalog file {}", path.display());
         }
         entry
-    };
-    let paths = newest_first(&app.catalog());
-    Catalog::new(paths.iter().take(MAX_FILES).filter_map(read_or_log).collect(), is_per_client)
+    })
 }
 
 /// The entry as the app's files have it.

@@ -2,11 +2,11 @@
 
 use anyhow::Context;
 use gangway_protocol::Name;
-use gangway_protocol::discovery::Home;
 use gangway_protocol::discovery::lock::Liveness;
-use serde::Serialize;
+use gangway_protocol::discovery::{AppDir, Home};
+use serde::{Serialize, Serializer};
 
-use crate::catalog::saved::Saved;
+use crate::catalog::saved;
 use crate::reach::scan::{InstanceFiles, RecordState, Scan};
 
 /// One app, in the form of `list --json`.
@@ -14,8 +14,10 @@ use crate::reach::scan::{InstanceFiles, RecordState, Scan};
 pub(super) struct App {
     pub(super) app: Name,
     pub(super) title: String,
-    /// Whether clients can list its tools while it is closed.
-    catalog: bool,
+    /// Whether clients can list its tools while it is closed. That takes a whole list to find out, and
+    /// only the JSON has it.
+    #[serde(rename = "catalog", serialize_with = "has_tools")]
+    folder: AppDir,
     pub(super) instances: Vec<InstanceStatus>,
 }
 
@@ -39,16 +41,21 @@ pub(super) fn read_all(home: &Home) -> anyhow::Result<Vec<App>> {
 impl App {
     fn read(home: &Home, app: Name) -> Self {
         let folder = home.app(&app);
-        let (saved, scan) = (Saved::read(&folder), Scan::of(&folder));
+        let scan = Scan::of(&folder);
         let mut titles = scan.instances().filter_map(|files| Some(&files.usable()?.title));
-        let title = titles.find(|title| !title.is_empty()).cloned().or(saved.title);
+        let title =
+            titles.find(|title| !title.is_empty()).cloned().or_else(|| saved::title(&folder));
         Self {
             title: title.unwrap_or_else(|| app.to_string()),
-            catalog: saved.has_tools,
             instances: scan.instances().filter_map(InstanceStatus::of).collect(),
             app,
+            folder,
         }
     }
+}
+
+fn has_tools<S: Serializer>(folder: &AppDir, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bool(saved::has_tools(folder))
 }
 
 impl InstanceStatus {

@@ -36,6 +36,10 @@ impl ClientArgs {
     ) -> anyhow::Result<ToolClient> {
         self.route.http.endpoint().map_err(|error| UsageError::new(command, error))?;
         let home = self.home.as_ref().map_or_else(Home::from_env, |path| Ok(Home::at(path)))?;
-        ToolClient::open(&home, &ConnectArgs { timeout, ..self.route.connect_args() })
+        ToolClient::open(
+            &home,
+            &ConnectArgs { timeout, ..self.route.connect_args() },
+            command == "call",
+        )
     }
 }

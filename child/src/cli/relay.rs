@@ -11,7 +11,7 @@ use gangway_protocol::link::handshake::Nonce;
 use super::UsageError;
 use crate::catalog::store;
 use crate::connect_args::{
-    CallTimeout, ConnectArgs, DetachAfter, LIVE_LISTS, MessageSize, TraceFile,
+    CallTimeout, ConnectArgs, DetachAfter, LIVE_LISTS, MessageSize, ONE_CALL, TraceFile,
 };
 use crate::driver::{self, Mode};
 use crate::fit_args::FitArgs;
@@ -84,6 +84,7 @@ pub(super) fn connect(args: ConnectArgs) -> anyhow::Result<()> {
         wait: wait.unwrap_or(DEFAULT_WAIT),
         launch_wait: launch.then(|| wait.unwrap_or(START_TIME)),
         wants_live_lists: std::env::var_os(LIVE_LISTS).is_some_and(|value| !value.is_empty()),
+        is_for_one_call: std::env::var_os(ONE_CALL).is_some(),
         was_just_blocked: store::was_just_blocked(&source.folder),
     };
     let config = config(choice.app.to_string(), timeout, detach, size, &fit);

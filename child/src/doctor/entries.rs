@@ -7,11 +7,11 @@ use std::process::Command;
 
 use gangway_protocol::Name;
 use gangway_protocol::discovery::{Home, files};
-use serde_json::Value;
 
 use super::fitting;
 use super::report::{Report, Status};
 use crate::connect_args::ConnectArgs;
+use crate::probe::tools::Definitions;
 use crate::probe::{Reach, Refusal, Session, url};
 use crate::reach::instance::Instance;
 use crate::setup::client::{Client, StartFolder};
@@ -264,7 +264,7 @@ fn updated(subject: &Subject<'_>, entry: &Entry) -> Option<Entry> {
 /// What came of starting an entry.
 enum Start {
     /// It listed these tools.
-    Listed(Vec<Value>),
+    Listed(Definitions),
     /// It did not reach the app, for this reason.
     Unconnected(String),
 }

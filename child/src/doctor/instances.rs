@@ -13,7 +13,7 @@ use gangway_protocol::mcp::List;
 
 use super::report::{Report, Status};
 use super::{habits, home, schema};
-use crate::catalog::saved::Saved;
+use crate::catalog::saved;
 use crate::connect_args::ConnectArgs;
 use crate::probe::{self, Reach, Refusal, Session, url};
 use crate::reach::client_workspace::ClientWorkspace;
@@ -186,11 +186,11 @@ fn check_mcp(report: &mut Report<'_>, home: &Home, args: &ConnectArgs) -> bool {
     let (mut too_large, mut has_read_only) = (BTreeSet::new(), false);
     match session.tools() {
         Ok(tools) => {
-            let bytes: usize = tools.iter().map(|tool| tool.to_string().len()).sum();
+            let bytes: usize = tools.texts().map(str::len).sum();
             too_large.extend((bytes > DEFAULT_MAX_MESSAGE).then(|| List::Tools.key().to_owned()));
-            has_read_only = tools.iter().any(|tool| tool["annotations"]["readOnlyHint"] == true);
+            has_read_only = tools.values().any(|tool| tool["annotations"]["readOnlyHint"] == true);
             report.ok("tools", format_args!("{} listed", tools.len()));
-            for flaw in schema::flaws(app, &tools) {
+            for flaw in schema::flaws(app, tools.values()) {
                 let remedy = format!("The app's author has to {}.", flaw.remedy);
                 report.problem(flaw.status, "schema", flaw.detail, remedy);
             }
@@ -205,7 +205,7 @@ fn check_mcp(report: &mut Report<'_>, home: &Home, args: &ConnectArgs) -> bool {
     }
     // The child saves what it has read before it exits.
     drop(session);
-    too_large.extend(Saved::read(&args.app_folder(home)).too_large);
+    too_large.extend(saved::too_large(&args.app_folder(home)));
     for list in too_large {
         let detail = format!(
             "its list of {list} is too large to save, so no client has it while the app is closed"

@@ -20,7 +20,7 @@ pub(super) struct Flaw {
     pub(super) remedy: &'static str,
 }
 
-pub(super) fn flaws(app: &Name, tools: &[Value]) -> Vec<Flaw> {
+pub(super) fn flaws(app: &Name, tools: impl IntoIterator<Item = Value>) -> Vec<Flaw> {
     let (mut flaws, mut seen) = (Vec::new(), HashSet::new());
     for tool in tools {
         let mut flag = |status, cause: &str, remedy| {
@@ -29,7 +29,7 @@ pub(super) fn flaws(app: &Name, tools: &[Value]) -> Vec<Flaw> {
         let name = tool["name"].as_str().unwrap_or_default();
         if name.is_empty() {
             flag(Status::Fail, "it has no name", "name it");
-        } else if !seen.insert(name) {
+        } else if !seen.insert(name.to_owned()) {
             flag(Status::Warn, "it is listed twice", "give each tool its own name");
         } else if !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c)) {
             let cause = "some clients reject the characters in its name";
@@ -38,7 +38,7 @@ pub(super) fn flaws(app: &Name, tools: &[Value]) -> Vec<Flaw> {
             let cause = "with a client's prefix, its name is longer than 64 characters";
             flag(Status::Warn, cause, "shorten it");
         }
-        check_schemas(tool, &mut flag);
+        check_schemas(&tool, &mut flag);
     }
     flaws
 }
@@ -174,7 +174,7 @@ mod tests {
     use super::*;
 
     fn check(name: &str, schema: Value) -> Vec<Flaw> {
-        flaws(&"app".parse().unwrap(), &[json!({"name": name, "inputSchema": schema})])
+        flaws(&"app".parse().unwrap(), [json!({"name": name, "inputSchema": schema})])
     }
 
     #[test]
@@ -211,7 +211,7 @@ mod tests {
             let output = json!({"type": "object", "properties": {"p": schema}});
             let tool =
                 json!({"name": "t", "inputSchema": {"type": "object"}, "outputSchema": output});
-            let [flaw] = &flaws(&"app".parse().unwrap(), &[tool])[..] else { panic!("{words}") };
+            let [flaw] = &flaws(&"app".parse().unwrap(), [tool])[..] else { panic!("{words}") };
             assert!(flaw.status == Status::Fail && flaw.detail.contains(words), "{}", flaw.detail);
         }
     }

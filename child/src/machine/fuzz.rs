@@ -113,6 +113,7 @@ impl Script {
             max_backoff: STEP,
             launch_wait: None,
             wants_live_lists: false,
+            is_for_one_call: false,
             was_just_blocked: false,
         };
         let machine = Machine::external(config, settings, Catalog::new(Vec::new(), false));
@@ -187,7 +188,8 @@ impl Script {
             Action::Close => self.is_linked = false,
             Action::SaveCatalog(entry) => {
                 let file = serde_json::to_string(&entry).expect("an entry cannot be written");
-                assert!(serde_json::from_str::<Entry>(&file).is_ok(), "{file}");
+                let read = Entry::read(file.clone().into()).map(|it| serde_json::to_string(&it));
+                assert!(read.is_some_and(|it| it.is_ok()), "{file}");
             }
             Action::Launch(_) | Action::ForgetCatalog(_) | Action::NoteBlocked => {}
         }

@@ -59,6 +59,9 @@ pub(crate) struct External {
     pub(crate) launch_wait: Option<Duration>,
     /// Whether to wait for a blocked app, and not to serve the catalog in its place.
     pub(crate) wants_live_lists: bool,
+    /// Whether the child serves `gangway call`. It then reads the app's lists only if the catalog has
+    /// not seen the app's opening, since a long list takes far more time than the call.
+    pub(crate) is_for_one_call: bool,
     /// Whether another child reported [`Action::NoteBlocked`] a moment ago.
     pub(crate) was_just_blocked: bool,
 }

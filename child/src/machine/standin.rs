@@ -39,7 +39,7 @@ impl StandIn {
             locator: Locator::new(external),
             reconnect: Reconnect::new(external),
             patience: Patience::new(external),
-            lists: Lists::new(catalog, max_message),
+            lists: Lists::new(catalog, max_message, external.is_for_one_call),
         }
     }
 

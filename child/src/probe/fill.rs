@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use gangway_protocol::discovery::Home;
 use gangway_protocol::mcp;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Session;
+use super::tools::Definitions;
 use crate::connect_args::ConnectArgs;
 use crate::reach::scan::Scan;
 
@@ -49,7 +50,7 @@ fn routes(home: &Home, entry: ConnectArgs) -> Vec<ConnectArgs> {
 
 /// Lists the tools through a command that runs `gangway connect`, and returns the first list. A
 /// server may list other tools in each era, and for a client that has MCP Apps.
-pub(crate) fn list_as_each_client(command: &mut Command) -> anyhow::Result<Vec<Value>> {
+pub(crate) fn list_as_each_client(command: &mut Command) -> anyhow::Result<Definitions> {
     let kinds = [json!({}), mcp::app_capabilities()];
     let (start, mut session) = (Instant::now(), Session::open_as(command, &kinds[0])?);
     let (start_time, is_modern) = (start.elapsed(), session.is_modern());

@@ -201,11 +201,11 @@ impl Session {
     }
 
     /// The app's tools, from all pages.
-    pub(crate) fn tools(&mut self) -> anyhow::Result<Vec<Value>> {
-        Ok(self.definitions(self.timeout)?.values()?)
+    pub(crate) fn tools(&mut self) -> anyhow::Result<Definitions> {
+        self.definitions(self.timeout)
     }
 
-    /// The same as text. Each page may take `timeout`.
+    /// The same, where each page may take `timeout`.
     fn definitions(&mut self, timeout: Duration) -> anyhow::Result<Definitions> {
         let mut tools = Definitions::default();
         if self.opening["capabilities"][List::Tools.capability()].is_null() {

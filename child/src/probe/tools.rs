@@ -5,20 +5,17 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use gangway_protocol::Name;
 use gangway_protocol::discovery::Home;
-use gangway_protocol::mcp::{List, PageError, method};
-use gangway_protocol::wire::{TreeSize, envelope, text};
+use gangway_protocol::mcp::method;
+use gangway_protocol::wire::{envelope, text};
 use serde_json::{Value, json};
 
 use super::{OnProgress, Reach, Session};
-use crate::connect_args::ConnectArgs;
+use crate::connect_args::{ConnectArgs, ONE_CALL};
 use crate::machine::OwnTool;
 
 /// From 2026-07-28 on, a server may ask to be called again with the state that it hands out.
 const MAX_ROUNDS: usize = 1000;
 const ROUND_PAUSE: Duration = Duration::from_millis(250);
-
-/// In a tree, an object takes far more memory than its text.
-const MAX_LIST_OBJECTS: usize = 200_000;
 
 /// A session with one app, whose errors name the app.
 pub(crate) struct ToolClient {
@@ -26,11 +23,18 @@ pub(crate) struct ToolClient {
     session: Session,
 }
 
-/// An app's tools, each as its name and its JSON text. A call needs only one of them as a tree.
+/// An app's tools, each as its name and its JSON text. A tree takes many times the memory of its
+/// text, so there is one for only one tool at a time.
 #[derive(Default)]
 pub(crate) struct Definitions(Vec<(String, String)>);
 
 impl Definitions {
+    pub(crate) fn of_array(array: &str) -> Self {
+        let mut tools = Self::default();
+        text::items(array).unwrap_or_default().into_iter().for_each(|tool| tools.add(tool));
+        tools
+    }
+
     /// Adds a tool of the app's, and leaves out one of the child's own.
     pub(super) fn add(&mut self, tool: &str) {
         let name = text::string_member(tool, "name").unwrap_or_default();
@@ -39,8 +43,20 @@ impl Definitions {
         }
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn find(&self, name: &str) -> Option<Value> {
-        self.0.iter().find(|(own, _)| own == name).map(|(_, tool)| text::to_value(tool))
+        self.text_of(name).map(text::to_value)
+    }
+
+    pub(crate) fn text_of(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|(own, _)| own == name).map(|(_, tool)| tool.as_str())
     }
 
     pub(crate) fn names(&self) -> Vec<String> {
@@ -51,16 +67,14 @@ impl Definitions {
         self.0.iter().map(|(_, tool)| tool.as_str())
     }
 
-    pub(crate) fn values(&self) -> Result<Vec<Value>, PageError> {
-        if self.texts().map(|tool| TreeSize::of(tool).objects).sum::<usize>() > MAX_LIST_OBJECTS {
-            return Err(PageError::TooLong(List::Tools));
-        }
-        Ok(self.texts().map(text::to_value).collect())
+    pub(crate) fn values(&self) -> impl Iterator<Item = Value> {
+        self.texts().map(text::to_value)
     }
 }
 
 impl ToolClient {
-    pub(crate) fn open(home: &Home, args: &ConnectArgs) -> anyhow::Result<Self> {
+    /// In a session that `is_for_call`, the child reads no lists that the catalog has already.
+    pub(crate) fn open(home: &Home, args: &ConnectArgs, is_for_call: bool) -> anyhow::Result<Self> {
         let app = args.choice.app.clone();
         if !args.http.is_given() && args.discovery_file.is_none() && !home.app(&app).path().exists()
         {
@@ -73,8 +87,9 @@ impl ToolClient {
                 if known.is_empty() { "none" } else { &known }
             );
         }
-        let session = Session::open(super::command(args)?.env("GANGWAY_HOME", home.path()))
-            .with_context(|| failed(&app))?;
+        let mut command = super::command(args)?;
+        command.env("GANGWAY_HOME", home.path()).envs(is_for_call.then_some((ONE_CALL, "1")));
+        let session = Session::open(&mut command).with_context(|| failed(&app))?;
         Ok(Self { app, session })
     }
 
@@ -84,7 +99,7 @@ impl ToolClient {
 
     /// The app's tools. If the app is out of reach, they are the ones that it last had.
     pub(crate) fn definitions(&mut self) -> anyhow::Result<Definitions> {
-        self.session.definitions(self.session.timeout).with_context(|| failed(&self.app))
+        self.session.tools().with_context(|| failed(&self.app))
     }
 
     /// The same, unless the app fails or takes longer than `patience` for a page.

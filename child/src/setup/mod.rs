@@ -43,7 +43,6 @@ use gangway_protocol::Name;
 use gangway_protocol::discovery::Home;
 use gangway_protocol::discovery::lock::Lock;
 use serde::Serialize;
-use serde_json::Value;
 
 pub(crate) use self::certificate::Pinned;
 use self::clients::OTHER;
@@ -60,9 +59,10 @@ use self::selection::Selection;
 use self::skill::{SkillOutcome, Skills};
 use self::via::Via;
 use self::wish::Wish;
-use crate::catalog::saved::Saved;
+use crate::catalog::saved;
 use crate::connect_args::ConnectArgs;
 use crate::owner;
+use crate::probe::tools::Definitions;
 use crate::probe::{fill, url};
 
 const LOCK_DEADLINE: Duration = Duration::from_secs(30);
@@ -170,7 +170,7 @@ pub(crate) fn run(home: &Home, request: &Request) -> anyhow::Result<Report> {
         clients.iter_mut().for_each(|outcome| warn_of_tools(outcome, tools));
     }
     // The skills come last, since the catalog has the app's title only now.
-    let title = Saved::read(&request.flags.parsed.app_folder(home)).title;
+    let title = saved::title(&request.flags.parsed.app_folder(home));
     let skills = Skills { request, wish, places, title }.run(&clients);
     let ok = clients.iter().all(|outcome| outcome.error.is_none())
         && skills.iter().all(|outcome| outcome.error.is_none());
@@ -201,7 +201,7 @@ fn tools(
     request: &Request,
     entry: &Entry,
     clients: &[Outcome],
-) -> anyhow::Result<Option<Vec<Value>>> {
+) -> anyhow::Result<Option<Definitions>> {
     let is_filling = request.mode != Mode::Uninstall && !request.dry_run;
     if request.via.is_some() {
         if !is_filling {
@@ -218,7 +218,7 @@ fn tools(
     }
     let args = flags::parse(&entry.revealed_words());
     let folder = args.map_or_else(|_| home.app(request.app()), |args| args.app_folder(home));
-    Ok(Saved::read(&folder).tools())
+    Ok(saved::tools(&folder))
 }
 
 fn warn_of_url(request: &Request, flags: &Flags, has_catalog: bool) -> Option<String> {
@@ -226,7 +226,7 @@ fn warn_of_url(request: &Request, flags: &Flags, has_catalog: bool) -> Option<St
     is_tried.then(|| url::find_fault(&flags.parsed, has_catalog)).flatten()
 }
 
-fn warn_of_tools(outcome: &mut Outcome, tools: &[Value]) {
+fn warn_of_tools(outcome: &mut Outcome, tools: &Definitions) {
     if let Some(client) = clients::named(&outcome.client).filter(|_| !outcome.entries.is_empty()) {
         traps::of_tools(client, tools).into_iter().for_each(|trap| outcome.warn(trap));
     }

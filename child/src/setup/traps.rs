@@ -13,6 +13,7 @@ use super::json::Json;
 use super::places::Places;
 use super::syntax::Syntax;
 use super::{file, trust};
+use crate::probe::tools::Definitions;
 
 const MAX_TOOL_NAME: usize = 64;
 
@@ -76,12 +77,11 @@ pub(crate) fn of_pair(config: &Config, path: &Path, other: &Config, app: &Name) 
 }
 
 /// The traps for an app with these tools.
-pub(crate) fn of_tools(client: &Client, tools: &[Value]) -> Vec<Trap> {
+pub(crate) fn of_tools(client: &Client, tools: &Definitions) -> Vec<Trap> {
     let title = client.title;
     let trap = |quirk: &Quirk| match *quirk {
         Quirk::PlainToolNames => {
-            let mut names = tools.iter().filter_map(|tool| tool["name"].as_str());
-            let name = names.find(|name| !is_plain(name))?;
+            let name = tools.names().into_iter().find(|name| !is_plain(name))?;
             let cause = format!("{title} may drop all of the app's tools for the name {name:?}");
             let remedy =
                 "The app's author has to use 1 to 64 letters, digits, _ and - in a tool's name.";

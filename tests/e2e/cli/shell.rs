@@ -1,5 +1,6 @@
 //! `tools` and `call` as an agent in a shell uses them.
 
+use std::cell::Cell;
 use std::fs;
 use std::path::Path;
 use std::process::Stdio;
@@ -16,6 +17,8 @@ struct App {
     bridge: TestBridge,
     tools: Vec<Value>,
     result: Value,
+    /// How often it has been asked for its tools.
+    lists: Cell<usize>,
 }
 
 impl App {
@@ -31,7 +34,13 @@ impl App {
         let filler = |at| tool(&format!("move_layer_{at}"), "Moves a layer. It can be undone.");
         let own = [tool("echo", "Returns its arguments."), tool("make", "Renders a picture.")];
         let (scratch, tools) = (Scratch::new(), (0..fillers).map(filler).chain(own).collect());
-        Self { bridge: TestBridge::new(&scratch), scratch, tools, result: Value::Null }
+        Self {
+            bridge: TestBridge::new(&scratch),
+            scratch,
+            tools,
+            result: Value::Null,
+            lists: Cell::new(0),
+        }
     }
 
     /// Runs a command, and serves it until it ends. Returns also how many calls it made.
@@ -40,6 +49,10 @@ impl App {
         command.envs(["TMPDIR", "TMP"].map(|name| (name, self.scratch.path())));
         let command = std::thread::spawn(move || finish(command.stdin(Stdio::null())));
         let (mut peer, mut calls) = (self.bridge.accept(), 0);
+        if line.starts_with("doctor") {
+            // Its first connection only tries the handshake.
+            peer = self.bridge.accept();
+        }
         while let Some(line) = peer.line() {
             let request: Value = serde_json::from_str(&line).unwrap();
             let params = &request["params"];
@@ -47,7 +60,10 @@ impl App {
                 Some("initialize") => {
                     json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "x", "version": "1"}})
                 }
-                Some("tools/list") => json!({"tools": self.tools}),
+                Some("tools/list") => {
+                    self.lists.set(self.lists.get() + 1);
+                    json!({"tools": self.tools})
+                }
                 Some("tools/call") => {
                     calls += 1;
                     for (progress, message) in [(1e-6, "Waiting"), (2e-6, "Waiting"), (3.0, "")] {
@@ -211,4 +227,32 @@ fn one_tool_has_its_whole_help() {
     let help = app.out("tools lab echo");
     assert!(help.ends_with("  size.width?: integer, minimum: 1\n      In pixels.\n"), "{help}");
     assert_eq!(app.run("tools lab echo --json").0.json()["tools"], json!(app.tools[..1]));
+}
+
+#[test]
+fn a_list_that_is_too_large_for_one_tree_is_shown_and_checked() {
+    // These are as many objects as 40,000 plain tools have, in less text.
+    let schema = json!({"type": "object", "examples": vec![json!({}); 120]});
+    let tools = (0..2000).map(|at| json!({"name": format!("t{at}"), "inputSchema": schema}));
+    let app = App { tools: tools.collect(), ..App::new(0) };
+    assert!(app.out("tools lab").contains("There are 2000 tools"));
+    let report = app.run("doctor lab").0.out;
+    assert!(report.contains("2000 listed"), "{report}");
+}
+
+#[test]
+fn a_call_asks_for_the_tools_only_if_it_or_the_catalog_needs_them() {
+    let mut app = App::new(0);
+    app.out("call lab echo {}");
+    assert_eq!(app.lists.take(), 1);
+    app.out("call lab echo {}");
+    assert_eq!(app.lists.take(), 0);
+
+    app.tools[1]["name"] = "render".into();
+    app.out("call lab echo text=hi");
+    assert_eq!(app.lists.take(), 1);
+    let App { scratch, bridge, .. } = app;
+    drop(bridge);
+    let saved = finish(&mut gangway(&scratch, "tools lab")).exits(0).out;
+    assert!(saved.contains("render(text"), "{saved}");
 }

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use clap::Args;
+use gangway_protocol::wire::text;
 use serde_json::{Value, json};
 
 use super::client_args::ClientArgs;
@@ -44,7 +45,7 @@ impl Tools {
         let mut client = self.client.open("tools", CallTimeout::default())?;
         let (reach, definitions) = (client.reach()?, client.definitions()?);
         if let Reach::Unavailable { why } = &reach {
-            if definitions.texts().next().is_none() {
+            if definitions.is_empty() {
                 bail!("{why}");
             }
             output::note(format_args!("{why}\nThese are the tools that it last had."));
@@ -52,35 +53,38 @@ impl Tools {
         let tools = self.select(&definitions)?;
         if self.client.json {
             let connected = matches!(reach, Reach::Connected);
-            output::json(
-                &json!({"app": self.client.app(), "connected": connected, "tools": tools}),
-            )?;
+            let app = json!(self.client.app());
+            let tools = tools.iter().map(|tool| text::to_value(tool).to_string());
+            let tools = tools.collect::<Vec<_>>().join(",");
+            output::line(format_args!(
+                r#"{{"app":{app},"connected":{connected},"tools":[{tools}]}}"#
+            ))?;
         } else {
             output::line(output::printable(&self.describe(&tools)))?;
         }
         Ok(ExitCode::SUCCESS)
     }
 
-    /// The tools that the command asks for.
-    fn select(&self, definitions: &Definitions) -> anyhow::Result<Vec<Value>> {
+    /// The JSON text of each tool that the command asks for.
+    fn select<'a>(&self, definitions: &'a Definitions) -> anyhow::Result<Vec<&'a str>> {
         if let Some(name) = &self.tool {
             let missing = || nearest::no_such_tool(self.client.app(), name, &definitions.names());
-            return Ok(vec![definitions.find(name).with_context(missing)?]);
+            return Ok(vec![definitions.text_of(name).with_context(missing)?]);
         }
-        let mut tools = definitions.values()?;
+        let tools: Vec<_> = definitions.texts().collect();
         if self.search.is_empty() {
             return Ok(tools);
         }
         let found = Index::new(definitions.texts()).search(&self.search.join(" "));
-        Ok(found.into_iter().map(|at| tools[at].take()).collect())
+        Ok(found.into_iter().map(|at| tools[at]).collect())
     }
 
-    fn describe(&self, tools: &[Value]) -> String {
+    fn describe(&self, tools: &[&str]) -> String {
         let (app, is_search) = (self.client.app(), !self.search.is_empty());
         match tools {
             [] if is_search => format!("No tool of {app} matches. Try other words."),
             [] => format!("{app} has no tools."),
-            [tool] if self.tool.is_some() => help::whole(tool),
+            [tool] if self.tool.is_some() => help::whole(&text::to_value(tool)),
             _ if self.all => lines(tools, help::signature),
             _ if is_search => matches(tools),
             _ => list(tools),
@@ -88,7 +92,7 @@ impl Tools {
     }
 }
 
-fn matches(tools: &[Value]) -> String {
+fn matches(tools: &[&str]) -> String {
     let (best, others) = tools.split_at(tools.len().min(DESCRIBED));
     let mut text = lines(best, help::signature);
     if !others.is_empty() {
@@ -100,21 +104,16 @@ fn matches(tools: &[Value]) -> String {
 }
 
 /// The fullest form of the list that is short enough: signatures, one line each, or names.
-fn list(tools: &[Value]) -> String {
-    let (full, count) = (lines(tools, help::signature), tools.len());
-    if full.len() <= MAX_LIST_BYTES {
-        return full;
+fn list(tools: &[&str]) -> String {
+    let (full, count) = (first_lines(tools, help::signature), tools.len());
+    if full.len() == count {
+        return full.join("\n");
     }
-    let brief = lines(tools, help::summary);
-    if brief.len() <= MAX_LIST_BYTES {
-        return format!("{brief}\n\nThere are {count} tools. {HOW_TO_LOOK}");
+    let brief = first_lines(tools, help::summary);
+    if brief.len() == count {
+        return format!("{}\n\nThere are {count} tools. {HOW_TO_LOOK}", brief.join("\n"));
     }
-    let mut bytes = 0;
-    let names = tools.iter().map(help::name).take_while(|name| {
-        bytes += name.len() + 1;
-        bytes <= MAX_LIST_BYTES
-    });
-    let names: Vec<_> = names.collect();
+    let names = first_lines(tools, |tool| help::name(tool).into());
     let part = match names.len() {
         shown if shown < count => format!(", of which these are the first {shown}"),
         _ => String::new(),
@@ -122,6 +121,16 @@ fn list(tools: &[Value]) -> String {
     format!("{}\n\nThere are {count} tools{part}. {HOW_TO_LOOK}", names.join("\n"))
 }
 
-fn lines(tools: &[Value], describe: fn(&Value) -> String) -> String {
-    tools.iter().map(describe).collect::<Vec<_>>().join("\n")
+fn lines(tools: &[&str], describe: fn(&Value) -> String) -> String {
+    tools.iter().map(|tool| describe(&text::to_value(tool))).collect::<Vec<_>>().join("\n")
+}
+
+/// The text for each tool from the first on, as far as a list has room.
+fn first_lines(tools: &[&str], describe: fn(&Value) -> String) -> Vec<String> {
+    let mut bytes = 0;
+    let has_room = |line: &String| {
+        bytes += line.len() + 1;
+        bytes <= MAX_LIST_BYTES
+    };
+    tools.iter().map(|tool| describe(&text::to_value(tool))).take_while(has_room).collect()
 }

@@ -4,7 +4,7 @@ mod local;
 mod refresh;
 mod shown;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::time::Instant;
 
 use gangway_protocol::mcp::{List, Page, method};
@@ -43,10 +43,11 @@ pub(super) struct Lists {
     needs_review: bool,
     /// The catalog serves a list as one message, so a larger one is of no use.
     max_bytes: usize,
+    is_for_one_call: bool,
 }
 
 impl Lists {
-    pub(super) fn new(catalog: Catalog, max_message: usize) -> Self {
+    pub(super) fn new(catalog: Catalog, max_message: usize, is_for_one_call: bool) -> Self {
         let (writes, shown) = Default::default();
         let max_bytes = max_message.saturating_sub(REPLY_OVERHEAD);
         Self {
@@ -57,6 +58,7 @@ impl Lists {
             shown,
             needs_review: false,
             max_bytes,
+            is_for_one_call,
         }
     }
 
@@ -113,7 +115,7 @@ impl Lists {
         let revision = opening["protocolVersion"].as_str().filter(|_| !hello.modern);
         server.set_capabilities(opening["capabilities"].clone());
         self.is_unsaved = true;
-        self.catalog.insert(Entry {
+        let is_new = self.catalog.insert(Entry {
             version: Entry::VERSION,
             instance: server.instance().clone(),
             title: client.title().to_owned(),
@@ -122,9 +124,12 @@ impl Lists {
             revision: revision.unwrap_or(&hello.asked).to_owned(),
             capabilities: hello.capabilities.clone(),
             opening,
-            lists: BTreeMap::new(),
-            too_large: BTreeSet::new(),
-        })
+            lists: Default::default(),
+        });
+        if self.is_for_one_call && !is_new {
+            server.refresh_mut().skip_first_reading();
+        }
+        is_new
     }
 
     /// Returns whether this error for `server/discover` shows a server from before 2026-07-28. The
@@ -198,7 +203,7 @@ impl Lists {
         self.shown.on_shown(list, content);
         if refresh.has_begun() {
             refresh.on_seen(list, content);
-            if self.catalog.current().is_some_and(|entry| entry.set_items(list, array)) {
+            if self.catalog.current().is_some_and(|entry| entry.lists.set_items(list, array)) {
                 (self.is_unsaved, self.has_held_list) = (true, true);
                 if !refresh.is_held(list) {
                     self.save();
@@ -279,10 +284,10 @@ impl Lists {
             self.shown.on_read(list, content);
         }
         self.is_unsaved |= match (self.catalog.current(), read) {
-            (Some(entry), Ok(array)) => entry.set_items(list, array),
+            (Some(entry), Ok(array)) => entry.lists.set_items(list, array),
             (Some(entry), Err(Unread::TooLarge)) => {
                 tracing::info!("{} is too large for the catalog", list.method());
-                entry.set_too_large(list)
+                entry.lists.set_too_large(list)
             }
             _ => false,
         };

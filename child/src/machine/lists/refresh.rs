@@ -111,6 +111,11 @@ impl Refresh {
         !std::mem::replace(&mut self.has_asked_discover, true)
     }
 
+    /// Has a list read only once it changes.
+    pub(super) fn skip_first_reading(&mut self) {
+        self.has_begun = true;
+    }
+
     /// The lists to read now: at first all, and then those that changed.
     pub(super) fn take_due(&mut self) -> Vec<List> {
         if !std::mem::replace(&mut self.has_begun, true) {

@@ -74,6 +74,7 @@ impl Child {
             max_backoff: Duration::from_secs(30),
             launch_wait: rng.random_bool(0.2).then_some(Duration::from_secs(8)),
             wants_live_lists: false,
+            is_for_one_call: false,
             was_just_blocked: rng.random_bool(0.1),
         };
         let saved = Catalog::new(catalog.iter().map(|file| load(file)).collect(), false);
@@ -436,5 +437,5 @@ impl<'a> World<'a> {
 }
 
 fn load(file: &str) -> Entry {
-    serde_json::from_str(file).unwrap()
+    Entry::read(file.into()).unwrap()
 }

@@ -91,7 +91,7 @@ fn replace(path: &Path, content: &[u8], finish: fn(&File) -> io::Result<()>) -> 
 pub fn read_trusted(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     let file = open_regular(path)?;
     os::check_private(&file)?;
-    let mut content = Vec::new();
+    let mut content = Vec::with_capacity(file.metadata()?.len().min(limit as u64) as usize);
     file.take(limit as u64 + 1).read_to_end(&mut content)?;
     if content.len() > limit {
         return Err(io::Error::other(format!("it is larger than {limit} bytes")));

@@ -12,10 +12,14 @@ function runtime(name, command, framework, extension) {
     name,
     folder,
     /** What `World.start` takes. */
-    app: (app, ...args) => ({ command, args: [path.join(folder(app), app + extension), ...args] }),
+    app(app, ...args) {
+      const file = path.join(folder(app), app + extension);
+      return command ? { command, args: [file, ...args] } : { command: file, args };
+    },
   };
 }
 
 export const NET_8 = runtime(".NET 8", "dotnet", "net8.0", ".dll");
 export const MONO = runtime("Mono", "mono", "net472", ".exe");
-export const RUNTIMES = [NET_8, MONO];
+const NET_FRAMEWORK = runtime(".NET Framework", null, "net472", ".exe");
+export const RUNTIMES = [NET_8, process.platform === "win32" ? NET_FRAMEWORK : MONO];

@@ -5,6 +5,7 @@ import bpy
 from . import history, panel, tools  # noqa: F401
 from .server import HISTORY_FILE, bridge
 
+# Blender 4.2 and later read blender_manifest.toml instead.
 bl_info = {
     "name": "Gangway",
     "description": "Lets MCP clients work in the scene",

@@ -5,7 +5,7 @@ import json
 import bpy
 
 from . import history
-from .mcp_gangway import ApprovalInfo, ApprovalRequest, GangwayError, install
+from .library import ApprovalInfo, ApprovalRequest, GangwayError, install
 from .server import bridge, prompts
 
 

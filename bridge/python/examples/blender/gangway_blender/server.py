@@ -7,7 +7,7 @@ import os
 import bpy
 
 from . import history
-from .mcp_gangway import ApprovalRequest, Bridge
+from .library import ApprovalRequest, Bridge
 
 FOLDER = bpy.utils.user_resource("CONFIG", path="gangway")
 HISTORY_FILE = os.path.join(FOLDER, "history.jsonl")

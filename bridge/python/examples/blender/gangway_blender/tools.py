@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Optional
 
 import bpy
 
-from .mcp_gangway import Image
+from .library import Image
 from .server import bridge
 
 Position = Annotated[tuple[float, float, float], "x, y and z in metres; z is up"]

@@ -15,7 +15,7 @@ pub(crate) use self::unix as os;
 pub(crate) use self::windows as os;
 use gangway_protocol::locked;
 
-/// While it is raised, the socket holds exactly one byte.
+/// Raising it sends the socket one byte, and lowering it empties the socket.
 pub(crate) struct Signal {
     reader: os::Socket,
     writer: os::Socket,
@@ -26,6 +26,9 @@ pub(crate) struct Signal {
 impl Signal {
     pub(crate) fn new() -> io::Result<Self> {
         let (reader, writer) = os::pair()?;
+        // The app may have read the byte itself. A read with a time-out would not do on Windows,
+        // where Qt watches a socket with `WSAAsyncSelect`, which makes it non-blocking.
+        reader.set_nonblocking(true)?;
         Ok(Self { reader, writer, is_raised: Mutex::new(false), changed: Condvar::new() })
     }
 
@@ -42,16 +45,39 @@ impl Signal {
         }
     }
 
+    /// This reads even if the signal is not raised. On Windows a byte may still be on its way at one
+    /// call. It then wakes the app once for nothing, and must not stay to wake it for ever.
     pub(crate) fn lower(&self) {
         let mut is_raised = locked(&self.is_raised);
-        if std::mem::replace(&mut *is_raised, false) {
-            let _ = (&self.reader).read(&mut [0; 8]);
-        }
+        *is_raised = false;
+        let _ = (&self.reader).read(&mut [0; 64]);
     }
 
     /// Returns whether it is raised.
     pub(crate) fn wait(&self, limit: Duration) -> bool {
         let waited = self.changed.wait_timeout_while(locked(&self.is_raised), limit, |it| !*it);
         *waited.unwrap_or_else(PoisonError::into_inner).0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+    use super::*;
+
+    fn is_readable(signal: &Signal, seconds: i64) -> bool {
+        let mut entries = [PollFd::new(&signal.reader, PollFlags::IN)];
+        poll(&mut entries, Some(&Timespec { tv_sec: seconds, tv_nsec: 0 })).unwrap() == 1
+    }
+
+    #[test]
+    fn a_byte_that_arrives_after_the_lowering_goes_with_the_next() {
+        let signal = Signal::new().unwrap();
+        signal.lower();
+        (&signal.writer).write_all(&[1]).unwrap();
+        assert!(is_readable(&signal, 60));
+        signal.lower();
+        assert!(!is_readable(&signal, 0));
     }
 }

@@ -4,11 +4,8 @@ use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
 pub(super) use std::os::unix::net::UnixStream as Socket;
 
-/// The reader does not block, in case the app has read the byte itself.
 pub(super) fn pair() -> io::Result<(Socket, Socket)> {
-    let (reader, writer) = Socket::pair()?;
-    reader.set_nonblocking(true)?;
-    Ok((reader, writer))
+    Socket::pair()
 }
 
 pub(super) fn number(socket: &Socket) -> isize {

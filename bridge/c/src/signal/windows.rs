@@ -4,10 +4,6 @@ use std::io;
 pub(super) use std::net::TcpStream as Socket;
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::windows::io::{AsRawSocket, BorrowedSocket};
-use std::time::Duration;
-
-/// How long a byte may take from the writer to the reader. It is missing if the app has read it.
-const ARRIVAL: Duration = Duration::from_millis(50);
 
 pub(super) fn pair() -> io::Result<(Socket, Socket)> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
@@ -17,7 +13,6 @@ pub(super) fn pair() -> io::Result<(Socket, Socket)> {
         // Another program may have connected first.
         let (reader, peer) = listener.accept()?;
         if peer == writer.local_addr()? {
-            reader.set_read_timeout(Some(ARRIVAL))?;
             return Ok((reader, writer));
         }
     }

@@ -6,7 +6,7 @@ import functools
 import json
 import math
 import time
-from typing import TYPE_CHECKING, Any, Callable, Coroutine, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Callable, Coroutine, Iterable, Mapping, NoReturn
 
 from . import _abi, _native, _open
 from ._calls import Call
@@ -234,6 +234,13 @@ class Bridge(Declarations):
             self._native.wait(max(1, math.ceil(min(deadline - time.monotonic(), _PIECE) * 1000)))
             done = self._drain()
         return done
+
+    async def poll_forever(self) -> NoReturn:
+        """Polls from the running asyncio loop whenever there is work, until it is cancelled.
+        It neither opens nor closes the bridge."""
+        from ._polling import poll_forever
+
+        await poll_forever(self._native, self.poll)
 
     def fileno(self) -> int:
         """A socket that is readable while `poll` may have work. It outlasts `close`."""

@@ -11,7 +11,7 @@ from collections import abc
 from ctypes import byref, c_bool, c_void_p
 from typing import Any, Callable
 
-from . import _abi, _files
+from . import _abi, _library
 from ._errors import GangwayError, describe, invalid
 from ._json import plain, to_json
 
@@ -29,12 +29,7 @@ SPELLING = {"spelling": "snake_case"}
 
 @functools.lru_cache(maxsize=None)
 def _functions() -> dict[str, Any]:
-    path = _files.library()
-    try:
-        library = ctypes.CDLL(path)
-    except OSError as cause:
-        remedy = "use the wheel of mcp-gangway that was built for this system and processor"
-        raise GangwayError("GANGWAY_BROKEN_INSTALL", f"cannot load {cause}; {remedy}") from cause
+    library = _library.load()
     functions = {}
     for name, (result, *parameters) in _abi.SIGNATURES.items():
         function = functions[name] = library[f"gangway_{name}"]

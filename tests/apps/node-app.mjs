@@ -84,5 +84,6 @@ async function usage() {
     await turn();
   }
   const { rss, heapUsed, heapTotal } = process.memoryUsage();
-  return { rss, heapUsed, native: rss - heapTotal, descriptors: readdirSync("/dev/fd").length };
+  const descriptors = process.platform === "win32" ? null : readdirSync("/dev/fd").length;
+  return { rss, heapUsed, native: rss - heapTotal, descriptors };
 }

@@ -4,12 +4,12 @@ import assert from "node:assert/strict";
 
 import { dial } from "../support/js/dial.mjs";
 import { startApp } from "../support/js/hosts.mjs";
+import { skipAsWindows } from "../support/js/system.mjs";
 import { test, until } from "../support/js/wait.mjs";
 
 const MIB = 1 << 20;
 
-test("10,000 connects and disconnects leave memory and descriptors flat", async (t) => {
-  if (process.platform === "win32") return t.skip("Windows has no /dev/fd");
+test("10,000 connects and disconnects leave memory and descriptors flat", skipAsWindows("has no /dev/fd"), async (t) => {
   const app = await startApp(t);
   const churn = async (count) => {
     const lane = async () => {

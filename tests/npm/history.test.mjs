@@ -11,6 +11,7 @@ import { reply } from "../apps/node-server.mjs";
 import { Peer, textOf } from "../support/js/clients.mjs";
 import { startBridge, startCall } from "../support/js/hosts.mjs";
 import { scratch } from "../support/js/scratch.mjs";
+import { NEEDS_MODES, skipAsWindows } from "../support/js/system.mjs";
 import { test, until } from "../support/js/wait.mjs";
 
 const approve = (request) => request.arguments.text;
@@ -64,6 +65,13 @@ test("each call has one line, whatever became of it, with no token and no result
   assert(Date.parse(time) <= Date.now() && durationMs > 0);
   const text = readFileSync(historyFile, "utf8");
   assert(!text.includes("xxx") && !text.includes(grant.spawn.env.GANGWAY_TOKEN));
+});
+
+test("only the user can read the history", NEEDS_MODES, async (t) => {
+  const historyFile = join(scratch(), "history.jsonl");
+  const { bridge, peer } = await start(t, { historyFile });
+  await peer.call("echo", { text: "private" });
+  await bridge.close();
   assert.equal(statSync(historyFile).mode & 0o777, 0o600);
 });
 
@@ -117,7 +125,7 @@ test("a disk that takes nothing costs no call, and the next line counts the gap"
   assert.deepEqual(kept, [["kept", 1]]);
 });
 
-test("a disk that hangs holds up neither a call nor the close", async (t) => {
+test("a disk that hangs holds up neither a call nor the close", skipAsWindows("has no mkfifo"), async (t) => {
   const historyFile = join(scratch(), "history.jsonl");
   execFileSync("mkfifo", [historyFile]);
   const { bridge, peer } = await start(t, { historyFile });

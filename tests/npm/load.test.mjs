@@ -8,8 +8,6 @@ import { test, until } from "../support/js/wait.mjs";
 
 const MIB = 1 << 20;
 
-const skip = process.platform === "win32" && "Windows has no /dev/fd";
-
 test("an event loop that is blocked for 10 s loses no call", async (t) => {
   const app = await startApp(t);
   const early = await Peer.spawn(t, app.managed).initialize();
@@ -26,7 +24,6 @@ test("an event loop that is blocked for 10 s loses no call", async (t) => {
 });
 
 test("a client that stops reading holds a bounded amount of the app's memory", async (t) => {
-  if (skip) return t.skip(skip);
   const app = await startApp(t);
   const other = await Peer.spawn(t, app.managed).initialize();
   const deaf = await Peer.spawn(t, app.managed).initialize();

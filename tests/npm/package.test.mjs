@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdirSync, readFileSync, readdirSync } from "node:fs";
-import { renameSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, readdirSync } from "node:fs";
+import { renameSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, relative } from "node:path";
 import { before } from "node:test";
@@ -27,10 +27,7 @@ before(() => {
   writeFileSync(join(app, "package.json"), "{}");
   const tarballs = readdirSync(folder).map((name) => join(folder, name));
   npm(app, "install", "--offline", "--no-audit", "--cache", scratch(), ...tarballs);
-  // The app's own dependency is linked, so that the test needs no network.
-  const sdk = "@modelcontextprotocol/server";
-  mkdirSync(dirname(installed(sdk)), { recursive: true });
-  symlinkSync(join(root, "..", "..", "node_modules", sdk), installed(sdk), "junction");
+  copyFromCheckout("@modelcontextprotocol/server");
 });
 
 test("the README's lines serve a client", async (t) => {
@@ -142,6 +139,13 @@ test("an unsupported platform and each broken install are explained", () => {
   renameSync(native, `${native}-gone`);
   assert.match(failure(), /^GANGWAY_BROKEN_INSTALL .*is missing; .*--omit=optional/);
 });
+
+/** Gives the app a package and all that it depends on, with no network. */
+function copyFromCheckout(name) {
+  cpSync(join(root, "..", "..", "node_modules", name), installed(name), { recursive: true });
+  const { dependencies = {} } = JSON.parse(readFileSync(installed(name, "package.json"), "utf8"));
+  for (const dependency of Object.keys(dependencies)) copyFromCheckout(dependency);
+}
 
 function npm(cwd, ...args) {
   assert.ok(process.env.npm_execpath, "run this file through npm test");

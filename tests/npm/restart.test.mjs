@@ -7,6 +7,7 @@ import { join } from "node:path";
 
 import { Peer, call, connect, deliveryOf, external, textOf } from "../support/js/clients.mjs";
 import { startApp, startBridge, startCall } from "../support/js/hosts.mjs";
+import { NEEDS_SIGSTOP } from "../support/js/system.mjs";
 import { test, until } from "../support/js/wait.mjs";
 
 const ENDS = {
@@ -14,11 +15,8 @@ const ENDS = {
   "is killed": (app) => app.child.kill("SIGKILL"),
 };
 
-const skip = process.platform === "win32" && "Windows has no SIGSTOP";
-
 for (const [how, end] of Object.entries(ENDS)) {
-  test(`the app ${how} while its children are stopped, with a call queued`, async (t) => {
-    if (skip) return t.skip(skip);
+  test(`the app ${how} while its children are stopped, with a call queued`, NEEDS_SIGSTOP, async (t) => {
     const old = await startApp(t);
     const peers = [Peer.spawn(t, old.managed), Peer.spawn(t, external(old.home))];
     for (const peer of peers) {

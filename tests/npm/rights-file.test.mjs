@@ -13,6 +13,7 @@ import { reply } from "../apps/node-server.mjs";
 import { INITIALIZE, Peer, deliveryOf, external, textOf } from "../support/js/clients.mjs";
 import { startBridge } from "../support/js/hosts.mjs";
 import { scratch } from "../support/js/scratch.mjs";
+import { NEEDS_MODES } from "../support/js/system.mjs";
 import { test, until } from "../support/js/wait.mjs";
 
 const DECIDING = new URL("../apps/node-deciding.mjs", import.meta.url);
@@ -50,7 +51,6 @@ test("an always outlasts the app, for its client alone, until it is dropped", as
   await write(await attach(t, first), "always");
   await write(await attach(t, first, "other"), "always");
   await first.bridge.close();
-  assert.equal(statSync(first.rightsFile).mode & 0o777, 0o600);
 
   const second = await start(t, home);
   const both = ["other", "peer"].map((client) => ({ tool: "write", client }));
@@ -198,14 +198,21 @@ test("a file that breaks grants nothing, and what was decided meanwhile is saved
   assert.equal(app.bridge.status().rightsError, undefined);
 });
 
+test("only the user can read the file", NEEDS_MODES, async (t) => {
+  const app = await start(t, scratch());
+  await write(await attach(t, app), "always");
+  await app.bridge.close();
+  assert.equal(statSync(app.rightsFile).mode & 0o777, 0o600);
+});
+
 const UNUSABLE = {
   "cut short": [VERSION_1.slice(0, -9), 0o600, /damaged/],
   "of a later version": [VERSION_1.replace('"version":1', '"version":2'), 0o600, /version 2/],
-  "that others can write": [VERSION_1, 0o666, /other/],
+  "that others can write": [VERSION_1, 0o666, /other/, NEEDS_MODES],
 };
 
-for (const [kind, [content, mode, cause]] of Object.entries(UNUSABLE)) {
-  test(`a file ${kind} grants nothing, stays as it is, and is reported`, async (t) => {
+for (const [kind, [content, mode, cause, options]] of Object.entries(UNUSABLE)) {
+  test(`a file ${kind} grants nothing, stays as it is, and is reported`, options, async (t) => {
     const home = scratch();
     writeFileSync(join(home, "rights.json"), content);
     chmodSync(join(home, "rights.json"), mode);

@@ -8,6 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from environment import scratch_env
 from mcp import Client, StdioServerParameters
 
 APP = Path(__file__).resolve().parents[1] / "apps/python_app.py"
@@ -31,7 +32,7 @@ class OfficialClient(unittest.IsolatedAsyncioTestCase):
         for mode, kind in itertools.product(("legacy", "auto"), ("external", "managed")):
             with self.subTest(mode=mode, kind=kind):
                 folder = self.enterContext(tempfile.TemporaryDirectory())
-                self.env = {"HOME": folder, "GANGWAY_HOME": f"{folder}/home"}
+                self.env = scratch_env(folder)
                 self.journal = Path(folder, "journal")
                 await asyncio.wait_for(self.use(mode, kind), 120)
 

@@ -77,7 +77,7 @@ class BothEras(Case):
             return types.ListRootsResult(roots=[types.Root(uri=self.folder.as_uri(), name="work")])
 
         async def use(mode):
-            asyncio.get_running_loop().add_reader(bridge, bridge.poll)
+            polling = asyncio.create_task(bridge.poll_forever())
             env = {"GANGWAY_HOME": str(self.home)}
             child = StdioServerParameters(
                 command=child_binary(), args=["connect", "studio"], env=env
@@ -92,6 +92,7 @@ class BothEras(Case):
                 results = [await client.call_tool(it, {}) for it in ("export", "returning")]
                 target = types.PromptReference(name="review")
                 found = await client.complete(target, {"name": "style", "value": "br"})
+                polling.cancel()
                 texts = [it.content[0].text for it in results]
                 return [client.protocol_version, *texts, *found.completion.values]
 

@@ -3,7 +3,6 @@
 import itertools
 import json
 import os
-import select
 import subprocess
 import sys
 import tempfile
@@ -12,22 +11,25 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
+from environment import ON_WINDOWS, remove, scratch_env
 from mcp_gangway import Bridge, child_binary
+from waiting import readable
 
 DEADLINE = 60
+
+needs_fork = unittest.skipIf(ON_WINDOWS, "Windows has no fork")
+needs_signals = unittest.skipIf(ON_WINDOWS, "Windows cannot send a signal to one process")
 
 
 class Case(unittest.TestCase):
     """Its process has a scratch home."""
 
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name).resolve()
+        self.folder = Path(tempfile.mkdtemp()).resolve()
+        self.addCleanup(remove, self.folder)
         self.home = self.folder / "home"
         self.record = self.home / "apps/studio/instances/default.json"
-        env = {"HOME": str(self.folder), "GANGWAY_HOME": str(self.home), "PATH": os.defpath}
-        scratch = mock.patch.dict(os.environ, env, clear=True)
+        scratch = mock.patch.dict(os.environ, scratch_env(self.folder), clear=True)
         scratch.start()
         self.addCleanup(scratch.stop)
         self.errors = []
@@ -48,7 +50,7 @@ class Case(unittest.TestCase):
     def start_script(self, source, **options):
         """Starts a Python program, and waits for its first line."""
         process = self.start([sys.executable, "-B", "-c", source], cwd=self.folder, **options)
-        self.assertTrue(select.select([process.stdout], [], [], DEADLINE)[0])
+        self.assertTrue(readable(process.stdout, None, DEADLINE))
         return process, process.stdout.readline().decode().strip()
 
     def client(
@@ -157,8 +159,7 @@ class Client:
     def until(self, matches):
         deadline = time.monotonic() + DEADLINE
         while not any(map(matches, self.received)):
-            watched = [self.process.stdout] + ([self.bridge] if self.bridge else [])
-            ready = select.select(watched, [], [], max(0, deadline - time.monotonic()))[0]
+            ready = readable(self.process.stdout, self.bridge, max(0, deadline - time.monotonic()))
             assert ready, "timed out"
             if self.bridge in ready:
                 self.bridge.poll()

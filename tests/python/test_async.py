@@ -9,7 +9,7 @@ import threading
 import time
 import warnings
 
-from support import DEADLINE, Case, eventually, text
+from support import DEADLINE, Case, eventually, needs_fork, text
 
 
 def fork():
@@ -41,6 +41,7 @@ class BesideOtherWork(Case):
         last = len(order) - order[::-1].index("call")
         self.assertLessEqual(order[:last].count("step"), 2)
 
+    @needs_fork
     def test_an_exit_in_a_forked_worker_ends_the_worker(self):
         bridge = self.bridge()
 
@@ -151,6 +152,7 @@ class WithoutLoop(Case):
         self.assertRaises(KeyboardInterrupt, client.result, number)
         self.assert_fails(client.result(number), None, "KeyboardInterrupt")
 
+    @needs_fork
     def test_a_fork_that_closes_its_copy_runs_none_of_the_coroutines(self):
         bridge, ended, dialogs = self.bridge(), [], []
 

@@ -4,16 +4,22 @@ import json
 import os
 import subprocess
 import sys
+import unittest
 
+from environment import ON_WINDOWS
 from support import DEADLINE, Case, eventually, text
 
+needs_cap = unittest.skipIf(ON_WINDOWS, "Windows has no setrlimit, which caps the app's memory")
+
 APP = """
-import resource
+import sys
 from typing import List, Union
 from mcp_gangway import Bridge, Call
 
-resource.setrlimit(resource.RLIMIT_DATA, (192 << 20, 192 << 20))
-bridge = Bridge("studio", external_grant={"permission": "auto"})
+if sys.platform != "win32":
+    import resource
+    resource.setrlimit(resource.RLIMIT_DATA, (192 << 20, 192 << 20))
+bridge = Bridge("studio", external_grant={"permission": "auto"}, queue_timeout=600)
 
 @bridge.tool
 def count(items: list):
@@ -62,6 +68,7 @@ with Bridge("studio") as bridge:
 
 
 class Bounds(Case):
+    @needs_cap
     def test_small_objects_in_either_direction_stay_under_a_memory_cap(self):
         self.start_script(APP)
         client, item = self.client(), {"a": 1}
@@ -78,6 +85,7 @@ class Bounds(Case):
         self.assertTrue(made["structuredContent"]["result"] == json.loads(text(made)))
         self.assertTrue(made["structuredContent"]["result"] == [item] * 300_000)
 
+    @needs_cap
     def test_many_wrong_items_for_a_union_stay_under_the_cap(self):
         self.start_script(APP)
         refusal = self.client().call("pick", items=[1] * 900_000)
@@ -85,7 +93,8 @@ class Bounds(Case):
 
     def test_the_results_of_queued_calls_do_not_pile_up_behind_a_client(self):
         self.start_script(APP)
-        deaf, other = self.client(), self.client(name="other")
+        # On a slow machine, the last calls wait for longer than it takes a call to become a job.
+        deaf, other = self.client(None, "--detach-after", "0"), self.client(name="other")
         numbers = [deaf.begin("large") for _ in range(150)]
         eventually(lambda: int(text(other.call("count_large"))) > 4)
         # The queue is first in, first out, so each of these has overtaken the waiting calls.
@@ -98,7 +107,7 @@ class Bounds(Case):
         app, _ = self.start_script(APP)
         deaf, other = self.client(), self.client()
         flood = deaf.begin("flood")
-        self.assertEqual(app.stdout.readline(), b"flooded\n")
+        self.assertEqual(app.stdout.readline().strip(), b"flooded")
         self.assertEqual(text(other.call("count", items=[])), "0")
         self.assertEqual(text(deaf.result(flood)), "flooded")
         self.assertLess(len(deaf.notices("progress")), 10_000)

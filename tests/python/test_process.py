@@ -9,7 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 import mcp_gangway
-from support import DEADLINE, Case, eventually, text
+from support import DEADLINE, Case, eventually, needs_fork, needs_signals, text
 
 APP = """
 import multiprocessing, os, signal, sys, time, warnings
@@ -82,12 +82,14 @@ class Process(Case):
         self.assertFalse(self.record.exists())
         self.assert_fails(client.result(held), "unknown", "the app quit")
 
+    @needs_signals
     def test_ctrl_c_interrupts_an_idle_poll(self):
         app, _ = self.start_script(APP)
         self.client().call("big")
         app.send_signal(signal.SIGINT)
         self.assertEqual(app.wait(DEADLINE), 130)
 
+    @needs_signals
     def test_ctrl_c_interrupts_a_tool_and_its_call_is_answered(self):
         app, _ = self.start_script(APP)
         client = self.client()
@@ -97,6 +99,7 @@ class Process(Case):
         self.assertEqual(app.wait(DEADLINE), 130)
         self.assert_fails(client.result(sleeping), None, "KeyboardInterrupt")
 
+    @needs_signals
     def test_a_client_that_dies_in_mid_reply_raises_no_sigpipe(self):
         self.start_script("import signal; signal.signal(signal.SIGPIPE, signal.SIG_DFL)" + APP)
         for _ in range(5):
@@ -107,6 +110,7 @@ class Process(Case):
             client.process.kill()
         self.assertEqual(len(text(self.client().call("big"))), 5_000_000)
 
+    @needs_fork
     def test_a_fork_that_closes_and_exits_leaves_the_bridge_alone(self):
         app, _ = self.start_script(APP)
         client = self.client(None, "--wait", "0")
@@ -115,6 +119,7 @@ class Process(Case):
         self.assertTrue(self.record.exists())
         self.assertEqual(client.call("leave"), {"content": []})
 
+    @needs_fork
     def test_a_worker_keeps_neither_the_lock_nor_the_sockets_of_a_dead_app(self):
         app, _ = self.start_script(APP)
         client = self.client()
@@ -141,7 +146,7 @@ class Process(Case):
             bridge.open()
         spawns = {name: bridge.grant().spawn for name, bridge in bridges.items()}
         clients = {name: self.client(bridges[name], spawn=spawns[name]) for name in bridges}
-        self.assertIn("/second/", spawns["second"].command)
+        self.assertIn("second", Path(spawns["second"].command).parts)
         self.assertEqual(text(clients["first"].call("whoami")), "first")
         bridges["first"].close()
         self.assertEqual(text(clients["second"].call("whoami")), "second")

@@ -179,20 +179,25 @@ class LongWork(Case):
         self.assert_fails(client.result(numbers[2]), None, "dropped")
 
     def test_an_async_tool_runs_in_the_loop_that_polls(self):
-        bridge = self.bridge()
+        bridge, loops = self.bridge(), []
 
         @bridge.tool
         async def fetch():
             await asyncio.sleep(0)
+            loops.append(asyncio.get_running_loop())
             return "fetched"
 
         client = self.client(bridge)
 
         async def run():
             loop, client.bridge = asyncio.get_running_loop(), None
-            loop.add_reader(bridge, bridge.poll)
-            return await asyncio.wait_for(
-                loop.run_in_executor(None, client.call, "fetch"), DEADLINE
-            )
+            polling = asyncio.create_task(bridge.poll_forever())
+            call = loop.run_in_executor(None, client.call, "fetch")
+            result = await asyncio.wait_for(call, DEADLINE)
+            polling.cancel()
+            await asyncio.wait([polling])
+            return text(result), polling.cancelled(), loops.pop() is loop
 
-        self.assertEqual(text(asyncio.run(run())), "fetched")
+        # The second loop finds the bridge open, and its socket free to be watched.
+        for _ in range(2):
+            self.assertEqual(asyncio.run(run()), ("fetched", True, True))

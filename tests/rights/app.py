@@ -1,8 +1,8 @@
 """The Python apps of withdrawn.test.mjs: declared tools, or a server of the official SDK."""
 
 import json
-import select
 import sys
+import threading
 import time
 
 from mcp_gangway import Bridge
@@ -63,7 +63,7 @@ async def serve():
         tasks.start_soon(bridge.serve, server)
         await anyio.wait_all_tasks_blocked()
         say("ready")
-        await anyio.wait_readable(0)
+        await anyio.to_thread.run_sync(sys.stdin.read)
         tasks.cancel_scope.cancel()
 
 
@@ -80,5 +80,7 @@ if kind == "serve":
 else:
     with bridge:
         say("ready")
-        while sys.stdin not in select.select([sys.stdin, bridge], [], [])[0]:
-            bridge.poll()
+        until_the_end = threading.Thread(target=sys.stdin.read)
+        until_the_end.start()
+        while until_the_end.is_alive():
+            bridge.poll(0.01)

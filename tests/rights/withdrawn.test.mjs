@@ -1,8 +1,10 @@
 // The table of withdrawn rights, for each binding but .NET, whose tests need a toolchain of their own.
 
 import assert from "node:assert/strict";
+import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 
+import { onWindows } from "../support/js/system.mjs";
 import { binary } from "../support/js/world.mjs";
 import { testWithdrawnRights } from "./table.mjs";
 
@@ -20,5 +22,6 @@ const APPS = {
 
 const env = { PYTHONPATH: GANGWAY_PACKAGE, PYTHONDONTWRITEBYTECODE: "1" };
 for (const [name, [command, ...args]] of Object.entries(APPS)) {
-  testWithdrawnRights(name, { command, args, env });
+  if (name === "raw C" && onWindows) test(name, { skip: "Windows cannot poll the app's stdin" });
+  else testWithdrawnRights(name, { command, args, env });
 }

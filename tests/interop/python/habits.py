@@ -18,7 +18,7 @@ from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 from mcp.types import ListRootsResult, Root
-from restarts import assert_failed, tool_names
+from restarts import assert_failed, scratch_env, tool_names
 
 HABITS = json.loads((Path(__file__).resolve().parents[1] / "habits.json").read_text())
 DEADLINE = 120
@@ -77,7 +77,7 @@ class Case:
     ) -> None:
         """Runs `check` on one client, before and after a restart of the app."""
         with tempfile.TemporaryDirectory() as folder:
-            env = {"HOME": folder, "GANGWAY_HOME": f"{folder}/home", "GANGWAY_LOG": "off"}
+            env = scratch_env(folder, "off")
             async with AsyncExitStack() as first_app:
                 await first_app.enter_async_context(self.app(permission, env))
                 args = ["connect", "notes", "--wait", "30"]

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.sse import sse_client
-from restarts import tool_names
+from restarts import scratch_env, tool_names
 
 TESTS = Path(__file__).resolve().parents[2]
 SERVERS = json.loads((TESTS / "interop/http-habits.json").read_text())
@@ -63,7 +63,7 @@ async def check(binaries: Path, habits: str, folder: str) -> None:
         [outcome] = await asyncio.gather(directly(habits, folder, HANG), return_exceptions=True)
         assert isinstance(outcome, Exception), "it works directly"
     expected = await directly("" if fails else habits, folder, DEADLINE / 4)
-    env = {"HOME": folder, "GANGWAY_HOME": f"{folder}/home", "GANGWAY_LOG": "off"}
+    env = scratch_env(folder, "off")
     async with AsyncExitStack() as first_app:
         port = await first_app.enter_async_context(app(habits, folder))
         args = ["connect", "notes", "--wait", "30", "--url", f"http://127.0.0.1:{port}/mcp"]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 from mcp.types import CallToolResult, ElicitResult
-from restarts import MODERN, assert_failed
+from restarts import MODERN, assert_failed, scratch_env
 
 SERVER = Path(__file__).resolve().parents[2] / "apps/slow-server.mjs"
 TOOLS = ["ask", "fail", "measure", "picture"]
@@ -59,7 +59,7 @@ async def check(child: StdioServerParameters, mode: str, journal: Path) -> None:
 
 async def run(binaries: Path, mode: str, kind: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        env = {"HOME": folder, "GANGWAY_HOME": f"{folder}/home", "GANGWAY_LOG": "warn"}
+        env = scratch_env(folder, "warn")
         journal = Path(folder, "runs")
         command = [binaries / "gangway-bridge", "serve", "notes", "--json", *DETACH, "--"]
         command += [shutil.which("node"), SERVER, journal]

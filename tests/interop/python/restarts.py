@@ -7,6 +7,7 @@ import asyncio
 import itertools
 import json
 import logging
+import os
 import shutil
 import signal
 import sys
@@ -24,6 +25,16 @@ MODERN = "2026-07-28"
 APPS = ("rmcp", "SDK 1.x", "SDK 2.x")
 DEADLINE = 300
 
+ON_WINDOWS = sys.platform == "win32"
+ENDS = ("crash",) if ON_WINDOWS else ("crash", "quit")
+
+
+def scratch_env(folder: str, log: str) -> dict[str, str]:
+    env = {"HOME": folder, "GANGWAY_HOME": f"{folder}/home", "GANGWAY_LOG": log}
+    if ON_WINDOWS:
+        env.update(USERPROFILE=folder, SYSTEMROOT=os.environ["SYSTEMROOT"])
+    return env
+
 
 class World(logging.Handler):
     """A scratch home with one app at a time. It also collects what the SDK complains of."""
@@ -31,7 +42,7 @@ class World(logging.Handler):
     def __init__(self, binaries: Path, folder: str, mode: str, app: str) -> None:
         super().__init__(logging.WARNING)
         self.binaries, self.folder, self.mode, self.app = binaries, folder, mode, app
-        self.env = {"HOME": folder, "GANGWAY_HOME": f"{folder}/home", "GANGWAY_LOG": "warn"}
+        self.env = scratch_env(folder, "warn")
         self.process: asyncio.subprocess.Process | None = None
         self.errors: list[str] = []
         self.tools_changed = asyncio.Event()
@@ -51,11 +62,14 @@ class World(logging.Handler):
         )
         assert json.loads(await self.process.stdout.readline())["event"] == "ready"
 
-    async def stop(self, how: signal.Signals) -> None:
+    async def stop(self, how: str = ENDS[-1]) -> None:
         process, self.process = self.process, None
         if process:
             with suppress(ProcessLookupError):
-                process.send_signal(how)
+                if how == "crash":
+                    process.kill()
+                else:
+                    process.send_signal(signal.SIGINT)
             await process.communicate()
 
     @asynccontextmanager
@@ -111,7 +125,7 @@ async def late_with_a_catalog(world: World) -> str:
     await world.start()
     async with world.connect() as client:
         names = await tool_names(client)
-    await world.stop(signal.SIGINT)
+    await world.stop()
     async with world.connect() as client:
         assert await tool_names(client) == names
         assert_failed(await client.call_tool("list_notes", {}), "not_sent")
@@ -125,7 +139,7 @@ async def restart(world: World, times: int) -> str:
     async with world.connect() as client:
         await tool_names(client)
         for count in range(times):
-            await world.stop(signal.SIGINT if count % 2 else signal.SIGKILL)
+            await world.stop(ENDS[count % len(ENDS)])
             await asyncio.gather(assert_fresh_app(client, str(count)), world.start())
         return client.protocol_version
 
@@ -147,7 +161,7 @@ async def restart_during_a_call(world: World) -> str:
     await world.start()
     async with world.connect() as client:
         await tool_names(client)
-        for how in (signal.SIGKILL, signal.SIGINT):
+        for how in ENDS:
             running.clear()
             slow = client.call_tool("count_words", {"steps": 1000}, progress_callback=on_progress)
             call = asyncio.create_task(slow)
@@ -155,7 +169,7 @@ async def restart_during_a_call(world: World) -> str:
             await world.stop(how)
             await world.start()
             assert_failed(await call, "unknown")
-            await assert_fresh_app(client, how.name)
+            await assert_fresh_app(client, how)
         return client.protocol_version
 
 
@@ -163,7 +177,7 @@ async def upgrade(world: World) -> str:
     await world.start()
     async with world.connect() as client:
         assert "export_notes" not in await tool_names(client)
-        await world.stop(signal.SIGINT)
+        await world.stop()
         await world.start(upgraded=True)
         await world.tools_changed.wait()
         assert "export_notes" in await tool_names(client)
@@ -182,6 +196,10 @@ CASES = [
 
 
 async def main(binaries: Path) -> int:
+    if ON_WINDOWS:
+        print(
+            "Each restart after a clean quit is skipped: Windows cannot send SIGINT to one process."
+        )
     failures = 0
     runs = list(itertools.product(("legacy", "auto"), APPS, CASES))
     for mode, app, case in runs:
@@ -197,7 +215,7 @@ async def main(binaries: Path) -> int:
                 outcome = f"FAILED\n{traceback.format_exc()}"
             finally:
                 logging.getLogger().removeHandler(world)
-                await world.stop(signal.SIGINT)
+                await world.stop()
         print(f"{mode:7}{app:8}{case.__name__:22}{outcome}", flush=True)
     print(f"{len(runs) - failures} passed, {failures} failed")
     return 1 if failures else 0

@@ -8,12 +8,13 @@ import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 
 import { V1, connect } from "../../support/js/sessions.mjs";
+import * as system from "../../support/js/system.mjs";
 import { eventually, within } from "../../support/js/wait.mjs";
 import { World, binary } from "../../support/js/world.mjs";
 
 const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
 const PYTHON_SERVER = path.join(ROOT, "tests", "apps", "stubborn_server.py");
-const PYTHON = execFileSync("python3", ["-c", "import sys; print(sys.executable)"], {
+const PYTHON = execFileSync(system.PYTHON, ["-c", "import sys; print(sys.executable)"], {
   encoding: "utf8",
 }).trim();
 
@@ -48,7 +49,7 @@ const ENDINGS = {
   },
 };
 
-const skip = process.platform === "win32" && "it needs sh, ps and signals";
+const { skip } = system.skipAsWindows("has no sh, ps or signals");
 
 for (const { name, command, prepare } of SERVERS) {
   test(name, { concurrency: true, skip }, async (t) => {

@@ -9,6 +9,7 @@ import { Mock, SECRETS, STREAM, done, event } from "../../support/js/http-mock.m
 import { RawClient } from "../../support/js/raw-client.mjs";
 import { MODERN } from "../../support/js/schemas.mjs";
 import { V1, V2_AUTO, assertFailed, connect } from "../../support/js/sessions.mjs";
+import { PYTHON } from "../../support/js/system.mjs";
 import { test } from "../../support/js/wait.mjs";
 import { World } from "../../support/js/world.mjs";
 
@@ -114,7 +115,7 @@ test("an app that has no ping and rejects with its own error runs a call once", 
 test("a server with one thread and keep-alive serves calls side by side, and two clients", async (t) => {
   const world = new World(t);
   const script = fileURLToPath(new URL("../../apps/one_thread.py", import.meta.url));
-  const { ready } = await world.startApp({ command: "python3", args: [script] });
+  const { ready } = await world.startApp({ command: PYTHON, args: [script] });
   for (let count = 0; count < 2; count++) {
     const session = await connect(world, V1, world.external("--url", `http://127.0.0.1:${ready.port}`));
     assert.deepEqual(await Promise.all([1, 2, 3].map(() => session.text("work"))), ["done", "done", "done"]);

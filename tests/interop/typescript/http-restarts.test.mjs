@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 
 import { Harbour, PYTHON, RMCP, TS_1, TS_2, assertSubscribed, subscribe } from "../../support/js/harbour.mjs";
 import { V1, V2_AUTO, assertFailed } from "../../support/js/sessions.mjs";
+import { NEEDS_SIGNALS, NEEDS_SIGSTOP } from "../../support/js/system.mjs";
 import { eventually, test } from "../../support/js/wait.mjs";
 
 const CASES = [[TS_1, V1], [TS_2, V1], [TS_2, V2_AUTO], [PYTHON, V1], [PYTHON, V2_AUTO], [RMCP, V1], [RMCP, V2_AUTO]];
@@ -26,6 +27,15 @@ for (const [sdk, kind] of CASES) {
     assertFailed(await result, "unknown", /may have run/);
     await Promise.all([session.text("echo", { text: "waited" }), harbour.open()]);
     await assertSubscribed(session);
+    assert.deepEqual([harbour.ran("echo"), harbour.ran("hang").length], [["waited"], 1]);
+    session.assertUndisturbed();
+  });
+
+  test(`${kind.name} outlives an app on ${sdk.name} while its child is stopped`, NEEDS_SIGSTOP, async (t) => {
+    const harbour = await new Harbour(t, sdk).open();
+    const session = await harbour.client(kind);
+    await subscribe(session);
+    await assertSubscribed(session);
 
     // No connect is refused, and the call is in the child's input before that runs again.
     let queued;
@@ -40,7 +50,7 @@ for (const [sdk, kind] of CASES) {
       await session.text("touch");
       return session.notices("resources/updated").length > before;
     });
-    assert.deepEqual([harbour.ran("echo"), harbour.ran("hang").length], [["waited", "queued"], 1]);
+    assert.deepEqual(harbour.ran("echo"), ["queued"]);
     session.assertUndisturbed();
   });
 }
@@ -102,7 +112,7 @@ for (const kind of [V1, V2_AUTO]) {
   });
 }
 
-test("subscriptions that the app ends as it quits go on", async (t) => {
+test("subscriptions that the app ends as it quits go on", NEEDS_SIGNALS, async (t) => {
   const harbour = await new Harbour(t, TS_2).open();
   const session = await harbour.client(V2_AUTO);
   const streams = await Promise.all([subscribe(session), subscribe(session)]);
@@ -113,7 +123,7 @@ test("subscriptions that the app ends as it quits go on", async (t) => {
   await eventually("each stream has both updates", () => session.notices("resources/updated").length === 2 * streams.length);
 });
 
-test("a signal ends the session too, and localhost may be ::1", async (t) => {
+test("a signal ends the session too, and localhost may be ::1", NEEDS_SIGNALS, async (t) => {
   const harbour = await new Harbour(t, TS_1, "--host", "::1").open();
   const session = await harbour.client(V1);
   assert.equal(await session.text("echo", { text: "six" }), "six");

@@ -6,6 +6,7 @@ import { describe, test } from "node:test";
 import { RMCP, SDK_1, SDK_2, UPGRADED_TOOLS, journal } from "../../support/js/notes.mjs";
 import { CLIENTS, V1, V2_AUTO, V2_LEGACY } from "../../support/js/sessions.mjs";
 import { assertFailed, connect } from "../../support/js/sessions.mjs";
+import { NEEDS_SIGNALS } from "../../support/js/system.mjs";
 import { eventually } from "../../support/js/wait.mjs";
 import { World } from "../../support/js/world.mjs";
 
@@ -78,31 +79,29 @@ for (const [kind, notes] of PAIRS) {
       session.assertUndisturbed();
     });
 
-    test("a crash and a clean restart, between calls and then during one", async (t) => {
-      let { world, app, session } = await startBoth(t);
-      await assertFreshApp(session, "first");
-      for (const end of ["crash", "quit"]) {
+    for (const [end, options] of [["crash"], ["quit", NEEDS_SIGNALS]]) {
+      test(`a restart after a ${end}, between calls and then during one`, options, async (t) => {
+        let { world, app, session } = await startBoth(t);
+        await assertFreshApp(session, "first");
         await app[end]();
         // The call is made while the app is away, and waits for it.
         [, app] = await Promise.all([assertFreshApp(session, end), notes.start(world)]);
-      }
 
-      for (const end of ["crash", "quit"]) {
         let running = false;
         const onprogress = () => (running = true);
         const call = session.call("count_words", { steps: 1000 }, { onprogress });
         await eventually("the call runs", () => running);
         await app[end]();
-        app = await notes.start(world);
+        await notes.start(world);
         assertFailed(await call, "unknown", /^TCP connection lost.*may have run/);
         await assertFreshApp(session, `during a ${end}`);
-      }
-      if (notes !== RMCP) {
-        const sent = journal(world).filter(({ params }) => params?.name === "count_words");
-        assert.equal(sent.length, 2, "neither call was sent again");
-      }
-      session.assertUndisturbed();
-    });
+        if (notes !== RMCP) {
+          const sent = journal(world).filter(({ params }) => params?.name === "count_words");
+          assert.equal(sent.length, 1, "the call was not sent again");
+        }
+        session.assertUndisturbed();
+      });
+    }
 
     test("an upgraded app with other tools", async (t) => {
       const { world, app, session } = await startBoth(t);

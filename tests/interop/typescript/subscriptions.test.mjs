@@ -5,6 +5,7 @@ import { describe, test } from "node:test";
 
 import { RMCP, SDK_1, SDK_2, journal } from "../../support/js/notes.mjs";
 import { CLIENTS, V1, V2_AUTO, V2_LEGACY, connect } from "../../support/js/sessions.mjs";
+import { NEEDS_SIGNALS } from "../../support/js/system.mjs";
 import { eventually } from "../../support/js/wait.mjs";
 import { World } from "../../support/js/world.mjs";
 
@@ -52,19 +53,19 @@ async function subscribe(session) {
 
 for (const [kind, notes] of PAIRS) {
   describe(`${kind.name} and ${notes.name}`, () => {
-    test("a subscription delivers after a crash and after a clean restart", async (t) => {
-      const world = new World(t);
-      let app = await notes.start(world);
-      const session = await connect(world, kind, world.external());
-      assert.equal(session.modern, kind === V2_AUTO);
-      const subscription = await subscribe(session);
-      await subscription.assertDelivers();
-      for (const end of ["crash", "quit"]) {
+    for (const [end, options] of [["crash"], ["quit", NEEDS_SIGNALS]]) {
+      test(`a subscription delivers after a ${end} and a restart`, options, async (t) => {
+        const world = new World(t);
+        const app = await notes.start(world);
+        const session = await connect(world, kind, world.external());
+        assert.equal(session.modern, kind === V2_AUTO);
+        const subscription = await subscribe(session);
+        await subscription.assertDelivers();
         await app[end]();
-        app = await notes.start(world);
+        await notes.start(world);
         await subscription.assertDelivers({ reconnects: 1 });
-      }
-    });
+      });
+    }
 
     test("a subscription made with the app closed delivers once it opens", async (t) => {
       const world = new World(t);

@@ -16,7 +16,8 @@ export const toolEnv = { ...process.env };
 
 /** Has cargo bring the binaries up to date, unless a script or a parent process has just done so. */
 export function updateBinaries() {
-  if (process.env.GANGWAY_BUILT) return;
+  // Each of npm's test scripts builds first. It cannot say so by a variable in Windows' shell.
+  if (process.env.GANGWAY_BUILT || process.env.npm_lifecycle_event?.startsWith("test:")) return;
   const what = ["--workspace", "--lib", "--bins", "--examples"];
   execFileSync("cargo", ["build", "--quiet", "--locked", ...what], {
     cwd: checkout,

@@ -7,6 +7,7 @@ import fs from "node:fs";
 import path from "node:path";
 
 import { CLIENTS, V2_AUTO, assertFailed, connect } from "./sessions.mjs";
+import { NEEDS_SIGSTOP } from "./system.mjs";
 import { eventually, test } from "./wait.mjs";
 import { World } from "./world.mjs";
 
@@ -68,7 +69,7 @@ export function testDeclaredApp(app) {
         assert.equal(await session.text("extra"), "grown");
       });
 
-      test(`${client.name}: a call that a stopped ${kind} child had not sent is not_sent`, async (t) => {
+      test(`${client.name}: a call that a stopped ${kind} child had not sent is not_sent`, NEEDS_SIGSTOP, async (t) => {
         const { world, session } = await start(t, app, client, kind, "--wait", "0");
         await session.text("write", { text: "before" });
         process.kill(session.pid, "SIGSTOP");

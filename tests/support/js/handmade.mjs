@@ -5,6 +5,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 
 import { Harbour } from "./harbour.mjs";
+import { PYTHON } from "./system.mjs";
 import { binary } from "./world.mjs";
 
 const at = (name) => fileURLToPath(new URL(`../../apps/harbour/${name}`, import.meta.url));
@@ -14,7 +15,7 @@ export class Handmade extends Harbour {
 
   /** `habits` are separated by spaces. */
   constructor(t, habits = "") {
-    super(t, { words: () => ["python3", "-B", at("handmade.py")] }, ...habits.split(" ").filter(Boolean));
+    super(t, { words: () => [PYTHON, "-B", at("handmade.py")] }, ...habits.split(" ").filter(Boolean));
   }
 
   get url() {
@@ -33,7 +34,7 @@ export class Handmade extends Harbour {
   /** Makes a certificate, and returns its file. The app shows the last one from its next start on. */
   certify(name, ...issuer) {
     const file = path.join(this.folder, name);
-    execFileSync(at("certify"), [file, ...issuer], { stdio: "pipe" });
+    execFileSync(PYTHON, [at("certify"), file, ...issuer], { stdio: "pipe" });
     this.scheme = "https";
     this.flags.push("--certificate", file);
     return file;

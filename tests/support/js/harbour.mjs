@@ -6,6 +6,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 
 import { connect } from "./sessions.mjs";
+import * as system from "./system.mjs";
 import { eventually } from "./wait.mjs";
 import { World, binary } from "./world.mjs";
 
@@ -13,8 +14,8 @@ const at = (name) => fileURLToPath(new URL(`../../${name}`, import.meta.url));
 const onNode = (sdk) => () => [process.execPath, at("apps/harbour/main.mjs"), sdk];
 
 function onPython() {
-  const venv = execFileSync(at("interop/python/venv"), { encoding: "utf8" }).trim();
-  return [path.resolve(at(".."), venv, "bin/python"), "-B", at("apps/harbour/main.py")];
+  const venv = execFileSync(system.PYTHON, [at("support/python/runner.py"), "venv"], { encoding: "utf8" }).trim();
+  return [path.join(venv, system.onWindows ? "Scripts/python.exe" : "bin/python"), "-B", at("apps/harbour/main.py")];
 }
 
 export const TS_1 = { name: "the TypeScript SDK 1.x", words: onNode("1") };

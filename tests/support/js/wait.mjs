@@ -9,9 +9,10 @@ export const DEADLINE_MS = 30_000;
 
 const TEST_DEADLINE_MS = 180_000;
 
-/** A test that fails rather than hangs. */
-export function test(name, body) {
-  return nodeTest(name, { timeout: TEST_DEADLINE_MS }, body);
+/** A test that fails rather than hangs. Node's options may come before its body. */
+export function test(name, ...rest) {
+  const [body, options] = rest.toReversed();
+  return nodeTest(name, { timeout: TEST_DEADLINE_MS, ...options }, body);
 }
 
 /** Waits until `probe` returns something truthy, and returns that. */

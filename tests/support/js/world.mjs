@@ -7,6 +7,7 @@ import { createInterface } from "node:readline";
 
 import { binary } from "./build.mjs";
 import { scratch } from "./scratch.mjs";
+import { homeAt } from "./system.mjs";
 import { DEADLINE_MS, eventually, within } from "./wait.mjs";
 
 export { binary };
@@ -15,7 +16,7 @@ export class World {
   /** Everything is ended when the test `t` finishes. */
   constructor(t) {
     this.folder = scratch();
-    this.env = { HOME: this.folder, GANGWAY_HOME: path.join(this.folder, "home") };
+    this.env = { ...homeAt(this.folder), GANGWAY_HOME: path.join(this.folder, "home") };
     this.cleanups = [];
     t.after(async () => {
       for (const cleanup of this.cleanups.toReversed()) await cleanup();
@@ -78,6 +79,7 @@ class Process {
     return this.#end("SIGKILL");
   }
 
+  /** On Windows this is a crash too, so a test of the difference takes `NEEDS_SIGNALS`. */
   quit() {
     return this.#end("SIGINT");
   }

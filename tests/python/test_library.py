@@ -1,0 +1,80 @@
+"""The copy of the library that Windows loads, so that an add-on can be removed while it runs."""
+
+import os
+import shutil
+import sys
+import unittest
+from pathlib import Path
+
+import mcp_gangway
+from support import DEADLINE, Case, text
+
+APP = """
+from add_on.mcp_gangway import Bridge
+
+bridge = Bridge("studio", instance="auto")
+bridge.tool(lambda: "here", name="where")
+bridge.open()
+print("open", flush=True)
+while True:
+    bridge.poll(None)
+"""
+
+
+@unittest.skipUnless(sys.platform == "win32", "only Windows keeps a loaded library from deletion")
+class Copies(Case):
+    def setUp(self):
+        super().setUp()
+        self.add_on = self.folder / "add_on"
+        self.copies = self.folder / "local/gangway/libraries"
+        self.install(b"")
+
+    def install(self, build):
+        """Bytes after its end make the library another build."""
+        shutil.rmtree(self.add_on, ignore_errors=True)
+        shutil.copytree(Path(mcp_gangway.__file__).parent, self.add_on / "mcp_gangway")
+        with open(self.add_on / "mcp_gangway/native/gangway_c.dll", "ab") as library:
+            library.write(build)
+
+    def start_app(self):
+        env = {**os.environ, "LOCALAPPDATA": str(self.folder / "local")}
+        app, line = self.start_script(APP, env=env)
+        self.assertEqual(line, "open")
+        return app
+
+    def end(self, app):
+        app.kill()
+        app.wait(DEADLINE)
+
+    def test_an_add_on_can_be_removed_while_its_bridge_serves(self):
+        self.start_app()
+        shutil.rmtree(self.add_on)
+        self.assertEqual(text(self.client().call("where")), "here")
+
+    def test_apps_share_a_copy_and_an_update_removes_those_out_of_use(self):
+        apps = [self.start_app(), self.start_app()]
+        [first] = self.copies.iterdir()
+        self.install(b"second")
+        apps.append(self.start_app())
+        [second] = set(self.copies.iterdir()) - {first}
+        self.assertTrue(first.exists())
+        for app in apps:
+            self.end(app)
+        self.install(b"third")
+        self.start_app()
+        [third] = self.copies.iterdir()
+        self.assertNotIn(third, (first, second))
+
+    def test_a_copy_that_has_changed_is_replaced(self):
+        self.end(self.start_app())
+        [copy] = self.copies.iterdir()
+        original = copy.read_bytes()
+        copy.write_bytes(original + b"more")
+        self.start_app()
+        self.assertTrue(copy.read_bytes() == original)
+
+    def test_with_no_place_for_a_copy_the_original_is_loaded(self):
+        (self.folder / "local").write_text("not a folder")
+        self.start_app()
+        self.assertRaises(PermissionError, shutil.rmtree, self.add_on)
+        self.assertEqual(text(self.client().call("where")), "here")

@@ -6,17 +6,16 @@ import subprocess
 import sys
 import unittest
 
-from environment import ON_WINDOWS
 from support import DEADLINE, Case, eventually, text
 
-needs_cap = unittest.skipIf(ON_WINDOWS, "Windows has no setrlimit, which caps the app's memory")
+needs_cap = unittest.skipUnless(sys.platform == "linux", "only Linux can cap the app's memory")
 
 APP = """
 import sys
 from typing import List, Union
 from mcp_gangway import Bridge, Call
 
-if sys.platform != "win32":
+if sys.platform == "linux":
     import resource
     resource.setrlimit(resource.RLIMIT_DATA, (192 << 20, 192 << 20))
 bridge = Bridge("studio", external_grant={"permission": "auto"}, queue_timeout=600)

@@ -2,7 +2,7 @@
 
 fn main() {
     let arguments: &[&str] = match std::env::var("CARGO_CFG_TARGET_OS").as_deref() {
-        // Its threads and its fork handlers outlive `dlclose`, so it must stay loaded.
+        // The library's threads and fork handlers outlive `dlclose`, so it must stay loaded.
         Ok("linux") => &["-Wl,-soname,libgangway_c.so", "-Wl,-z,nodelete"],
         Ok("macos") => &["-Wl,-install_name,@rpath/libgangway_c.dylib"],
         _ => &[],

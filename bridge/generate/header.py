@@ -10,7 +10,7 @@ from pathlib import Path
 def write(cbindgen: str) -> str:
     command = [cbindgen, "--quiet", "--config", "cbindgen.toml", "header.rs"]
     text = subprocess.check_output(command, cwd=Path(__file__).parent, text=True)
-    # cbindgen can only put a type's whole name before its values.
+    # cbindgen can only put a type's whole name before its values, so the names are shortened here.
     return re.sub(r"\b(GANGWAY_(?:NOTICE_|REPLY_)?)(?:KIND|CODE|LIST)_", r"\1", text)
 
 
@@ -21,7 +21,7 @@ def functions(header: str) -> list[tuple[str, str, list[str]]]:
 
 
 def named_functions(header: str) -> list[tuple[str, str, list[tuple[str, str]]]]:
-    """The same, with the name and the type of each parameter."""
+    """Like `functions`, but with both the name and the type of each parameter."""
     found = re.findall(r"^([\w ]+?[ *])gangway_(\w+)\((.*?)\);", header, re.MULTILINE | re.DOTALL)
     return [
         (name, result.strip(), [_member(it) for it in listed.split(",") if it != "void"])

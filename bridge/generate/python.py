@@ -54,7 +54,7 @@ def data_classes(schemas: dict[str, Schema]) -> str:
         "What the bridge says of itself. Times are in seconds, and `since` counts from 1970."
     )
     text += "from dataclasses import dataclass, field\nfrom typing import Any\n"
-    # A change is a kind of state, so its class comes after that one.
+    # `ClientChange` extends `ClientState`, so its class has to come later.
     structs["ClientChange"] = structs.pop("ClientChange")
     for name, members in structs.items():
         text += _data_class(name, doc(schemas[name]), members, set(structs))
@@ -83,7 +83,7 @@ def _c_type(kind: str) -> str:
 
 
 def _merged(structs: list[list[Field]]) -> list[Field]:
-    """The fields of them all. One that some of them lack may be absent."""
+    """Merges the fields of several structs. A field that some of them lack may be absent."""
     every = {field.name: field for struct in structs for field in struct}
     common = set.intersection(*({field.name for field in struct} for struct in structs))
     return [it if it.name in common else it._replace(may_be_absent=True) for it in every.values()]
@@ -113,7 +113,7 @@ def _data_class(name: str, about: str, members: list[Field], classes: set[str]) 
         declared += "".join(f"    #: {line}\n" for line in textwrap.wrap(about_field.strip(), 92))
         declared += f"    {attribute}: {hint}{default}\n"
         read += f"            {attribute}={value},\n"
-    # A prompt is a thing with a state, and no value, so the package's class compares by identity.
+    # A prompt changes while it is open, so its class compares by identity and not by value.
     name, decorator = ("Prompt", "(eq=False)") if name == "ApprovalRequest" else (name, "")
     base = "(ClientState)" * (name == "ClientChange")
     docstring = textwrap.fill(f'"""{about}"""', 96, initial_indent="    ", subsequent_indent="    ")

@@ -20,14 +20,14 @@ class Field(NamedTuple):
 
 
 def fields(struct: Schema) -> list[Field]:
-    """The required ones come first, in the order of the Rust type."""
+    """A struct's fields. The required ones come first, in the order of the Rust type."""
     members, required = struct["properties"], struct.get("required", [])
     names = [*required, *(name for name in members if name not in required)]
     return [_field(name, members[name], name not in required) for name in names]
 
 
 def doc(schema: Schema) -> str:
-    """The first paragraph of its comment, on one line and without Rust's links."""
+    """The first paragraph of a schema's doc comment, on one line and without Rust's links."""
     paragraph = " ".join(schema.get("description", "").split("\n\n")[0].split())
     return re.sub(r"\[([^][]+)\]\([^)]*\)", r"\1", paragraph)
 

@@ -9,7 +9,8 @@ from schema import NOTE, Field, Schema, doc, events, fields, reference, words
 
 _SCALARS = {"string": "string", "boolean": "boolean", "integer": "number", "number": "number"}
 
-# The package's own types of these names add the app's functions, or are a part of the Rust ones.
+# Types that are generated under another name. The package has its own type of each original name,
+# which adds the app's functions or is a part of the Rust type.
 _NAMES = {"BridgeOptions": "Settings", "ApprovalRequest": "Prompt", "CallInfo": "OpenCall"}
 
 

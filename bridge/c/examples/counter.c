@@ -13,7 +13,7 @@ static const char *const TOOLS[] = {
     "{\"name\": \"quit\", \"description\": \"Ends the app.\"}",
 };
 
-// Returns NULL after a failure.
+// Makes a bridge, declares the tools and opens the bridge. Returns NULL after a failure.
 static GangwayBridge *open_counter(void) {
     GangwayBridge *bridge;
     GangwayCode code = gangway_new("{\"app\": \"counter\", \"title\": \"Counter\"}", &bridge);
@@ -28,7 +28,8 @@ static GangwayBridge *open_counter(void) {
     return bridge;
 }
 
-// Runs one call, whose arguments are in the JSON of `call->text`. Returns whether to go on.
+// Runs one tool call and replies to it. A tool with arguments would read them from the JSON in
+// `call->text`. Returns false if the app should quit.
 static bool run_tool(GangwayBridge *bridge, const GangwayNotice *call, int *counter) {
     if (strcmp(call->subject, "quit") == 0) {
         gangway_reply(bridge, call->id, GANGWAY_REPLY_TEXT, "Goodbye.", 8, NULL);

@@ -1,4 +1,5 @@
-//! A bridge as a C app holds it, with what a library needs to live in any process.
+//! The handle by which a C app holds a bridge. It adds the socket that wakes the app, and protects
+//! the bridge from the app's forks and signals.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -17,7 +18,7 @@ pub struct GangwayBridge {
     /// What `process::forks` gave in the process that made it.
     forks: u64,
     signal: Arc<Signal>,
-    /// Present from the first `gangway_watch` until the bridge closes.
+    /// The thread of `gangway_watch`, from the first such call until the bridge closes.
     watch: Mutex<Option<Watch>>,
 }
 
@@ -30,7 +31,8 @@ impl GangwayBridge {
         Ok(Self { polled, forks: process::forks(), signal, watch: Mutex::default() })
     }
 
-    /// Whether this is a copy in a forked process. It has no thread, and its locks may be held.
+    /// Whether this is a copy of the bridge in a forked process. Such a copy has no thread, and its
+    /// locks may be held for ever.
     pub(crate) fn is_forked(&self) -> bool {
         self.forks != process::forks()
     }

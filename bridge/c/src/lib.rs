@@ -1,4 +1,5 @@
-//! The bridge for C and C++, and under the Python package. `include/gangway.h` is made from `ffi`.
+//! The bridge as a library for C and C++, on which the Python and .NET packages are built too.
+//! `include/gangway.h` is generated from `ffi`.
 
 mod ffi;
 mod handle;

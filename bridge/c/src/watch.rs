@@ -22,7 +22,7 @@ pub(crate) struct Awaited {
     deadline: Option<Instant>,
 }
 
-/// The thread. Dropping this ends it.
+/// The thread that waits for the app. Dropping this value ends the thread.
 pub(crate) struct Watch {
     shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
@@ -58,7 +58,8 @@ impl Awaited {
         Ok(Self { sockets, deadline })
     }
 
-    /// Waits for this or for `changed`, and returns whether this has come.
+    /// Waits for these sockets, the deadline or `changed`. Returns whether a socket is ready or the
+    /// deadline has passed.
     fn wait(&mut self, changed: &Signal) -> bool {
         let own = (changed.fileno() as u32, PollFlags::IN);
         let entry = |(number, flags): &_| PollFd::from_borrowed_fd(os::borrow(*number), *flags);
@@ -66,7 +67,7 @@ impl Awaited {
         let left = self.deadline.map(|it| it.saturating_duration_since(Instant::now()));
         let limit = Timespec::try_from(left.unwrap_or(LONGEST).min(LONGEST)).ok();
         if poll(&mut entries, limit.as_ref()).is_err_and(|error| error != Errno::INTR) {
-            // The app's own loop will meet the cause.
+            // Wake the app, whose own loop will meet the same error when it polls these sockets.
             return !self.sockets.is_empty();
         }
         let (mut events, mut has_come) = (entries.iter().map(PollFd::revents), false);
@@ -81,7 +82,7 @@ impl Awaited {
 }
 
 impl Watch {
-    /// Starts the thread, which raises `signal` whenever what was awaited has come.
+    /// Starts the thread, which raises `signal` whenever an awaited socket or deadline is ready.
     pub(crate) fn start(signal: Arc<Signal>) -> io::Result<Self> {
         let shared = Arc::new(Shared { state: Mutex::default(), changed: Signal::new()? });
         let for_thread = shared.clone();
@@ -95,7 +96,7 @@ impl Watch {
         self.shared.changed.raise();
     }
 
-    /// Whether something has come since this was last asked.
+    /// Whether an awaited socket or deadline has become ready since the last call.
     pub(crate) fn take_ready(&self) -> bool {
         std::mem::take(&mut locked(&self.shared.state).is_ready)
     }

@@ -20,7 +20,8 @@ pub(crate) struct Denial {
     deny: String,
 }
 
-/// Why the answer to a prompt no longer matters, as a word and in a clause.
+/// Why an approval prompt no longer needs an answer. `why` is a word for programs, and `message` is
+/// a clause for people.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Withdrawal {
     why: bridge::Withdrawal,
@@ -28,7 +29,7 @@ pub(crate) struct Withdrawal {
 }
 
 pub(crate) struct Approvals {
-    /// The gate bounds the number of prompts for each connection.
+    /// The prompts that have no answer yet. The gate bounds their number for each connection.
     pub(crate) open: Questions<Result<Approval, bridge::Denial>>,
     notices: Arc<NoticeSender>,
 }
@@ -38,7 +39,8 @@ impl Approvals {
         Self { open: Questions::default(), notices }
     }
 
-    /// The bridge drops this future when the answer no longer matters.
+    /// Puts one call to the app's approver, and waits for the answer. The bridge drops this future
+    /// when the answer no longer matters.
     pub(crate) async fn ask(
         self: Arc<Self>,
         request: ApprovalRequest,
@@ -75,7 +77,7 @@ impl Approvals {
     }
 }
 
-/// Withdraws a prompt that is still open when this is dropped.
+/// A guard that withdraws its prompt when it is dropped, if the prompt is still open.
 struct Prompt<'a> {
     approvals: &'a Approvals,
     id: u64,

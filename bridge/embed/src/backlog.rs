@@ -33,7 +33,7 @@ pub(crate) struct Backlog {
     waiting: usize,
     /// How much of the reserve is in use.
     reserved: usize,
-    /// How many log messages were dropped, and the client has not been told of.
+    /// How many log messages have been dropped since the client was last told of such a loss.
     dropped_logs: u64,
     has_overflowed: bool,
 }
@@ -73,8 +73,9 @@ impl Backlog {
         Some(Output::Lines(lines, block))
     }
 
-    /// The bridge has taken a block. Returns the line that tells the client what it has missed, if
-    /// that is due. It goes where the dropped ones would have been.
+    /// Removes a block that the bridge has taken. If the backlog now has room and log messages were
+    /// dropped, this returns a line that tells the client so. That line goes where the dropped
+    /// messages would have been.
     pub(crate) fn remove(&mut self, block: Block) -> Option<Output> {
         self.waiting -= block.0;
         if self.is_full() {
@@ -88,12 +89,13 @@ impl Backlog {
         Some(Output::Lines(String::from_utf8_lossy(&line).into_owned(), None))
     }
 
-    /// It stays full after an overflow, so that no request runs whose reply would be lost.
+    /// Whether the backlog is full. It stays full after an overflow, so that no request runs whose
+    /// reply would be lost.
     pub(crate) fn is_full(&self) -> bool {
         self.waiting >= LIMIT || self.has_overflowed
     }
 
-    /// The lines that a full backlog takes.
+    /// Returns those of the lines that a full backlog still takes.
     fn thin_out(&mut self, lines: &str) -> String {
         lines.split_inclusive('\n').filter(|line| self.keeps(line)).collect()
     }

@@ -13,7 +13,7 @@ use gangway_bridge::ClientInfo;
 use gangway_bridge::GrantOptions;
 
 pub(crate) struct Choices {
-    /// There is at most one for each connection.
+    /// The questions that have no answer yet. There is at most one for each connection.
     pub(crate) open: Questions<GrantOptions>,
     notices: Arc<NoticeSender>,
 }
@@ -33,7 +33,8 @@ impl Choices {
         }
     }
 
-    /// Takes the client's options in JSON. Without any, or with wrong ones, it is refused.
+    /// Answers a question with the client's grant options in JSON. The client is refused if there
+    /// are no options, or if they are not valid.
     pub(crate) fn answer(
         &self,
         id: u64,

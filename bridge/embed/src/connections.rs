@@ -27,7 +27,7 @@ pub(crate) struct Connections {
 }
 
 struct Entry {
-    /// The backlog bounds how many bytes wait here.
+    /// The queue to the connection's writer. The backlog bounds how many bytes wait here.
     output: mpsc::UnboundedSender<Output>,
     flow: Arc<Flow>,
     raw: RawConnection,
@@ -45,7 +45,7 @@ impl Connections {
         Self { open: Mutex::default(), notices }
     }
 
-    /// Returns whether a `Written` notice will follow.
+    /// Queues lines for a connection, and returns whether a `Written` notice will follow.
     pub(crate) fn write(&self, id: u64, lines: String) -> bool {
         let open = locked(&self.open);
         let Some(entry) = open.get(&id) else { return false };
@@ -118,7 +118,8 @@ impl Connections {
         }
     }
 
-    /// Sends what a client wrote just before it left, such as notifications, but no call.
+    /// Gives the app what a client wrote just before it left, such as notifications. Calls are left
+    /// out.
     fn send_rest(&self, id: u64, inbox: &mut Inbox) {
         let mut rest = String::new();
         while let Poll::Ready(Some((line, pass))) =
@@ -133,7 +134,8 @@ impl Connections {
         }
     }
 
-    /// Returns the reason, if the app ends the connection.
+    /// Writes the app's output to the connection. If the app ends the connection, this returns the
+    /// app's reason.
     async fn copy_output(
         &self,
         id: u64,
@@ -175,7 +177,7 @@ impl Flow {
         locked(&self.backlog).is_full()
     }
 
-    /// Waits until the app has room for another line, and the client for its replies.
+    /// Waits until the app has room for another line, and the backlog has room for a reply.
     async fn take_credit(&self) -> OwnedSemaphorePermit {
         let credit = self.credits.clone().acquire_owned().await;
         while self.is_backlogged() {

@@ -4,37 +4,37 @@ use std::fmt::Display;
 
 use gangway_bridge::Error as BridgeError;
 
-/// An error for a binding to throw or return. None holds a token.
+/// An error for a binding to throw or return. No error holds a token.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
-    /// What an app can act on.
+    /// The kind of error, on which an app can act.
     pub code: ErrorCode,
     /// The cause and the remedy, in words.
     pub message: String,
 }
 
-/// How a function ended.
+/// The result of a function: success, or the kind of its failure.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorCode {
-    /// It succeeded.
+    /// The function succeeded.
     Ok = 0,
     /// An option or an argument is null, not UTF-8, not JSON, misspelt or out of range.
     InvalidOption = 1,
-    /// The Gangway home cannot be found.
+    /// The Gangway home, which is `~/.gangway` by default, cannot be found.
     NoHome = 2,
     /// Another bridge has the same app and instance name.
     AlreadyRunning = 3,
-    /// The system gave no port.
+    /// The bridge could not open a loopback port.
     Listen = 4,
     /// The Gangway home cannot be written.
     Publish = 5,
-    /// `confirm` was asked for without `approve`.
+    /// The mode `confirm` was asked for, but the bridge does not have the option `approve`.
     NoApprover = 6,
     /// The bridge is not open, or this process is a fork of the one that made it.
     Closed = 7,
-    /// The system gave no thread or socket, or the library has a bug.
+    /// A thread or a socket could not be created, or the library has a bug.
     Failed = 8,
     /// Setting up clients could not begin, or gave no result.
     SetupFailed = 9,
@@ -59,12 +59,12 @@ impl ErrorCode {
 }
 
 impl Error {
-    /// The bridge, or the binding around it, could not be set up.
+    /// The error for a bridge, or the binding around it, that could not be set up.
     pub fn cannot_start(cause: impl Display) -> Self {
         Self { code: ErrorCode::Failed, message: format!("cannot start the bridge: {cause}") }
     }
 
-    /// Something that the app has passed cannot be used.
+    /// The error for an option or an argument of the app's that cannot be used.
     pub fn invalid(message: impl Into<String>) -> Self {
         Self { code: ErrorCode::InvalidOption, message: message.into() }
     }

@@ -6,8 +6,8 @@
 //! code: it only calls the binding's `wake` function.
 //!
 //! A binding with an event loop, such as Node's, uses an [`Opening`] directly. A binding whose app
-//! polls uses a [`Polled`] bridge, which also serves declared tools can be opened again, and
-//! stays open while the app reloads its code.
+//! polls uses a [`Polled`] bridge, which also serves declared tools, can be opened again, and stays
+//! open while the app reloads its code.
 
 mod approvals;
 mod backlog;
@@ -42,7 +42,7 @@ pub use server_fault::ServerFault;
 pub use setup::{Setup, SetupCommand};
 
 /// Prints the log of every bridge in this process on stderr, if `level` names a level such as
-/// `debug`. The first call that does so decides.
+/// `debug`. Only the first call with a valid level has an effect.
 pub fn log_to_stderr(level: &str) {
     if let Ok(level) = level.parse::<tracing::Level>() {
         let log = tracing_subscriber::fmt().with_max_level(level).with_writer(|| stderr::Log);
@@ -72,7 +72,7 @@ pub fn schemas() -> serde_json::Value {
     serde_json::json!({"given": given.definitions(), "got": got.definitions()})
 }
 
-/// The bridge's types have only string keys, so this cannot fail.
+/// Writes a value as JSON. The bridge's types have only string keys, so this cannot fail.
 fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default()
 }

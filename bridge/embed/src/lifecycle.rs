@@ -36,13 +36,13 @@ impl Lifecycle {
         self.closing.cancel();
     }
 
-    /// Closes for an app that will send no more replies.
+    /// Starts to close the bridge for an app that will send no more replies.
     pub(crate) fn abandon(&self) {
         self.abandoned.cancel();
         self.close(None);
     }
 
-    /// Resolves once the app has asked to close, in either way.
+    /// Resolves once the app has called `close` or `abandon`.
     pub(crate) async fn closing(&self) {
         self.closing.cancelled().await;
     }
@@ -51,7 +51,8 @@ impl Lifecycle {
         self.abandoned.cancelled().await;
     }
 
-    /// Drops the bridge, which removes its record if it did not close in order.
+    /// Marks the bridge as finished and drops it, which removes its record if it did not close in
+    /// order.
     pub(crate) fn set_finished(&self) {
         locked(&self.bridge).take();
         *locked(&self.finished) = true;

@@ -8,11 +8,12 @@ use crate::error::Error;
 /// One message to the app. Its kind says what the id and the text are.
 #[derive(Debug)]
 pub struct Notice {
-    /// What it is about.
+    /// What the notice is about.
     pub kind: NoticeKind,
-    /// The request, approval, question or connection that it is about, or 0.
+    /// The id of the request, approval, question or connection that the notice is about, or 0.
     pub id: u64,
-    /// For a request, the name of its tool or prompt or the URI of its resource; else empty.
+    /// For a request and for the responses to its questions, the name of its tool or prompt, or the
+    /// URI or template of its resource. For any other notice this is empty.
     pub subject: String,
     /// JSON, lines, or nothing.
     pub text: String,
@@ -22,65 +23,74 @@ pub struct Notice {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoticeKind {
-    /// A call of a declared tool. Give its id one `gangway_reply`, now or later. The text is like
-    /// this, with the client's capabilities, the `call` id of events and the history, and
-    /// `connection` as in `GANGWAY_NOTICE_OPENED`:
+    /// A client has called a declared tool. Answer it with one `gangway_reply` for the notice's id,
+    /// now or later. In the text, `call` is the id that the call has in events and in the history,
+    /// `capabilities` are the client's, and `connection` is as in `GANGWAY_NOTICE_OPENED`:
     ///
     /// `{"name": "find", "arguments": {"name": "Cube"}, "connection": {...}, "requestId": 4,
     /// "call": 9, "protocolVersion": "2025-11-25", "capabilities": {"elicitation": {}}}`
     Call = 1,
-    /// The same for reading a resource. The `name` is its URI, or the template that the URI fits:
+    /// A client wants to read a declared resource. Answer it with `gangway_reply`. The text is like
+    /// that of a call, and its `name` is the resource's URI, or the template that the URI fits:
     ///
     /// `{"name": "scene://objects/{id}", "uri": "scene://objects/7", "arguments": {"id": "7"}, ...}`
     Read = 2,
-    /// The same for getting a declared prompt:
+    /// A client wants a declared prompt. Answer it with `gangway_reply`. The text is like that of a
+    /// call:
     ///
     /// `{"name": "review", "arguments": {"style": "brief"}, ...}`
     Prompt = 3,
-    /// Nobody waits any longer for the reply with this id. There is no text.
+    /// The request with this id was cancelled, so no client waits for its reply. There is no text.
     Cancelled = 4,
-    /// Events, in an array, with `connection` as in `GANGWAY_NOTICE_OPENED`:
+    /// The bridge reports events. The text is an array of them, in which `connection` is as in
+    /// `GANGWAY_NOTICE_OPENED`:
     ///
     /// `[{"event": "connected", "connection": {...}}, {"event": "identified", "connection": {...}}]`
     Events = 5,
-    /// A call waits for approval. Give its id to `gangway_answer`.
+    /// A call waits for the user's approval. Answer with `gangway_answer` for the notice's id.
     ///
     /// `{"call": 1, "tool": "delete", "arguments": {"name": "Cube"}, "since": 1798761600000,
     /// "connection": 1, "client": {"name": "claude-code", "version": "2.1.0"}, "grant": {...}}`
     Ask = 6,
-    /// The approval with this id no longer matters.
+    /// The approval with this id no longer needs an answer, so close its dialog.
     ///
     /// `{"why": "timed_out", "message": "the approval timed out"}`
     Withdraw = 7,
-    /// An external client needs its rights. Give the id to `gangway_admit`.
+    /// The app has to choose an external client's rights. Answer with `gangway_admit` for the
+    /// notice's id.
     ///
     /// `{"name": "claude-code", "version": "2.1.0"}`
     Client = 8,
-    /// The raw connection with this id opened. Its `client` is null until that has named itself.
+    /// The raw connection with this id has opened. Its `client` is null until the client has sent
+    /// its name.
     ///
     /// `{"id": 1, "client": null, "since": 1798761600000, "grant": {"id": 1, "kind": "external",
     /// "permission": "auto", "allowTools": null, "context": null}}`
     Opened = 9,
-    /// The text is whole lines from this raw connection. They have one call at most, which counts as
-    /// begun from now on. Call `gangway_consumed` after them.
+    /// The text is whole lines of JSON-RPC from the raw connection with this id. The lines hold at
+    /// most one tool call, which counts as begun from now on. Call `gangway_consumed` when you have
+    /// dealt with them.
     ///
     /// `{"jsonrpc": "2.0", "id": 4, "method": "tools/list"}` and a line feed
     Lines = 10,
-    /// The oldest write on this raw connection that had to wait is done. There is no text.
+    /// The oldest `gangway_write` on this raw connection that set `must_wait` is done. There is no
+    /// text.
     Written = 11,
-    /// This raw connection ended, and none of its writes waits any longer. There is no text.
+    /// The raw connection with this id has ended, so stop waiting for its writes. There is no text.
     Ended = 12,
-    /// A request for the values that an argument could take. It needs a reply as a call does.
+    /// A client asks for the values that an argument of a prompt or a template could take. Answer
+    /// it with `gangway_reply`.
     ///
     /// `{"name": "*", "arguments": {"ref": {"type": "ref/prompt", "name": "review"},
     /// "argument": {"name": "style", "value": "br"}, "context": null}, ...}`
     Complete = 13,
-    /// Responses to what `gangway_ask` asked for the request with this id, under the questions' keys:
+    /// The responses to questions that `gangway_ask` has asked for the request with this id. Each
+    /// response is under its question's key:
     ///
     /// `{"sure": {"result": {"action": "accept", "content": {"value": true}}},
     /// "folders": {"error": "This client cannot list its roots."}}`
     Responses = 14,
-    /// What `gangway_watch` waited for has come. There is no text.
+    /// A socket that `gangway_watch` waited for is ready, or its time has passed. There is no text.
     Ready = 15,
 }
 
@@ -114,7 +124,7 @@ impl Notice {
 }
 
 impl NoticeKind {
-    /// The name by which a binding passes it on.
+    /// The kind's name, by which a binding passes a notice on.
     pub fn name(self) -> &'static CStr {
         match self {
             Self::Call => c"call",

@@ -53,7 +53,8 @@ impl Opening {
         Self::resume(options, None, None, (true, true), queue, wake)
     }
 
-    /// Starts a bridge that goes on from an earlier one. Connections go to `server` if there is one.
+    /// Starts a bridge with the decisions that an earlier bridge has `kept`, if any. Connections go
+    /// to `server` if there is one, and otherwise to the app.
     pub(crate) fn resume(
         options: &BridgeOptions,
         kept: Option<Kept>,
@@ -63,7 +64,8 @@ impl Opening {
         wake: impl Fn(Wake) + Send + 'static,
     ) -> Result<Self, Error> {
         let notices = Arc::new(NoticeSender::new(queue, wake));
-        // Other languages' parsers read what serde_json refuses, such as half a surrogate pair.
+        // Only rmcp needs strict JSON. Other languages' parsers read what serde_json refuses, such
+        // as half a surrogate pair.
         let mut builder = internal::resume(options.builder(), kept).strict_json(server.is_some());
         let opening = Self {
             title: internal::title(&builder).into(),
@@ -96,8 +98,9 @@ impl Opening {
     /// Queues whole lines for a connection. If it returns true, the writer should wait for the
     /// `Written` notice that follows; each such write gets one, in order.
     ///
-    /// While too much output waits for the client, its input is not read. Progress and log messages
-    /// are then dropped, and too many of any others but replies end it.
+    /// While too much output waits for the client, the connection's input is not read. Progress and
+    /// log messages are then dropped, and too many other notifications or requests end the
+    /// connection.
     pub fn write(&self, connection: u64, lines: String) -> bool {
         self.connections.write(connection, lines)
     }
@@ -108,7 +111,8 @@ impl Opening {
         fault.line(about, &self.title, why).is_some_and(|line| self.write(connection, line))
     }
 
-    /// Says that one notice of a connection's lines is dealt with, so that another may come.
+    /// Says that the app has dealt with one `Lines` notice of a connection, so that another may
+    /// come.
     pub fn consumed(&self, connection: u64) {
         self.connections.return_credit(connection);
     }
@@ -134,20 +138,21 @@ impl Opening {
         *locked(&self.reported) = (started, finished);
     }
 
-    /// Answers a `Client` notice with that client's options, or refuses it. Options that are not
-    /// valid are an error, and refuse it too.
+    /// Answers a `Client` notice with that client's grant options, or refuses the client with
+    /// `None`. Options that are not valid are an error, and refuse the client too.
     pub fn admit(&self, question: u64, options: Option<&str>) -> Result<(), Error> {
         self.choices.answer(question, options, self.spelling)
     }
 
-    /// Makes the folders of a JSON array the open ones.
+    /// Replaces the list of open folders with a JSON array of paths.
     pub fn set_workspaces(&self, folders: &str) -> Result<(), Error> {
         let folders: Vec<Path> = self.spelling.read(folders, "workspaces")?;
         Ok(self.lifecycle.bridge()?.set_workspaces(folders)?)
     }
 
-    /// Checks a call once more that the app has taken and not begun. `id` is the JSON of the
-    /// request's id. If this returns false, drop the call: the bridge answers it.
+    /// Checks again that a call may run, for an app that has taken the call and not begun it. `id`
+    /// is the JSON of the request's id. If this returns false, drop the call: the bridge answers
+    /// it.
     pub fn may_begin(&self, connection: u64, id: &str) -> bool {
         Id::from_json(id).is_some_and(|id| self.connections.may_begin(connection, &id))
     }
@@ -168,8 +173,8 @@ impl Opening {
         Ok(())
     }
 
-    /// Makes a grant for a managed child from JSON options. It gives the `grant` and its `spawn`, which
-    /// holds the token.
+    /// Makes a grant for a managed child from JSON options. Returns JSON with the `grant` and its
+    /// `spawn`, which holds the token.
     pub fn grant(&self, options: &str) -> Result<String, Error> {
         let rights: Rights = self.spelling.read(options, "options")?;
         let grant = self.lifecycle.bridge()?.grant(rights.for_managed())?;
@@ -181,12 +186,13 @@ impl Opening {
         self.lifecycle.bridge().ok()?.find_grant(id)
     }
 
-    /// That grant as it is now, in JSON, or `null`.
+    /// The current state of the grant with this id in JSON, or `null` if the grant has ended.
     pub fn grant_info(&self, id: u64) -> String {
         to_json(&self.find_grant(id).map(|grant| grant.info()))
     }
 
-    /// The same for the external grant, or with a name for that client's own.
+    /// The current state of the external grant in JSON, or `null` if there is none. With a client's
+    /// name, it is the state of that client's own grant.
     pub fn external_grant(&self, client: Option<&str>) -> String {
         let status = self.lifecycle.bridge().map(|bridge| bridge.status()).unwrap_or_default();
         let mut grants = status.external.into_iter().chain(status.external_clients);
@@ -209,7 +215,7 @@ impl Opening {
         to_json(&self.lifecycle.bridge().map(|bridge| bridge.status()).unwrap_or_default())
     }
 
-    /// Says why the app takes no new calls, or with `None` that it does again.
+    /// Marks the app as busy for this reason, or with `None` as able to take calls again.
     pub fn set_busy(&self, reason: Option<&str>) {
         if let Ok(bridge) = self.lifecycle.bridge() {
             bridge.set_busy(reason);
@@ -246,8 +252,8 @@ impl Opening {
         self.lifecycle.bridge().ok().as_ref().map(internal::kept)
     }
 
-    /// Closes for an app that is ending. It sends no more notices, and blocks for a moment while
-    /// the children are told.
+    /// Closes the bridge for an app that is ending. The app gets no more notices, and this blocks
+    /// for a moment while the children are told.
     pub fn abandon(&self) {
         self.notices.close();
         self.lifecycle.abandon();

@@ -20,44 +20,54 @@ use crate::reading::Spelling;
 pub struct BridgeOptions {
     /// The name that clients connect to: 1 to 64 of `a-z 0-9 . _ -`.
     app: String,
-    /// What messages call the app. The default is `app`.
+    /// The name for the app in messages to the user and the model. The default is the value of
+    /// `app`.
     title: Option<String>,
-    /// Decides on writes in the `confirm` mode, and makes that mode the default.
+    /// Asks the user to approve each call that may change something, in the `confirm` mode. With
+    /// this option, `confirm` becomes the default mode.
     #[serde(default)]
     pub(crate) approve: bool,
     /// How long a call waits for approval before it is denied. The default is 55 s, or ten minutes
-    /// once the call has become a job.
+    /// once the call has become a job, which means that the client was told that it is still
+    /// running.
     approval_timeout_ms: Option<Time>,
-    /// Whether external access starts switched on, as it does by default.
+    /// Whether external clients, which are those that the app did not start, may connect from the
+    /// beginning. By default they may.
     external_access: Option<bool>,
-    /// The rights and context of external clients. Or a function that is asked once for each client's
-    /// name, and returns those or refuses the client.
+    /// The rights and context of external clients. Or a function that is called once for each
+    /// client's name, and returns that client's rights and context, or refuses the client.
     external_grant: Option<Rights>,
     /// Switches external access off once no external client has used it for this long.
     external_idle_timeout_ms: Option<Time>,
-    /// Names this instance, for an app that can be open more than once. The default is `default`.
-    /// `auto` takes that if it is free, and otherwise the next free one of `2`, `3` and so on.
+    /// The name of this instance, for an app that can be open more than once. The default is
+    /// `default`. `auto` takes the first free name of `default`, `2`, `3` and so on.
     instance: Option<String>,
-    /// The folders that this instance has open. A client that starts inside one chooses it.
+    /// The folders that this instance has open. A client that works in one of them connects to this
+    /// instance.
     workspaces: Option<Vec<Path>>,
     /// The command by which `gangway connect --launch` starts this instance.
     launch: Option<Launch>,
-    /// A file that keeps the user's decisions across restarts: the switch for external access, and each
-    /// external client's mode, revocation and answers of "always". Instances may share it.
+    /// A file that keeps the user's decisions across restarts: whether external access is on, and
+    /// each external client's mode, revocation and answers of "always". Several instances may share
+    /// the file.
     rights_file: Option<Path>,
     /// A file that gets one line of JSON for each call, with its arguments and without its result.
     history_file: Option<Path>,
-    /// The limit of a message in bytes. The default is about 10 MiB in, 64 MiB out.
+    /// The size limit of one message, in bytes. The default is about 10 MiB for messages to the
+    /// app, and 64 MiB for messages from it.
     max_message: Option<Count>,
-    /// The Gangway home, in place of `$GANGWAY_HOME` or `~/.gangway`.
+    /// The folder in which apps and clients find each other. The default is `$GANGWAY_HOME`, or
+    /// else `~/.gangway`.
     home: Option<Path>,
-    /// The `gangway` binary that managed children run. The default is the packaged one.
+    /// The `gangway` binary through which the app's own agent connects. The default is the one that
+    /// comes with the package.
     child_binary: Option<Path>,
-    /// The version that the server of declared tools gives. The default is "0".
+    /// The version that an app which declares its tools reports to clients. The default is "0".
     version: Option<String>,
-    /// What the server of declared tools tells a model about its use.
+    /// Text that tells a model how to use the tools that the app has declared.
     instructions: Option<String>,
-    /// How long a call of a declared tool waits for the app before it is refused. The default is 30 s.
+    /// How long a call of a declared tool waits for the app to take it. After that the call is
+    /// refused, and never runs. The default is 30 s.
     queue_timeout_ms: Option<Time>,
     /// How long a declared tool's question waits for the client's answer. The default is ten minutes.
     question_timeout_ms: Option<Time>,
@@ -76,24 +86,26 @@ struct Launch {
     args: Option<Vec<String>>,
 }
 
-/// The options of a grant for a managed child.
+/// The options of a grant, which say what a client may do.
 #[derive(Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(rename = "ManagedGrantOptions")]
 pub(crate) struct Rights {
-    /// The default is `confirm` if the bridge has an approver, else `auto`.
+    /// The permission mode. The default is `confirm` if the bridge has an approver, and otherwise
+    /// `auto`.
     permission: Option<Permission>,
-    /// Only tools that match one of these patterns (`*`, `?`) are listed and run. A pattern that
-    /// starts with `!` excludes the tools that it matches, in upper or lower case, wherever it stands.
-    /// A list that has only exclusions allows every other tool, and an empty list allows none.
+    /// Only tools that match one of these patterns are listed and run. A pattern may use the
+    /// wildcards `*` and `?`. A pattern that starts with `!` excludes the tools that it matches,
+    /// whatever their letter case and wherever it stands in the list. A list that has only
+    /// exclusions allows every other tool, and an empty list allows none.
     allow_tools: Option<Vec<String>>,
-    /// Any JSON, which never leaves the app. Each connection gets a copy, in which keys may be in
-    /// another order.
+    /// Any JSON for the app's own use, such as the id of a chat. No client sees it. Each connection
+    /// gets a copy, in which keys may be in another order.
     #[serde(default)]
     context: Value,
-    /// A call that takes longer is answered as "still running", and the agent gets its result from the
-    /// tool `gangway_job`. Set it below the agent's own time-out. The default is 45 s, and 0 turns jobs
-    /// off.
+    /// The time after which a call becomes a job: the agent is told that the call is still running,
+    /// and gets the result later from the tool `gangway_job`. Set it below the agent's own
+    /// time-out. The default is 45 s, and 0 turns jobs off.
     detach_after_ms: Option<Time<true>>,
 }
 
@@ -101,7 +113,8 @@ pub(crate) struct Rights {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct CloseOptions {
-    /// The app is restarting. External clients' calls wait this long for it, and 50 s at most.
+    /// How soon the app expects to be back, if it is restarting. External clients' calls wait that
+    /// long for the app, but for 50 s at most.
     back_in_ms: Option<Time<true>>,
 }
 

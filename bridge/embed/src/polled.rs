@@ -20,16 +20,18 @@ type WakeApp = Arc<dyn Fn() + Send + Sync>;
 
 /// A bridge with its options and its declared tools.
 ///
-/// What the app or its user has decided outlasts a close: the workspaces, the switch and the mode of
-/// external access, and which clients are revoked. Grants and connections do not.
+/// What the app or its user has decided outlasts a close: the workspaces, whether external access
+/// is on and in which mode, and which clients are revoked. Grants and connections do not.
 pub struct Polled {
     options: BridgeOptions,
     wake: WakeApp,
-    /// It is replaced only as the open bridge moves in or out, so that no request is taken and
-    /// nothing is declared during that move. It is locked before `state`.
+    /// The app's declarations. They are replaced only in a reload, as the open bridge moves in or
+    /// out, and this lock keeps the app from taking a request or declaring an item during that
+    /// move. It is locked before `state`.
     declared: RwLock<Declared>,
     state: Mutex<State>,
-    /// What the last opening left. This lock is held while the bridge opens or closes.
+    /// The decisions that the last opening left. This lock is held while the bridge opens or
+    /// closes.
     kept: Mutex<Option<Kept>>,
 }
 
@@ -40,7 +42,7 @@ struct State {
     reported: (bool, bool),
 }
 
-/// The app's declarations, and the way by which they and their bridge wake the app.
+/// The app's declarations, and the function by which they and their bridge wake the app.
 #[derive(Clone)]
 struct Declared {
     tools: Tools,
@@ -64,9 +66,9 @@ struct ToolsGuard<'a>(RwLockReadGuard<'a, Declared>);
 /// Who serves the connections.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Serving {
-    /// The library does, with the tools that the app has declared.
+    /// The library serves them, with the tools that the app has declared.
     Declared,
-    /// The app does, and gets their lines as notices.
+    /// The app serves them, and gets their lines as notices.
     Raw,
 }
 
@@ -80,7 +82,8 @@ impl Polled {
         Ok(Arc::new(Self { options, wake, declared, state, kept }))
     }
 
-    /// What the app has declared. Drop it before any other use of the bridge.
+    /// What the app has declared. The returned value holds a lock, so drop it before any other use
+    /// of the bridge.
     pub fn tools(&self) -> impl Deref<Target = Tools> {
         ToolsGuard(self.declared())
     }
@@ -95,8 +98,9 @@ impl Polled {
         locked(&self.state).open.as_ref().map(|open| open.address.clone()).ok_or_else(not_open)
     }
 
-    /// Starts the bridge's thread, and waits until the bridge is open. It closes a suspended bridge
-    /// that has the name. What `guard` returns is kept until the bridge has closed.
+    /// Starts the bridge's thread, and waits until the bridge is open. A suspended bridge of the
+    /// same name is closed first. The value that `guard` returns is kept until the bridge has
+    /// closed.
     pub fn open<G: Send + 'static>(
         self: &Arc<Self>,
         serving: Serving,
@@ -108,8 +112,8 @@ impl Polled {
         self.start(serving, kept.clone(), guard)
     }
 
-    /// Leaves the bridge open for the app's next code, and this value closed and without
-    /// declarations. `options` is a JSON object.
+    /// Hands the open bridge to `reload`, where the app's new code finds it. This value is then
+    /// closed and has no declarations. `options` is a JSON object.
     pub fn suspend(&self, options: &str) -> Result<(), Error> {
         let options: SuspendOptions = self.options.spelling.read(options, "options")?;
         reload::keep(self.options.clone(), self.detach()?, options.timeout()).map_err(|cause| {
@@ -118,8 +122,9 @@ impl Polled {
         })
     }
 
-    /// Goes on with the bridge that the app's earlier code has left, and returns true. If there is
-    /// none, or its options differ, this opens a new one for the declared tools.
+    /// Takes over the bridge that the app's earlier code has left, and returns true. If there is
+    /// none, or its options differ, this opens a new bridge for the declared tools and returns
+    /// false.
     pub fn resume<G: Send + 'static>(
         self: &Arc<Self>,
         guard: impl FnOnce(&Address) -> G,
@@ -139,7 +144,8 @@ impl Polled {
         }
     }
 
-    /// Closes in half a second at most. `options` is a JSON object. A closed bridge stays closed.
+    /// Closes the bridge in half a second at most, or does nothing if it is closed. `options` is a
+    /// JSON object.
     pub fn close(&self, options: &str) -> Result<(), Error> {
         let options: CloseOptions = self.options.spelling.read(options, "options")?;
         let mut kept = locked(&self.kept);
@@ -148,7 +154,8 @@ impl Polled {
         Ok(())
     }
 
-    /// See [`Opening::report_calls`]. Both start off, and they outlast a close.
+    /// Chooses which events of calls the app gets, like [`Opening::report_calls`]. Both kinds are
+    /// off at first, and the choice outlasts a close.
     pub fn report_calls(&self, started: bool, finished: bool) {
         let mut state = locked(&self.state);
         state.reported = (started, finished);
@@ -174,7 +181,8 @@ impl Polled {
         &self.options
     }
 
-    /// Takes the open bridge out, and ends all that the app's present code has to do with it.
+    /// Takes the open bridge out of this value for a reload. The requests that the app has taken
+    /// fail, and open prompts are asked again for the new code.
     pub(crate) fn detach(&self) -> Result<Open, Error> {
         let mut declared = self.declared.write().unwrap_or_else(PoisonError::into_inner);
         let mut state = locked(&self.state);
@@ -234,7 +242,8 @@ impl Polled {
         state.open = Some(open);
         drop(state);
         reload::note_opened(self);
-        // Another thread may have found nothing before there was a queue to take notices from.
+        // Wake the app, since another thread may have looked for notices before the queue was in
+        // place.
         (self.wake)();
     }
 
@@ -259,7 +268,7 @@ impl Declared {
 }
 
 impl Open {
-    /// Closes in half a second at most, and gives what was decided.
+    /// Closes the bridge in half a second at most, and returns the decisions that outlast it.
     pub(crate) fn close(self, back_in: Option<Duration>) -> Option<Kept> {
         let kept = self.opening.kept();
         self.opening.close_for(back_in);

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use gangway_protocol::locked;
 use tokio::sync::oneshot;
 
-/// All bridges share it, so that a late answer cannot fit a question of a bridge that was opened again.
+/// The id of the next question. All bridges share this counter, so that a late answer cannot fit a
+/// question of a bridge that was opened again.
 static NEXT_ID: AtomicU64 = AtomicU64::new(0);
 
 /// Open questions whose answer is a `T`, by id.
@@ -22,7 +23,7 @@ struct Table<T> {
 /// How a question ends, unless the app fails to answer it.
 pub(crate) enum Outcome<T> {
     Answered(T),
-    /// The code that was asked is gone.
+    /// The app has unloaded the code that was asked, so the question has to be put to the new code.
     AskAgain,
 }
 
@@ -42,7 +43,8 @@ impl<T> Questions<T> {
         (id, outcome)
     }
 
-    /// Closes a question. Dropping what this returns says that the app has failed to answer.
+    /// Closes a question, and returns the sender for its outcome. Dropping that sender means that
+    /// the app has failed to answer.
     pub(crate) fn remove(&self, id: u64) -> Option<oneshot::Sender<Outcome<T>>> {
         locked(&self.0).open.remove(&id)
     }

@@ -1,7 +1,8 @@
-//! The one way from the bridge to the app.
+//! The queue of notices, which is the only way from the bridge to the app.
 //!
 //! The queue is bounded by its senders. New connections, prompts and batches of events wait for
-//! room. Lines need a credit, and each other notice follows an earlier notice or write.
+//! room. Lines need a credit. Every other notice is the result of an earlier notice or write, so
+//! their number is bounded too.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -30,8 +31,8 @@ struct Queued {
 impl NoticeQueue {
     /// Takes the oldest notice. It never waits.
     ///
-    /// This is the moment at which the app takes a line, so it checks the line's pass. If that
-    /// fails, the notice has no text and needs nothing from the app.
+    /// This is the moment at which the app takes a line, so the line's pass is checked here. If the
+    /// check fails, the notice has no text and needs nothing from the app.
     pub fn pop(&self) -> Option<Notice> {
         let Queued { mut notice, line, .. } = locked(&self.0).pop_front()?;
         match line {
@@ -47,8 +48,8 @@ type Waker = Box<dyn Fn(Wake) + Send>;
 
 pub(crate) struct NoticeSender {
     queue: NoticeQueue,
-    /// `None` once the bridge or the app has ended. It has a lock of its own, so that the thread
-    /// which it wakes finds the queue unlocked.
+    /// The binding's `wake` function, or `None` once the bridge or the app has ended. It has a lock
+    /// of its own, so that the thread which it wakes finds the queue unlocked.
     wake: Mutex<Option<Waker>>,
     window: Arc<Semaphore>,
 }

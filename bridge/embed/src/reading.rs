@@ -1,8 +1,9 @@
 //! Reads what the app gives, as JSON, into serde types. This is the only check of options.
 //!
 //! It differs from reading with serde_json in three ways. An error names the option as the app's
-//! language spells it. Null is no value for an option, since a mistaken `allowTools: null` would allow
-//! every tool. And it takes Python's spelling of each name.
+//! language spells it. Null is refused as an option's value, since a mistaken `allowTools: null`
+//! would allow every tool. And with [`Spelling::SnakeCase`] it takes Python's spelling of each
+//! name, where null leaves an option out.
 
 use std::fmt::Display;
 
@@ -58,7 +59,7 @@ impl Spelling {
         })
     }
 
-    /// A name of the serde types, in this spelling.
+    /// Converts the name of a field of the serde types to this spelling.
     pub(crate) fn of(self, name: &str) -> String {
         if self == Self::CamelCase {
             return name.into();
@@ -69,7 +70,8 @@ impl Spelling {
             .collect()
     }
 
-    /// One member of an object, as the serde type with these `fields` expects it.
+    /// Converts one member of an object to the name and the value that the serde type with these
+    /// `fields` expects. Returns `None` for a member that counts as left out.
     fn translate(self, key: String, value: Value, fields: &[&str]) -> Option<(String, Given)> {
         let field = fields.iter().find(|field| self.of(field) == key);
         let value = match (self, field) {
@@ -89,12 +91,12 @@ pub(crate) fn parse(text: &str) -> Result<Value, Error> {
 /// What is wrong with one value.
 #[derive(Debug, thiserror::Error)]
 enum Problem {
-    /// Holds words such as "must be a string".
+    /// The value is of the wrong kind. Holds words such as "must be a string".
     #[error("{0}")]
     Wrong(String),
     #[error("{0} is missing")]
     Missing(&'static str),
-    /// Holds the names that are known in its place.
+    /// The member has an unknown name. Holds the names that its object may have.
     #[error("is not an option")]
     Unknown(&'static [&'static str]),
 }

@@ -1,7 +1,7 @@
 //! Where an app's new code finds the bridge that its old code had open.
 //!
-//! The library stays loaded while a host such as Unity unloads the app's code, so a table of the
-//! process outlasts every handle that the old code had.
+//! The library stays loaded while a host such as Unity unloads the app's code, so the static tables
+//! here outlast every handle that the old code had.
 
 use std::sync::{Arc, Mutex, Weak, mpsc};
 use std::thread::{self, JoinHandle};
@@ -17,11 +17,11 @@ use crate::polled::{Open, Polled};
 /// How long clients are told to wait for the bridge that takes the place of a closed one.
 const BACK_IN: Duration = Duration::from_secs(10);
 
-/// It has at most one entry for each bridge that the app had open at the same time, since each
-/// opening removes an entry of its name.
+/// The suspended bridges. There is at most one entry for each bridge that the app had open at the
+/// same time, since each opening removes an entry of its name.
 static SUSPENDED: Mutex<Vec<Suspended>> = Mutex::new(Vec::new());
 
-/// The bridges that have been opened, each with its process.
+/// The bridges that have been opened, each with the id of its process.
 static OPENED: Mutex<Vec<(u32, Weak<Polled>)>> = Mutex::new(Vec::new());
 
 /// What the app's old code has left.
@@ -33,7 +33,8 @@ pub(crate) enum Left {
 }
 
 struct Suspended {
-    /// A forked process has a copy of the table, and none of the threads.
+    /// The id of the process that suspended the bridge. A forked process has a copy of the table
+    /// but none of the threads, so it must not take this entry.
     process: u32,
     options: BridgeOptions,
     /// Dropping this makes the keeper return.
@@ -75,7 +76,8 @@ pub(crate) fn take_suspended(options: &BridgeOptions) -> Option<Left> {
 
 /// Takes the bridge of that name from old code that has neither suspended nor closed it.
 pub(crate) fn take_forsaken(options: &BridgeOptions) -> Option<Left> {
-    // Such a bridge cannot be told from another window's, and it keeps nobody from opening.
+    // With the instance name `auto`, the old code's bridge cannot be told from another window's. It
+    // does not keep the new bridge from opening either, so it is left alone.
     if options.takes_any_name() {
         return None;
     }
@@ -87,7 +89,7 @@ pub(crate) fn take_forsaken(options: &BridgeOptions) -> Option<Left> {
 }
 
 impl Left {
-    /// Closes the bridge for another that opens at once, and gives its decisions.
+    /// Closes the bridge to make way for another that opens at once, and returns its decisions.
     pub(crate) fn close(self) -> Option<Kept> {
         match self {
             Self::Open(open) => open.close(Some(BACK_IN)),
@@ -95,8 +97,9 @@ impl Left {
         }
     }
 
-    /// An open bridge cannot change its options, and its decisions would overrule the new ones. So
-    /// code with other options begins as after a restart.
+    /// Keeps what was left only if the new options equal the earlier ones. An open bridge cannot
+    /// change its options, and its decisions would overrule the new ones. So code with other
+    /// options begins as after a restart.
     fn for_options(self, earlier: &BridgeOptions, options: &BridgeOptions) -> Self {
         if earlier == options {
             return self;

@@ -11,7 +11,7 @@ use gangway_bridge::internal::bad_reply_words;
 pub enum ServerFault {
     /// The server's SDK would drop the request without an answer.
     InvalidParams,
-    /// The app could not make a server for it.
+    /// The app could not make a server for the request.
     NoServer,
     /// The request ran, and its reply cannot be written as a message.
     BadReply,

@@ -17,7 +17,8 @@ use crate::options::Path;
 use crate::reading::Spelling;
 use crate::to_json;
 
-/// `install` waits up to two minutes for each answer of a server that is slow to start.
+/// How long one run of the binary may take. It is this long because `install` waits up to two
+/// minutes for each answer of a server that is slow to start.
 const TIMEOUT: Duration = Duration::from_secs(600);
 const POLL_PAUSE: Duration = Duration::from_millis(5);
 const USAGE_ERROR: i32 = 2;
@@ -38,26 +39,30 @@ pub enum SetupCommand {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[schemars(rename = "AllSetupOptions")]
 pub(crate) struct SetupOptions {
-    /// Such as `cursor`. The default is every client that is found; an empty list is an error.
+    /// The clients to set up, by names such as `cursor`. The default is every client that is found.
+    /// An empty list is an error.
     clients: Option<Vec<String>>,
     /// A config file to use in place of the client's own.
     config: Option<Path>,
-    /// The Gangway home, if the bridge was given one.
+    /// The Gangway home. Give it if the bridge has the option `home`.
     home: Option<Path>,
-    /// The entry's name. The default is the app's, and for `uninstall` every entry of the app.
+    /// The name of the app's entry in each config. The default is the app's name, and `uninstall`
+    /// by default removes every entry of the app.
     name: Option<String>,
-    /// Flags of `gangway connect`, such as `["--launch", "--detach-after", "30"]`.
+    /// Flags for the entry's `gangway connect` command, such as
+    /// `["--launch", "--detach-after", "30"]`.
     flags: Option<Vec<String>>,
-    /// The command that runs `gangway` on the app's side, such as `ssh -T desk .gangway/bin/gangway`.
+    /// For an app on another machine than the client, the command that runs `gangway` there, such
+    /// as `ssh -T desk .gangway/bin/gangway`.
     via: Option<String>,
-    /// Changes nothing, and gives each client's `diff`.
+    /// Changes nothing, and shows in each client's `diff` what would change.
     #[serde(default)]
     dry_run: bool,
     /// Adds an Agent Skill too, by which an agent uses the app from its shell.
     #[serde(default)]
     skill: bool,
-    /// Updates the copy of `gangway`, the saved tools, and the entries and skills that exist, and
-    /// adds none.
+    /// Updates only what is already installed: the copy of `gangway`, the saved tools, and the
+    /// entries and skills that exist. It adds no entry and no skill.
     #[serde(default)]
     refresh: bool,
     /// Removes the app's files from the Gangway home too. Close the bridge first.
@@ -65,24 +70,26 @@ pub(crate) struct SetupOptions {
     purge: bool,
     /// The `gangway` binary to run. The default is the packaged one.
     child_binary: Option<Path>,
-    /// All the variables that the binary gets, by which it finds clients. The default is the app's.
+    /// The whole environment of the `gangway` binary, from which it finds the clients' configs. The
+    /// default is the app's environment.
     env: Option<BTreeMap<String, String>>,
 }
 
 /// What `install` or `uninstall` has done.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub(crate) struct SetupResult {
-    /// Whether no client or skill has an `error`. One client's failure does not stop the others.
+    /// True if no client and no skill has an `error`. One client's failure does not stop the
+    /// others.
     ok: bool,
-    /// What to paste into any other client: its `command`, `args` and `env`.
+    /// The `command`, `args` and `env` of the app's entry, to paste into any other client's config.
     #[schemars(with = "gangway_bridge::Spawn")]
     entry: Value,
     clients: Vec<ClientChange>,
     /// Whether the app's tools are saved, so that clients can list them while it is closed.
     catalog: bool,
-    /// Why the command of `via` did not list the app's tools.
+    /// Why the app's tools could not be listed through the command of `via`.
     warning: Option<String>,
-    /// What `purge` removed.
+    /// The paths that `purge` removed.
     purged: Vec<String>,
     /// The app's skills that were added, updated, removed or left alone.
     #[serde(default)]
@@ -95,14 +102,15 @@ pub(crate) struct SetupResult {
 struct SkillChange {
     /// The path of `SKILL.md`.
     path: String,
-    /// The selected clients that read it.
+    /// The selected clients that read skills from this folder.
     clients: Vec<String>,
-    /// The state before. `foreign` is another skill of this name, and `broken` cannot be read.
+    /// The skill's state before the change. `foreign` means that another skill has this name, and
+    /// `broken` that the file cannot be read.
     #[schemars(extend("enum" = ["absent", "installed", "outdated", "foreign", "broken"]))]
     state: String,
     #[schemars(extend("enum" = ["none", "add", "update", "remove"]))]
     action: String,
-    /// The file, the cause and the remedy.
+    /// Why the skill could not be changed, with the file, the cause and the remedy.
     error: Option<String>,
     /// Why the skill was left as it is, such as that the user has edited it.
     warning: Option<String>,
@@ -111,22 +119,24 @@ struct SkillChange {
     rules: Vec<String>,
 }
 
-/// One client's config.
+/// The state of the app's entry in one client's config.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub(crate) struct ClientState {
-    /// Its name in `clients`.
+    /// The client's name, as the option `clients` takes it.
     client: String,
     title: String,
     /// Whether the client was found on this computer.
     detected: bool,
-    /// The file, unless the client is `unknown`.
+    /// The path of the config file. There is none if the state is `unknown`.
     config: Option<String>,
-    /// `outdated` has another path, home or flag than was asked for, or a missing or older copy of
-    /// `gangway`; `install` mends it. `foreign` is an entry of this name that runs something else.
-    /// `broken` cannot be read or parsed. `unknown` is a client or a file whose form is not edited.
+    /// The state of the app's entry. `outdated` means that it has another path, home or flag than
+    /// was asked for, or a missing or older copy of `gangway`, which `install` mends. `foreign`
+    /// means that an entry of this name runs something else. `broken` means that the file cannot be
+    /// read or parsed. `unknown` means that Gangway does not edit this client's config, or a file
+    /// of this format.
     #[schemars(extend("enum" = ["absent", "installed", "outdated", "foreign", "broken", "unknown"]))]
     state: String,
-    /// The file, the place, the cause and the remedy.
+    /// What went wrong, with the file, the place in it, the cause and the remedy.
     error: Option<String>,
     /// What may keep the client from using the entry, one matter a line.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -136,16 +146,16 @@ pub(crate) struct ClientState {
     snippet: Option<String>,
 }
 
-/// What happened to one client's config. `state` is the state before.
+/// What happened to one client's config. `state` is the state before the change.
 #[derive(Deserialize, Serialize, JsonSchema)]
 struct ClientChange {
     #[serde(flatten)]
     before: ClientState,
     #[schemars(extend("enum" = ["none", "add", "update", "remove"]))]
     action: String,
-    /// Where the old content went.
+    /// The path of the backup of the config's old content.
     backup: Option<String>,
-    /// In a dry run, a unified diff.
+    /// In a dry run, the change as a unified diff.
     diff: Option<String>,
 }
 
@@ -156,7 +166,7 @@ struct ClientChange {
 /// so no thread has to read it.
 pub struct Setup {
     command: SetupCommand,
-    /// Words such as "cannot install notes".
+    /// The start of each error message, such as "cannot install notes".
     cannot: String,
     process: Child,
     output: [File; 2],
@@ -194,7 +204,8 @@ impl Setup {
     pub fn result(&mut self, limit: Duration) -> Result<Option<String>, Error> {
         let began = Instant::now();
         loop {
-            // An error means that the app has collected the exit status itself, or ignores those.
+            // An error here means that the binary has ended, and that the app has collected the
+            // exit status itself or ignores its children's exit statuses.
             match self.process.try_wait().transpose() {
                 Some(status) => return self.read(status.ok().and_then(|it| it.code())).map(Some),
                 None if Instant::now() >= self.deadline => {
@@ -242,7 +253,8 @@ impl Drop for Setup {
 
 impl SetupOptions {
     fn into_flags(self, command: SetupCommand) -> Result<Vec<String>, Error> {
-        // To the binary, no name means every client: the opposite of an empty choice on a screen.
+        // Without any `--client`, the binary would set up every client. That is the opposite of
+        // what a user means who has chosen none on a settings screen.
         if self.clients.as_ref().is_some_and(Vec::is_empty) {
             return Err(Error::invalid("options.clients is empty; name a client"));
         }

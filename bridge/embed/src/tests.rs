@@ -39,7 +39,8 @@ fn what_was_decided_outlasts_a_close() {
         bridge.opening().unwrap()
     };
     reopen();
-    // A second opening is no choice of the app's, so a restricted grant still narrows external access.
+    // Opening the bridge again does not count as a decision of the app's about external access, so
+    // a restricted grant still narrows that access.
     reopen().grant(r#"{"permission": "observe"}"#).unwrap();
     let earlier = status(&bridge)["external"]["id"].as_u64().unwrap();
     let opening = reopen();

@@ -104,7 +104,7 @@ impl Worker {
             self.connections.end_all();
             pending().await
         };
-        // The bridge goes first, so that children hear that the app quit.
+        // The bridge is closed before its connections end, so that children hear that the app quit.
         tokio::select! {
             biased;
             () = bridge.close() => {}

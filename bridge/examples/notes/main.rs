@@ -4,8 +4,8 @@
 //! cargo run --example notes [-- --confirm]
 //! ```
 //!
-//! It prints JSON lines: first how to spawn its managed child, then the bridge's events. With
-//! `--confirm` it asks before each write, and reads `yes` or `no` from stdin.
+//! It prints lines of JSON: first the command by which the app's own agent would connect, then the
+//! bridge's events. With `--confirm` it asks before each write, and reads `yes` or `no` from stdin.
 
 mod server;
 
@@ -52,11 +52,12 @@ async fn main() -> anyhow::Result<()> {
         interrupted = tokio::signal::ctrl_c() => interrupted?,
     }
     bridge.close().await;
-    // Returning would wait for a read of stdin that a withdrawn prompt left behind.
+    // Exit without returning, because the runtime would wait for any read of stdin that a withdrawn
+    // prompt has left unfinished.
     std::process::exit(0)
 }
 
-/// Where a real app would show a dialog.
+/// Asks for approval on stdout, and reads the answer from stdin. A real app would show a dialog.
 async fn ask(
     request: ApprovalRequest,
     answers: Arc<Mutex<Lines<BufReader<Stdin>>>>,

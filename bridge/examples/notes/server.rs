@@ -163,7 +163,7 @@ impl ServerHandler for NotesServer {
         Some(asked.clone())
     }
 
-    /// Reports changes of the resource, from 2026-07-28 on.
+    /// Reports changes of the resource to a client of MCP 2026-07-28 or later.
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         let mut changes = self.notebook.subscribe();
         loop {
@@ -174,7 +174,7 @@ impl ServerHandler for NotesServer {
         }
     }
 
-    /// The same up to 2025-11-25.
+    /// Reports changes of the resource to a client of MCP 2025-11-25 or earlier.
     async fn subscribe(
         &self,
         _: SubscribeRequestParams,

@@ -4,7 +4,7 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
 /**
- * Starts the managed child, as a real agent does with each entry of its `mcpServers`.
+ * Runs the grant's `spawn` command, as a real agent does with each entry of its `mcpServers`.
  * @param {import("mcp-gangway").Spawn} notes
  * @returns {Promise<string>} What the agent has to say.
  */

@@ -1,4 +1,4 @@
-// The app without its window. electron.mjs and browser.mjs each put the page in front of it.
+// The example app without its window. electron.mjs and browser.mjs each show the page for it.
 
 import { join } from "node:path";
 
@@ -26,7 +26,7 @@ import { buildServer } from "./server.mjs";
 const CALLS_SHOWN = 5;
 
 /**
- * @param {string} settings The folder for what outlasts a run.
+ * @param {string} settings The folder for the rights file and the history.
  * @param {(state: State) => void} show Gets the whole state after each change.
  */
 export async function startApp(settings, show) {
@@ -92,7 +92,9 @@ export async function startApp(settings, show) {
     });
   }
 
-  /** Each run has a grant of its own, which ends with it. */
+  /**
+   * Runs the built-in agent. Each run has a grant of its own, which is revoked when the run ends.
+   */
   async function summarize() {
     const grant = bridge.grant({ permission: "confirm" });
     agent = { running: true, said: "Working…" };

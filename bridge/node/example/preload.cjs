@@ -1,4 +1,4 @@
-// Gives the page its way to the main process.
+// Lets the page send actions to the main process, and receive the app's state from it.
 
 const { contextBridge, ipcRenderer } = require("electron");
 

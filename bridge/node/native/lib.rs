@@ -216,7 +216,8 @@ fn deliverer(queue: NoticeQueue, notify: &Notify<'_>) -> Result<impl Fn(Wake) + 
     })
 }
 
-/// napi-rs throws the status as the error's `code`.
+/// Converts an error for JavaScript. napi-rs makes the status the `code` of the error that it
+/// throws.
 fn to_js(error: Error) -> napi::Error<&'static str> {
     napi::Error::new(error.code.as_str(), error.message)
 }

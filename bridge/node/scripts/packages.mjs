@@ -39,7 +39,8 @@ export function compileWrapper() {
 /** Returns the paths of the addon and of the `gangway` binary. */
 export function compileNative({ debug, target }) {
   if (process.env.GANGWAY_BINARIES) return findNative(process.env.GANGWAY_BINARIES, target);
-  // With the examples, features are those of `cargo test --workspace`, whose work is then reused.
+  // Building the examples too gives the same features as `cargo test --workspace`, so that the two
+  // commands share their build.
   const what = debug
     ? ["--workspace", "--lib", "--bins", "--examples"]
     : ["--release", "--package", "gangway-node", "--package", "gangway-child"];
@@ -61,7 +62,7 @@ export function compileNative({ debug, target }) {
   };
 }
 
-/** The same, from a folder in which they are built already. */
+/** Returns the paths of the addon and of the binary in a folder where they are built already. */
 function findNative(folder, target) {
   const [addon, child] = {
     darwin: ["libgangway_node.dylib", "gangway"],
@@ -89,7 +90,10 @@ export function layOutPlatform(folder, platform, { addon, child }) {
   chmodSync(binary, 0o755);
 }
 
-/** The platform packages are named only here, so that `npm ci` works before they are published. */
+/**
+ * Lays out the package `mcp-gangway`. Its dependencies on the platform packages are added only
+ * here, so that `npm ci` works in a checkout before those are published.
+ */
 export function layOutWrapper(folder) {
   const { PLATFORMS } = require("../dist/platform.js");
   const pins = PLATFORMS.map((platform) => [`${manifest.name}-${platform}`, manifest.version]);

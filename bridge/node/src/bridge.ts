@@ -21,36 +21,60 @@ import type {
 
 /** A running bridge. Like a listening server, it keeps the process alive until it is closed. */
 export interface Bridge<Context = unknown> {
-  /** The loopback port. */
+  /** The loopback port on which the bridge listens. */
   readonly port: number;
-  /** This instance's name, which for `auto` is the one that it has taken. */
+  /**
+   * The name of this instance. If you asked for `auto`, this is the name that the bridge picked.
+   */
   readonly instance: string;
-  /** Where the discovery record is while external access is on. */
+  /**
+   * The path of the discovery record, the file by which external clients find this instance. The
+   * file exists only while external access is on.
+   */
   readonly discoveryPath: string;
   /**
-   * Makes a grant for a managed child. A restricted one puts external clients into `observe`, unless
-   * the bridge has `approve`, `externalAccess` or `externalGrant`.
+   * Makes a grant for the app's own agent. Give the agent the grant's `spawn` as its MCP server.
+   *
+   * An agent with a shell could get around a restricted grant by connecting as an external client.
+   * So a restricted grant puts external clients into the `observe` mode, unless the bridge has the
+   * option `approve`, `externalAccess` or `externalGrant`.
    */
   grant(options?: ManagedGrantOptions<Context>): ManagedGrant<Context>;
   /**
-   * The grant of external clients, or null while external access is off. With a name, it is that
-   * client's own grant, if it has one.
+   * Returns the grant of external clients, or null while external access is off. With a client's
+   * name, it returns that client's own grant, or null if the client has none.
    */
   externalGrant(client?: string): Grant<Context> | null;
-  /** Has `externalGrant` asked again about this client. That lets a revoked client come back. */
+  /**
+   * Forgets what was decided about the external client with this name, so that the `externalGrant`
+   * function is asked again. Use this to let a client back in after its grant was revoked.
+   */
   forgetClient(name: string): void;
-  /** Replaces the open folders. A client's calls are refused while its own folder is closed. */
+  /**
+   * Replaces the list of folders that the app has open. A client's calls are refused while the
+   * folder that it works in is not open.
+   */
   setWorkspaces(folders: readonly string[]): void;
-  /** Cancels the calls of a grant, or of the one with this id. One that waits never runs. */
+  /**
+   * Cancels all calls of a grant, which you give as an object or by its id. A call that is still
+   * waiting never runs.
+   */
   cancelCalls(grant: { id: number } | number): void;
-  /** Off removes the record and closes external connections. After on, they come back. */
+  /**
+   * Switches external access on or off. Switching it off removes the discovery record and closes
+   * the connections of external clients. They reconnect by themselves once it is on again.
+   */
   setExternalAccess(on: boolean): void;
   /**
-   * Says why the app cannot take calls, as in "a dialog is open", or with null that it can again.
-   * Meanwhile a new call waits for up to 3 s, and is then refused with that reason.
+   * Marks the app as busy, with a reason such as "a dialog is open". Pass null when the app can
+   * take calls again. While the app is busy, a new call waits for up to 3 s, and is then refused
+   * with that reason.
    */
   setBusy(reason: string | null): void;
-  /** Who is connected, under which grant, since when, and which calls are open. It is empty after `close`. */
+  /**
+   * Returns who is connected, under which grant and since when, and which calls are waiting or
+   * running. The status is empty after `close`.
+   */
   status(): Status<Context>;
   on<Name extends keyof Events>(
     name: Name,
@@ -60,13 +84,17 @@ export interface Bridge<Context = unknown> {
     name: Name,
     listener: (event: Events<Context>[Name]) => unknown,
   ): this;
-  /** Removes the record, says goodbye to each client and delivers finished replies. */
+  /**
+   * Closes the bridge. This removes the discovery record, tells each client that the app is
+   * closing, and delivers the replies that are finished.
+   */
   close(options?: CloseOptions): Promise<void>;
 }
 
 /**
- * Opens a loopback port and publishes the app's discovery record. If the instance is already
- * running, it waits a few seconds for that one to quit.
+ * Starts a bridge, so that MCP clients can reach the app. The bridge listens on a loopback port,
+ * and publishes the discovery record, the file by which clients find it. If another bridge has the
+ * same app and instance name, this waits a few seconds for that bridge to close.
  */
 export function createBridge<Context = unknown>(
   options: BridgeOptions<Context>,
@@ -78,7 +106,10 @@ export function createBridge<Context = unknown>(
   });
 }
 
-/** JSON for the addon, in which `true` stands for each function that it has to know of. */
+/**
+ * Checks the app's functions, and returns the options as JSON for the addon. In that JSON, `true`
+ * stands for a function given as `approve` or `externalGrant`.
+ */
 function settingsOf<Context>(options: BridgeOptions<Context>): string {
   if (!check.isObject(options)) throw check.invalid("options must be an object");
   const { server, approve, serveStdio, onError, ...plain } = own(options, "options");
@@ -102,7 +133,9 @@ class BridgeHandle<Context> implements Bridge<Context> {
   readonly #listeners: Listeners;
   readonly #prompts: Prompts<Context>;
   readonly #sessions = new Map<number, Session<Context>>();
-  /** Until the app has had a turn to add its listeners, every event is made. */
+  /**
+   * True until the app has had a turn to add its listeners. Until then, every event is reported.
+   */
   #isStarting = true;
   #markClosed = (): void => {};
   readonly #closed = new Promise<void>((resolve) => (this.#markClosed = resolve));
@@ -173,7 +206,7 @@ class BridgeHandle<Context> implements Bridge<Context> {
   }
 
   close(options?: CloseOptions): Promise<void> {
-    // Apps use this as a listener, so it has to ignore whatever else an event passes.
+    // Apps use `close` as an event listener, so it has to ignore whatever else an event passes.
     const json = encode({ backInMs: options?.backInMs });
     translate(() => this.#host.close(json));
     return this.#closed;

@@ -7,9 +7,9 @@ import type { AllSetupOptions, ClientState, SetupResult } from "./generated.js";
 import { type SetupCommand, addon, translate } from "./native.js";
 import { encode, nativeDefaults } from "./options.js";
 
-/** Which configs and entries to look at. */
+/** The options that select the clients, their configs and the app's entry in them. */
 export type ClientsOptions = Pick<AllSetupOptions, "clients" | "config" | "home" | "name">;
-/** What goes into an entry. */
+/** The options that shape the command in the app's entry. */
 export type EntryOptions = Pick<AllSetupOptions, "flags" | "via">;
 export type SetupOptions = ClientsOptions & Pick<AllSetupOptions, "dryRun">;
 export type InstallOptions = SetupOptions & EntryOptions & Pick<AllSetupOptions, "refresh" | "skill">;
@@ -17,7 +17,10 @@ export type UninstallOptions = SetupOptions & Pick<AllSetupOptions, "purge">;
 
 const POLL_MS = 5;
 
-/** Adds the app to MCP clients' configs. Call it while the bridge is open, to save the tool list. */
+/**
+ * Adds the app to the configs of the user's MCP clients. Call it while the bridge is open, so that
+ * the app's tools are saved and clients can list them while the app is closed.
+ */
 export function install(app: string, options: InstallOptions = {}): Promise<SetupResult> {
   return run("install", app, options);
 }
@@ -27,7 +30,7 @@ export function uninstall(app: string, options: UninstallOptions = {}): Promise<
   return run("uninstall", app, options);
 }
 
-/** Whether each client has the app. It changes nothing. */
+/** Reports for each MCP client whether its config has the app. It changes nothing. */
 export function clientStates(
   app: string,
   options: ClientsOptions & EntryOptions = {},

@@ -3,8 +3,8 @@
 import { inspect } from "node:util";
 
 /**
- * The last five go to `onError`, with the original as `cause`, and the others are thrown. Later
- * versions may add codes.
+ * The `code` of a `GangwayError`. Errors with the last five codes go to `onError`, with the
+ * original error as their `cause`. The others are thrown. Later versions may add codes.
  */
 export type ErrorCode =
   /** An option is misspelt or ill-typed. The message names it. */
@@ -15,32 +15,35 @@ export type ErrorCode =
   | "GANGWAY_BROKEN_INSTALL"
   /** Another bridge has this app and instance name. */
   | "GANGWAY_ALREADY_RUNNING"
-  /** The Gangway home cannot be found. */
+  /** The Gangway home, which is `~/.gangway` by default, cannot be found. */
   | "GANGWAY_NO_HOME"
-  /** The system gave no port. */
+  /** The bridge could not open a loopback port. */
   | "GANGWAY_LISTEN"
   /** The Gangway home cannot be written. */
   | "GANGWAY_PUBLISH"
-  /** `confirm` was asked for without `approve`. */
+  /** The mode `confirm` was asked for, but the bridge does not have the option `approve`. */
   | "GANGWAY_NO_APPROVER"
   /** The bridge is closed. */
   | "GANGWAY_CLOSED"
   /** `install`, `uninstall` or `clientStates` could not begin. */
   | "GANGWAY_SETUP_FAILED"
-  /** The system gave no thread. */
+  /** The bridge could not start, as when the system cannot create its thread. */
   | "GANGWAY_FAILED"
-  /** The factory failed, or a reply is not JSON. That request fails, and the connection goes on. */
+  /**
+   * The `server` function failed, or a reply is not JSON. That request fails, and the connection
+   * stays open.
+   */
   | "GANGWAY_SERVER_FAILED"
   /** `approve` failed, and that call is denied. */
   | "GANGWAY_APPROVER_FAILED"
   /** `externalGrant` failed, and that client is refused. */
   | "GANGWAY_GRANT_FAILED"
-  /** The rights file or the history cannot be used. Calls go on. */
+  /** The rights file or the history file cannot be used. Calls still run. */
   | "GANGWAY_FILE_FAILED"
   /** A listener failed. The others still run. */
   | "GANGWAY_LISTENER_FAILED";
 
-/** Every error of this package. None holds a token. */
+/** The class of every error of this package. No error holds a secret token. */
 export class GangwayError extends Error {
   override readonly name = "GangwayError";
   readonly code: ErrorCode;

@@ -4,33 +4,44 @@
 export interface AllSetupOptions {
   /** The `gangway` binary to run. The default is the packaged one. */
   childBinary?: string | undefined;
-  /** Such as `cursor`. The default is every client that is found; an empty list is an error. */
+  /**
+   * The clients to set up, by names such as `cursor`. The default is every client that is found. An
+   * empty list is an error.
+   */
   clients?: readonly string[] | undefined;
   /** A config file to use in place of the client's own. */
   config?: string | undefined;
-  /** Changes nothing, and gives each client's `diff`. */
+  /** Changes nothing, and shows in each client's `diff` what would change. */
   dryRun?: boolean | undefined;
   /**
-   * All the variables that the binary gets, by which it finds clients. The default is the app's.
+   * The whole environment of the `gangway` binary, from which it finds the clients' configs. The
+   * default is the app's environment.
    */
   env?: Record<string, string> | undefined;
-  /** Flags of `gangway connect`, such as `["--launch", "--detach-after", "30"]`. */
+  /**
+   * Flags for the entry's `gangway connect` command, such as `["--launch", "--detach-after",
+   * "30"]`.
+   */
   flags?: readonly string[] | undefined;
-  /** The Gangway home, if the bridge was given one. */
+  /** The Gangway home. Give it if the bridge has the option `home`. */
   home?: string | undefined;
-  /** The entry's name. The default is the app's, and for `uninstall` every entry of the app. */
+  /**
+   * The name of the app's entry in each config. The default is the app's name, and `uninstall` by
+   * default removes every entry of the app.
+   */
   name?: string | undefined;
   /** Removes the app's files from the Gangway home too. Close the bridge first. */
   purge?: boolean | undefined;
   /**
-   * Updates the copy of `gangway`, the saved tools, and the entries and skills that exist, and adds
-   * none.
+   * Updates only what is already installed: the copy of `gangway`, the saved tools, and the entries
+   * and skills that exist. It adds no entry and no skill.
    */
   refresh?: boolean | undefined;
   /** Adds an Agent Skill too, by which an agent uses the app from its shell. */
   skill?: boolean | undefined;
   /**
-   * The command that runs `gangway` on the app's side, such as `ssh -T desk .gangway/bin/gangway`.
+   * For an app on another machine than the client, the command that runs `gangway` there, such as
+   * `ssh -T desk .gangway/bin/gangway`.
    */
   via?: string | undefined;
 }
@@ -46,18 +57,27 @@ export interface Settings<Context = unknown> {
   app: string;
   /**
    * How long a call waits for approval before it is denied. The default is 55 s, or ten minutes
-   * once the call has become a job.
+   * once the call has become a job, which means that the client was told that it is still running.
    */
   approvalTimeoutMs?: number | undefined;
-  /** Decides on writes in the `confirm` mode, and makes that mode the default. */
+  /**
+   * Asks the user to approve each call that may change something, in the `confirm` mode. With this
+   * option, `confirm` becomes the default mode.
+   */
   approve?: boolean | undefined;
-  /** The `gangway` binary that managed children run. The default is the packaged one. */
+  /**
+   * The `gangway` binary through which the app's own agent connects. The default is the one that
+   * comes with the package.
+   */
   childBinary?: string | undefined;
-  /** Whether external access starts switched on, as it does by default. */
+  /**
+   * Whether external clients, which are those that the app did not start, may connect from the
+   * beginning. By default they may.
+   */
   externalAccess?: boolean | undefined;
   /**
-   * The rights and context of external clients. Or a function that is asked once for each client's
-   * name, and returns those or refuses the client.
+   * The rights and context of external clients. Or a function that is called once for each client's
+   * name, and returns that client's rights and context, or refuses the client.
    */
   externalGrant?: ManagedGrantOptions<Context> | undefined;
   /** Switches external access off once no external client has used it for this long. */
@@ -66,43 +86,59 @@ export interface Settings<Context = unknown> {
    * A file that gets one line of JSON for each call, with its arguments and without its result.
    */
   historyFile?: string | undefined;
-  /** The Gangway home, in place of `$GANGWAY_HOME` or `~/.gangway`. */
+  /**
+   * The folder in which apps and clients find each other. The default is `$GANGWAY_HOME`, or else
+   * `~/.gangway`.
+   */
   home?: string | undefined;
   /**
-   * Names this instance, for an app that can be open more than once. The default is `default`.
-   * `auto` takes that if it is free, and otherwise the next free one of `2`, `3` and so on.
+   * The name of this instance, for an app that can be open more than once. The default is
+   * `default`. `auto` takes the first free name of `default`, `2`, `3` and so on.
    */
   instance?: string | undefined;
-  /** What the server of declared tools tells a model about its use. */
+  /** Text that tells a model how to use the tools that the app has declared. */
   instructions?: string | undefined;
   /** The command by which `gangway connect --launch` starts this instance. */
   launch?: Launch | undefined;
-  /** The limit of a message in bytes. The default is about 10 MiB in, 64 MiB out. */
+  /**
+   * The size limit of one message, in bytes. The default is about 10 MiB for messages to the app,
+   * and 64 MiB for messages from it.
+   */
   maxMessage?: number | undefined;
   /**
    * How long a declared tool's question waits for the client's answer. The default is ten minutes.
    */
   questionTimeoutMs?: number | undefined;
   /**
-   * How long a call of a declared tool waits for the app before it is refused. The default is 30 s.
+   * How long a call of a declared tool waits for the app to take it. After that the call is
+   * refused, and never runs. The default is 30 s.
    */
   queueTimeoutMs?: number | undefined;
   /**
-   * A file that keeps the user's decisions across restarts: the switch for external access, and
-   * each external client's mode, revocation and answers of "always". Instances may share it.
+   * A file that keeps the user's decisions across restarts: whether external access is on, and each
+   * external client's mode, revocation and answers of "always". Several instances may share the
+   * file.
    */
   rightsFile?: string | undefined;
-  /** What messages call the app. The default is `app`. */
+  /**
+   * The name for the app in messages to the user and the model. The default is the value of `app`.
+   */
   title?: string | undefined;
-  /** The version that the server of declared tools gives. The default is "0". */
+  /** The version that an app which declares its tools reports to clients. The default is "0". */
   version?: string | undefined;
-  /** The folders that this instance has open. A client that starts inside one chooses it. */
+  /**
+   * The folders that this instance has open. A client that works in one of them connects to this
+   * instance.
+   */
   workspaces?: readonly string[] | undefined;
 }
 
 /** The options for closing a bridge. */
 export interface CloseOptions {
-  /** The app is restarting. External clients' calls wait this long for it, and 50 s at most. */
+  /**
+   * How soon the app expects to be back, if it is restarting. External clients' calls wait that
+   * long for the app, but for 50 s at most.
+   */
   backInMs?: number | undefined;
 }
 
@@ -117,26 +153,30 @@ export interface Launch {
   args?: readonly string[] | undefined;
 }
 
-/** The options of a grant for a managed child. */
+/** The options of a grant, which say what a client may do. */
 export interface ManagedGrantOptions<Context = unknown> {
   /**
-   * Only tools that match one of these patterns (`*`, `?`) are listed and run. A pattern that
-   * starts with `!` excludes the tools that it matches, in upper or lower case, wherever it stands.
-   * A list that has only exclusions allows every other tool, and an empty list allows none.
+   * Only tools that match one of these patterns are listed and run. A pattern may use the wildcards
+   * `*` and `?`. A pattern that starts with `!` excludes the tools that it matches, whatever their
+   * letter case and wherever it stands in the list. A list that has only exclusions allows every
+   * other tool, and an empty list allows none.
    */
   allowTools?: readonly string[] | undefined;
   /**
-   * Any JSON, which never leaves the app. Each connection gets a copy, in which keys may be in
-   * another order.
+   * Any JSON for the app's own use, such as the id of a chat. No client sees it. Each connection
+   * gets a copy, in which keys may be in another order.
    */
   context?: Context | undefined;
   /**
-   * A call that takes longer is answered as "still running", and the agent gets its result from the
-   * tool `gangway_job`. Set it below the agent's own time-out. The default is 45 s, and 0 turns
-   * jobs off.
+   * The time after which a call becomes a job: the agent is told that the call is still running,
+   * and gets the result later from the tool `gangway_job`. Set it below the agent's own time-out.
+   * The default is 45 s, and 0 turns jobs off.
    */
   detachAfterMs?: number | undefined;
-  /** The default is `confirm` if the bridge has an approver, else `auto`. */
+  /**
+   * The permission mode. The default is `confirm` if the bridge has an approver, and otherwise
+   * `auto`.
+   */
   permission?: Permission | undefined;
 }
 
@@ -224,27 +264,29 @@ export interface OpenCall {
 /** Whether a call is waiting or running. */
 export type CallState = "waiting" | "running";
 
-/** What happened to one client's config. `state` is the state before. */
+/** What happened to one client's config. `state` is the state before the change. */
 export interface ClientChange {
-  /** Its name in `clients`. */
+  /** The client's name, as the option `clients` takes it. */
   client: string;
   title: string;
   /** Whether the client was found on this computer. */
   detected: boolean;
-  /** The file, unless the client is `unknown`. */
+  /** The path of the config file. There is none if the state is `unknown`. */
   config: string | null;
   /**
-   * `outdated` has another path, home or flag than was asked for, or a missing or older copy of
-   * `gangway`; `install` mends it. `foreign` is an entry of this name that runs something else.
-   * `broken` cannot be read or parsed. `unknown` is a client or a file whose form is not edited.
+   * The state of the app's entry. `outdated` means that it has another path, home or flag than was
+   * asked for, or a missing or older copy of `gangway`, which `install` mends. `foreign` means that
+   * an entry of this name runs something else. `broken` means that the file cannot be read or
+   * parsed. `unknown` means that Gangway does not edit this client's config, or a file of this
+   * format.
    */
   state: "absent" | "installed" | "outdated" | "foreign" | "broken" | "unknown";
-  /** The file, the place, the cause and the remedy. */
+  /** What went wrong, with the file, the place in it, the cause and the remedy. */
   error: string | null;
   action: "none" | "add" | "update" | "remove";
-  /** Where the old content went. */
+  /** The path of the backup of the config's old content. */
   backup: string | null;
-  /** In a dry run, a unified diff. */
+  /** In a dry run, the change as a unified diff. */
   diff: string | null;
   /** The text to paste, for a client whose file is YAML. */
   snippet?: string;
@@ -263,22 +305,24 @@ export interface ClientInfo {
   version: string;
 }
 
-/** One client's config. */
+/** The state of the app's entry in one client's config. */
 export interface ClientState {
-  /** Its name in `clients`. */
+  /** The client's name, as the option `clients` takes it. */
   client: string;
   title: string;
   /** Whether the client was found on this computer. */
   detected: boolean;
-  /** The file, unless the client is `unknown`. */
+  /** The path of the config file. There is none if the state is `unknown`. */
   config: string | null;
   /**
-   * `outdated` has another path, home or flag than was asked for, or a missing or older copy of
-   * `gangway`; `install` mends it. `foreign` is an entry of this name that runs something else.
-   * `broken` cannot be read or parsed. `unknown` is a client or a file whose form is not edited.
+   * The state of the app's entry. `outdated` means that it has another path, home or flag than was
+   * asked for, or a missing or older copy of `gangway`, which `install` mends. `foreign` means that
+   * an entry of this name runs something else. `broken` means that the file cannot be read or
+   * parsed. `unknown` means that Gangway does not edit this client's config, or a file of this
+   * format.
    */
   state: "absent" | "installed" | "outdated" | "foreign" | "broken" | "unknown";
-  /** The file, the place, the cause and the remedy. */
+  /** What went wrong, with the file, the place in it, the cause and the remedy. */
   error: string | null;
   /** The text to paste, for a client whose file is YAML. */
   snippet?: string;
@@ -349,16 +393,20 @@ export type Outcome = "ok" | "error" | "input_required" | "cancelled" | "interru
 
 /** What `install` or `uninstall` has done. */
 export interface SetupResult {
-  /** Whether no client or skill has an `error`. One client's failure does not stop the others. */
+  /**
+   * True if no client and no skill has an `error`. One client's failure does not stop the others.
+   */
   ok: boolean;
-  /** What to paste into any other client: its `command`, `args` and `env`. */
+  /**
+   * The `command`, `args` and `env` of the app's entry, to paste into any other client's config.
+   */
   entry: Spawn;
   clients: ClientChange[];
   /** Whether the app's tools are saved, so that clients can list them while it is closed. */
   catalog: boolean;
-  /** Why the command of `via` did not list the app's tools. */
+  /** Why the app's tools could not be listed through the command of `via`. */
   warning: string | null;
-  /** What `purge` removed. */
+  /** The paths that `purge` removed. */
   purged: string[];
   /** The app's skills that were added, updated, removed or left alone. */
   skills: SkillChange[];
@@ -368,12 +416,15 @@ export interface SetupResult {
 export interface SkillChange {
   /** The path of `SKILL.md`. */
   path: string;
-  /** The selected clients that read it. */
+  /** The selected clients that read skills from this folder. */
   clients: string[];
-  /** The state before. `foreign` is another skill of this name, and `broken` cannot be read. */
+  /**
+   * The skill's state before the change. `foreign` means that another skill has this name, and
+   * `broken` that the file cannot be read.
+   */
   state: "absent" | "installed" | "outdated" | "foreign" | "broken";
   action: "none" | "add" | "update" | "remove";
-  /** The file, the cause and the remedy. */
+  /** Why the skill could not be changed, with the file, the cause and the remedy. */
   error: string | null;
   /** Why the skill was left as it is, such as that the user has edited it. */
   warning: string | null;
@@ -421,7 +472,10 @@ export interface Status<Context = unknown> {
   rightsError?: string;
 }
 
-/** Why the answer to a prompt no longer matters, as a word and in a clause. */
+/**
+ * Why an approval prompt no longer needs an answer. `why` is a word for programs, and `message`
+ * is a clause for people.
+ */
 export interface Withdrawal {
   /** Why a request for approval was withdrawn before the approver answered. */
   why: "timed_out" | "cancelled" | "stopped" | "disconnected" | "revoked" | "closed" | "failed" | "workspace_closed";

@@ -6,30 +6,39 @@ import { type Host, translate } from "./native.js";
 import { encode } from "./options.js";
 import type { GrantInfo, Permission, Spawn } from "./types.js";
 
-/** A grant lasts until it is revoked or the bridge closes. */
+/**
+ * A secret token together with what its holder may do. A grant lasts until it is revoked or the
+ * bridge closes.
+ */
 export interface Grant<Context = unknown> {
   readonly id: number;
-  /** Whether it has ended. */
+  /** Whether the grant has ended. */
   readonly revoked: boolean;
-  /** The grant as it is now. */
+  /** Returns the grant's current state, or its last known state if it has ended. */
   info(): GrantInfo<Context>;
-  /** Changes the mode, for each call that has not begun. */
+  /** Changes the permission mode. The new mode applies to every call that has not begun. */
   setPermission(permission: Permission): void;
-  /** Forgets the answers of `always`: all of them, those for one tool, or that of one client. */
+  /**
+   * Forgets the user's answers of `always`, so that `approve` is asked again. Give `tool` or
+   * `client` to forget only the answers for that tool or that client.
+   */
   forgetApprovals(tool?: string, client?: string): void;
-  /** Closes its connections and refuses its waiting calls. Its token stops working. */
+  /**
+   * Ends the grant: its token stops working, its connections close, and its waiting calls are
+   * refused.
+   */
   revoke(): void;
 }
 
 export interface ManagedGrant<Context = unknown> extends Grant<Context> {
-  /** What to give an agent as its MCP server. */
+  /** The command to give the app's own agent as its MCP server. It holds the secret token. */
   readonly spawn: Spawn;
 }
 
 export class GrantHandle<Context> implements Grant<Context> {
   readonly id: number;
   readonly #host: Host;
-  /** The grant as it was last seen, which is what an ended one gives. */
+  /** The grant's state when it was last seen, which `info` returns once the grant has ended. */
   #last: GrantInfo<Context>;
 
   constructor(host: Host, info: GrantInfo<Context>) {
@@ -52,7 +61,7 @@ export class GrantHandle<Context> implements Grant<Context> {
   }
 
   forgetApprovals(tool?: string, client?: string): void {
-    // Apps use this as a listener, so it has to ignore whatever else an event passes.
+    // Apps use this method as an event listener, so it has to ignore whatever else an event passes.
     const [one, whose] = [tool, client].map((it) => (typeof it === "string" ? it : null));
     this.#host.forgetApprovals(this.id, one ?? null, whose ?? null);
   }

@@ -9,8 +9,9 @@ import type { Host, ServerFault } from "./native.js";
 const MAX_BATCH = 64 * 1024;
 
 /**
- * How many senders may wait for a client that is behind. Each keeps its message and its promises
- * alive, so further ones go on a turn later. The addon bounds what they write.
+ * How many senders may wait for a client that is behind. Each waiting sender keeps its message and
+ * its promises alive, so further senders wait only for one turn of the event loop. The addon bounds
+ * what they write.
  */
 const MAX_WAITING_SENDERS = 1024;
 
@@ -19,7 +20,7 @@ const DONE = Promise.resolve();
 interface Write {
   done: Promise<void>;
   resolve: () => void;
-  /** How many senders wait for it. */
+  /** How many senders wait for this write. */
   senders: number;
 }
 
@@ -30,7 +31,7 @@ export class Link {
   #output = "";
   /** The writes that wait for their `written` notice, oldest first. */
   #writes: Write[] = [];
-  /** How many senders wait for those. */
+  /** How many senders wait for all of `#writes` together. */
   #senders = 0;
   #nextTurn: Promise<void> | undefined;
 
@@ -39,13 +40,16 @@ export class Link {
     this.#id = id;
   }
 
-  /** Throws if the message is not JSON. Output after the end is dropped. */
+  /**
+   * Sends a message, and throws if it is not JSON. Output after the connection's end is dropped.
+   */
   send(message: Message): Promise<void> {
     if (this.#ended) return DONE;
     const line = JSON.stringify(message);
     const isFirst = this.#output === "";
     this.#output += `${line}\n`;
-    // Replies of one turn share a write. Progress cannot wait: its tool may not yield for long.
+    // The replies of one turn share a write. Any other message, such as progress, is written at
+    // once, since its tool may not yield to the event loop for a long time.
     if (message.method !== undefined || this.#output.length >= MAX_BATCH) {
       this.#flush();
     } else if (isFirst) {

@@ -1,4 +1,4 @@
-// Hands events to the app. One listener's failure reaches no other.
+// Hands events to the app's listeners. A listener that fails does not affect the others.
 
 import * as check from "./check.js";
 import { type Report, guard } from "./error.js";

@@ -10,14 +10,17 @@ export interface Addon {
 
 export type SetupCommand = "install" | "uninstall" | "client_states";
 
-/** Gets each notice by its name. A bridge that did not open gives the code of its error. */
+/**
+ * The function that gets each notice from the addon. If the bridge cannot open, the notice's name
+ * is the code of the error.
+ */
 export type Notify = (notice: string, id: number, text: string) => void;
 
 /** Why the wrapper answers a request in the server's place. */
 export type ServerFault = "invalid_params" | "no_server" | "bad_reply";
 
 export interface Host {
-  /** Returns whether to wait for a `written` notice, as `fail` does. */
+  /** Queues lines. Like `fail`, it returns whether to wait for a `written` notice. */
   write(connection: number, lines: string): boolean;
   fail(connection: number, about: string, fault: ServerFault, why: string): boolean;
   consumed(connection: number): void;

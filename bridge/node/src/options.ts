@@ -6,7 +6,7 @@ import { describe } from "./error.js";
 import { OPTION_NAMES } from "./generated.js";
 import { childBinary } from "./platform.js";
 
-/** No option is nested deeper, apart from a `context`. */
+/** How deeply options can be nested, apart from a `context`. */
 const MAX_DEPTH = 3;
 
 /** The options that only this package has. */
@@ -21,12 +21,18 @@ export function encode(value: unknown, defaults: object = {}): string {
   );
 }
 
-/** What the addon cannot find itself. A worker thread has its own copy of the variables. */
+/**
+ * Returns the defaults that the addon cannot find by itself. They include `GANGWAY_HOME`, because a
+ * worker thread has its own copy of the environment, which the addon does not see.
+ */
 export function nativeDefaults(): object {
   return { childBinary: childBinary(), home: process.env.GANGWAY_HOME || undefined };
 }
 
-/** The object's own properties. An inherited option would be lost, and with it perhaps a limit. */
+/**
+ * Copies the object's own properties, and throws if it inherits an option. An inherited option
+ * would be lost, and with it perhaps a limit.
+ */
 export function own<T extends object>(object: T, name: string): T {
   const copy = { ...object };
   for (const key of [...OPTION_NAMES, ...CALLBACKS] as (keyof T & string)[]) {
@@ -37,7 +43,10 @@ export function own<T extends object>(object: T, name: string): T {
   return copy;
 }
 
-/** A value that is not JSON becomes null, for which the addon says what the option must be. */
+/**
+ * Copies an option as plain JSON. A value that is not JSON becomes null, for which the addon then
+ * says what the option must be.
+ */
 function toPlain(value: unknown, name: string, depth: number): unknown {
   if (["string", "number", "boolean"].includes(typeof value)) return value;
   if (depth > MAX_DEPTH) return null;

@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 
 import { GangwayError, describe } from "./error.js";
 
-/** Each has a package `mcp-gangway-<platform>`. */
+/** The supported platforms. Each has a package `mcp-gangway-<platform>`. */
 export const PLATFORMS: readonly string[] = [
   "darwin-arm64",
   "darwin-x64",
@@ -19,7 +19,7 @@ export const PLATFORMS: readonly string[] = [
 /** The end of the name of an Electron archive, within a path. */
 const ARCHIVE = /\.asar(?=[\\/])/;
 
-/** Bundlers leave this alone, where they would try to follow a plain `require`. */
+/** A `require` that bundlers leave alone. They would try to follow a plain one. */
 const loader = createRequire(__filename);
 
 /** The absolute path of the packaged `gangway` binary. */

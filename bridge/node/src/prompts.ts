@@ -26,7 +26,7 @@ export class Prompts<Context> {
       translate(() => this.#host.answer(id, encode(answer)));
       this.#open.delete(id);
     } catch (cause) {
-      // Rejecting is a usual way to obey the signal.
+      // Approvers often reject when the signal aborts, and that is not a failure.
       if (prompt.signal.aborted) return;
       this.#host.failPrompt(id);
       this.withdraw(id, { why: "failed", message: "the approver failed" });

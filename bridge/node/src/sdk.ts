@@ -24,7 +24,7 @@ interface Context {
   requestId?: unknown;
 }
 
-/** The members that both versions have, and do not export. */
+/** The private members of the SDK's servers that `checkCalls` wraps, in both versions. */
 interface Insides {
   server?: Insides;
   executeToolHandler?: (tool: unknown, args: unknown, it: Context, ...rest: unknown[]) => unknown;
@@ -34,7 +34,10 @@ interface Insides {
 const SDK = "@modelcontextprotocol/server";
 const STDIO = "@modelcontextprotocol/server/stdio";
 
-/** An SDK server that is given a second transport drops the calls of the first. */
+/**
+ * The servers that have been given a transport. An SDK server that is given a second transport
+ * drops the calls of the first.
+ */
 const used = new WeakSet<object>();
 
 /**
@@ -71,9 +74,9 @@ export function claim(product: unknown): Server {
 }
 
 /**
- * The SDK may wait between a call's line and its tool, as for a schema with an async check. So this has
- * `mayBegin` asked just before the tool, with the request's id. Returns false for a server that is of
- * neither SDK, which has no place for that.
+ * Makes a server call `mayBegin` with the request's id just before each tool runs. That is needed
+ * because the SDK may wait between a call's line and its tool, as for a schema with an async check.
+ * Returns false for a server of neither SDK version, which has no place for the check.
  */
 export function checkCalls(server: Server, mayBegin: (id: unknown) => boolean): boolean {
   const check = (context: Context): void => {
@@ -108,7 +111,10 @@ export function checkCalls(server: Server, mayBegin: (id: unknown) => boolean): 
   return true;
 }
 
-/** The SDK's CommonJS and ES builds do not know each other's classes, so the one in use is found. */
+/**
+ * Finds the `serveStdio` of the 2.x SDK that made this server. The SDK's CommonJS and ES builds do
+ * not know each other's classes, so it has to come from the build that the app uses.
+ */
 async function findServeStdio(server: Server): Promise<ServeStdio | undefined> {
   const path = find(SDK);
   if (path === undefined) return undefined;

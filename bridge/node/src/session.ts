@@ -18,7 +18,7 @@ export class Session<Context> {
   readonly #report: Report;
   readonly #connection: Connection<Context>;
   readonly #ended = new AbortController();
-  /** Present once a server listens on it. */
+  /** The transport, once a server listens on it. */
   #transport: Transport | undefined;
   readonly #host: Host;
   /** The lines that wait while a server is made. The addon sends only a few ahead of `consumed`. */
@@ -56,7 +56,10 @@ export class Session<Context> {
     }
   }
 
-  /** `hasWaited` says that the app's code may have run since the addon checked the line. */
+  /**
+   * Handles one line. `hasWaited` says that the app's code may have run since the addon checked the
+   * line.
+   */
   #receive(line: string, hasWaited = false): void {
     if (this.#ended.signal.aborted) return;
     try {
@@ -67,13 +70,16 @@ export class Session<Context> {
     }
   }
 
-  /** Returns false if the line has to wait for a server. */
+  /**
+   * Gives a line to the server, or fails it. Returns false if the line has to wait for a server.
+   */
   #dispatch(line: string, hasWaited: boolean): boolean {
     const message = JSON.parse(line) as Message;
     const isCall = message.method === "tools/call";
     const fault = isRequest(message) ? sdkFault(message) : undefined;
     if (isRequest(message) && !isToken(message.id)) {
-      // The child replaces such an id. No answer could name it, so only the end can fail it.
+      // The child replaces such an id, so only another peer sends one. No answer could name the id,
+      // so the only way to fail the request is to end the connection.
       this.#close("a request's id is not a string or an integer");
     } else if (fault !== undefined) {
       void this.link.fail(line, "invalid_params", fault);
@@ -90,7 +96,10 @@ export class Session<Context> {
     return this.#host.mayBegin(this.#connection.id, JSON.stringify(id));
   }
 
-  /** A failure costs only this request: the next one tries the factory again. */
+  /**
+   * Makes a server, and gives it `line` and the lines that wait. If the factory fails, only this
+   * request fails, and the next one tries the factory again.
+   */
   async #start(line: string): Promise<void> {
     const waiting = (this.#waiting = [...(this.#waiting ?? [])]);
     const transport: Transport = {
@@ -124,7 +133,8 @@ export class Session<Context> {
       this.#checksCalls = checkCalls(server, (id) => this.#mayBegin(id));
       return server;
     } catch (cause) {
-      // Once the SDK is the caller, it answers the request and tells nobody.
+      // When the SDK itself calls the factory, it answers the request with the error and does not
+      // report the failure, so it is reported here.
       if (this.#transport) this.#report("GANGWAY_SERVER_FAILED", "cannot start a server", cause);
       throw cause;
     }

@@ -36,7 +36,7 @@ export type GrantOptions<Context = unknown> = Omit<
   "detachAfterMs"
 >;
 
-/** Gives an external client its rights, or refuses it with null. */
+/** A function that returns an external client's rights, or null to refuse the client. */
 export type ChooseGrant<Context = unknown> = (
   client: data.ClientInfo,
 ) => Awaitable<GrantOptions<Context> | null>;
@@ -50,37 +50,47 @@ export interface Server {
 /** `serveStdio` from `@modelcontextprotocol/server/stdio`. */
 export type ServeStdio = (factory: never, options: never) => unknown;
 
-/** These are typed below, or are only for declared tools, which this package does not have. */
+/** The options that are typed below, or are only for declared tools, which this package lacks. */
 type NotPlain = "approve" | "externalGrant" | "version" | "instructions" | "queueTimeoutMs" | "questionTimeoutMs";
 
 export interface BridgeOptions<Context = unknown> extends Omit<data.Settings<Context>, NotPlain> {
   /**
-   * Makes a new server each time. It is called at a connection's first request, and again if the
-   * client asks about one era of MCP and then opens the other.
+   * Makes the MCP server for a connection, and must return a new server each time. It is called at
+   * the connection's first request. It is called again if the client first asks about the protocol
+   * of 2026-07-28 or later and then uses an earlier one, or the other way round.
    */
   server: (connection: Connection<Context>) => Awaitable<Server>;
-  /** Decides on writes in the `confirm` mode, and makes that mode the default. */
+  /**
+   * Asks the user to approve each call that may change something, in the `confirm` mode. With this
+   * option, `confirm` becomes the default mode.
+   */
   approve?:
     | ((request: ApprovalRequest<Context>) => Awaitable<data.Approval | data.Denial>)
     | undefined;
-  /** The rights and context of external clients, or a function that is asked once for each name. */
+  /**
+   * The rights and context of external clients, which are those that the app did not start. A
+   * function here is called once for each client's name, and chooses that client's rights.
+   */
   externalGrant?: GrantOptions<Context> | ChooseGrant<Context> | undefined;
-  /** The SDK's own function, for an app whose bundle holds its own copy of the 2.x SDK. */
+  /** The SDK's `serveStdio`. Give it if the app's bundle holds its own copy of the 2.x SDK. */
   serveStdio?: ServeStdio | undefined;
-  /** Hears of each failure of the app's own code. The default prints a process warning. */
+  /** Called with each failure of the app's own callbacks. The default prints a process warning. */
   onError?: ((error: GangwayError) => void) | undefined;
 }
 
 /** One client's connection, as the `server` factory sees it. */
 export interface Connection<Context = unknown> {
   readonly id: number;
-  /** The context of its grant, or null. */
+  /** The `context` of the connection's grant, or null. */
   readonly context: Context | null;
-  /** Its grant, as that was when it connected. */
+  /** The connection's grant, as it was when the client connected. */
   readonly grant: data.GrantInfo<Context>;
   /** Aborts when the connection ends. */
   readonly signal: AbortSignal;
-  /** The id that a running call has in events and in the history, by the SDK's id of its request. */
+  /**
+   * Returns the id that a running call has in events and in the history, or null if there is no
+   * such call. `requestId` is the id that the SDK gives the tool for its request.
+   */
   callId(requestId: string | number): number | null;
   /** Ends the connection. The client is told `why`, a clause such as "the window closed". */
   close(why?: string): void;
@@ -89,8 +99,8 @@ export interface Connection<Context = unknown> {
 /** A call that waits for the app's decision. */
 export interface ApprovalRequest<Context = unknown> extends data.Prompt<Context> {
   /**
-   * Aborts when the prompt should close. Its reason is a `Withdrawal`, and also an error named
-   * `AbortError`. A later answer runs nothing.
+   * Aborts when the app should close its prompt. The signal's reason is a `Withdrawal`, and also an
+   * error named `AbortError`. An answer after that is ignored.
    */
   signal: AbortSignal;
 }

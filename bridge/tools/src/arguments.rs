@@ -1,8 +1,8 @@
 //! The arguments of a request, from the client's line to the app.
 //!
-//! They stay the client's own text, so keys keep their order and numbers keep their digits. They are
-//! parsed once, for the schema, and that tree is dropped at once. The app's parser then reads the
-//! text, so text that it could read otherwise than the schema did is refused.
+//! The arguments stay the client's own text, so keys keep their order and numbers keep their
+//! digits. They are parsed once, for the schema, and that tree is dropped at once. The app's parser
+//! then reads the text, so any text that two parsers could read differently is refused.
 
 use bytes::Bytes;
 use gangway_protocol::mcp::Fingerprint;
@@ -23,7 +23,7 @@ const HUGE_DIGITS: usize = 19;
 pub(crate) struct Arguments(Bytes);
 
 impl Arguments {
-    /// Takes a part of a client's line.
+    /// Takes arguments as the text that they have in a client's line.
     pub(crate) fn of_text(object: Bytes) -> Self {
         Self(object)
     }
@@ -33,12 +33,13 @@ impl Arguments {
         Self(Value::Object(object.unwrap_or_default()).to_string().into())
     }
 
-    /// What tells a request for `name` with these arguments from any other.
+    /// The fingerprint that tells a request for `name` with these arguments from any other.
     pub(crate) fn fingerprint(&self, name: &str) -> Fingerprint {
         Fingerprint::of_call(name, Some(&String::from_utf8_lossy(&self.0)))
     }
 
-    /// The text for the app, if it fits the schema. The error is a clause for the client.
+    /// Checks the arguments against the schema, and returns their text for the app. The error is a
+    /// clause for the client.
     pub(crate) fn check(&self, schema: &Schema) -> Result<&str, String> {
         let text = str::from_utf8(&self.0).map_err(|error| error.to_string())?;
         let tree = Tree::read(text, MAX_SIZE).map_err(|unread| match unread {
@@ -53,8 +54,8 @@ impl Arguments {
             return Err(format!("an object has the key \"{key:.100}\" twice; give each key once"));
         }
         schema.check(&tree.value)?;
-        // A short form such as `1e30` is a float to the app too. Only an integer that is written out
-        // in full can be exact there and rounded here.
+        // A short form such as `1e30` is a float to the app too. Only an integer that is written
+        // out in full can be exact in the app and rounded in this check.
         let doubtful = tree.huge_numbers.iter().find(|number| schema.needs_exactly(**number));
         match doubtful.filter(|_| has_long_digits(text)) {
             Some(number) => Err(format!(

@@ -14,7 +14,7 @@ pub(crate) struct Backlog {
     on_room: Box<dyn Fn() + Send + Sync>,
 }
 
-/// Counts one reply until it is dropped.
+/// A guard that counts one reply's bytes in the backlog until it is dropped.
 pub(crate) struct Held {
     backlog: Arc<Backlog>,
     bytes: usize,

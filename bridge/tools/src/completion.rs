@@ -8,7 +8,8 @@ pub(crate) const EVERY: &str = "*";
 /// How many values MCP allows in one result.
 const MAX_VALUES: usize = 100;
 
-/// Makes MCP's result of an array of strings, of MCP's `completion`, or of `null` for no value.
+/// Makes MCP's result from the app's reply, which is an array of strings, MCP's `completion`
+/// object, or `null` for no suggestions.
 pub(crate) fn result(given: Value) -> Value {
     let mut completion = match given {
         Value::Null => json!({"values": []}),

@@ -83,14 +83,15 @@ impl Tools {
         self.requests.close();
     }
 
-    /// Says that the app's code is gone, and that other code will take its place. Each taken request
-    /// fails as one that may have run. The requests that wait go on waiting.
+    /// Says that the app is unloading its code, and that new code will take its place. Each taken
+    /// request fails, and its client is told that it may have run. The requests that wait go on
+    /// waiting.
     pub fn suspend(&self) {
         self.requests.suspend();
     }
 
-    /// Goes on with the declarations of the app's new code, which has made them on `declared`. A
-    /// request keeps its place in the queue if its item is the same there, and is refused otherwise.
+    /// Takes over the declarations that the app's new code has made on `declared`. A request keeps
+    /// its place in the queue if its item is unchanged, and is refused otherwise.
     pub fn resume(&self, declared: &Self) {
         self.offers.replace_all(&declared.offers);
         self.requests.open();
@@ -101,8 +102,8 @@ impl Tools {
         server::serve(connection, self.settings.clone(), self.offers.clone(), self.requests.clone())
     }
 
-    /// The oldest request that may still run. The client's rights are checked at this moment, and
-    /// the request counts as run from now on. Responses to questions come in the same queue.
+    /// Takes the oldest request that may still run. The client's rights are checked at this moment,
+    /// and the request counts as run from now on. Responses to questions come in the same queue.
     pub fn take(&self) -> Option<Request> {
         self.requests.take()
     }
@@ -129,7 +130,7 @@ impl Tools {
         Ok(())
     }
 
-    /// Sends a message to the log of a taken request's client, if that wants its level. `level` is
+    /// Sends a log message to a taken request's client, if the client wants that level. `level` is
     /// one of MCP's, such as `info`, and `data` is JSON.
     pub fn log(&self, id: u64, level: &str, logger: Option<&str>, data: &str) -> Result<(), Error> {
         self.requests.report(id, Report::Log(Log::new(level, logger, data)?));
@@ -149,8 +150,8 @@ impl Tools {
         self.offers.note_update(uri);
     }
 
-    /// What a read of this URI would ask of the app: a JSON object with `name`, `arguments` and the
-    /// declared `mimeType`.
+    /// Finds the resource or template for a URI. Returns a JSON object with its `name`, the
+    /// `arguments` in the URI, and the declared `mimeType`.
     pub fn find_resource(&self, uri: &str) -> Result<String, Error> {
         let cannot = |why| Error::Resource { uri: uri.into(), why };
         let (offer, arguments) = self.offers.find_resource(uri).map_err(cannot)?;

@@ -17,14 +17,15 @@ use crate::template::Template;
 /// The longest name that MCP advises for a tool.
 const MAX_NAME: usize = 128;
 
-/// One tool, resource or prompt.
+/// One item that the app has declared, such as a tool, a resource or a prompt.
 pub(crate) struct Offer {
     pub(crate) list: List,
     /// The name of a tool or a prompt, or the URI of a resource.
     pub(crate) name: String,
     /// The JSON that stands in the clients' list, on one line. Its keys are in the app's order.
     pub(crate) text: Box<str>,
-    /// The same as a tree. A tool's is empty, since the trees of many schemas are large.
+    /// The declaration as a tree. For a tool it is empty, since the trees of many schemas are
+    /// large.
     pub(crate) item: Value,
     /// The schema of the arguments. A resource has none.
     pub(crate) schema: Option<Schema>,
@@ -121,8 +122,8 @@ fn lost_member<'a>(given: &'a Map<String, Value>, kept: &Value) -> Option<&'a st
     })
 }
 
-/// The app's own text on one line, without the members that it has left empty. A client's SDK
-/// refuses a whole list for a `null` in place of a member that is absent.
+/// Returns the app's own text on one line, without the members that it has set to `null`. A
+/// client's SDK refuses a whole list if an item has `null` in place of an absent member.
 fn listed_text(json: &str, item: &Map<String, Value>) -> Result<String, String> {
     if let Some(hazard) = text::hazard(json) {
         return Err(hazard.to_string());
@@ -149,7 +150,7 @@ fn listed_text(json: &str, item: &Map<String, Value>) -> Result<String, String> 
     Ok(text.replace(['\n', '\r'], " "))
 }
 
-/// What a tool's declaration says beside its words.
+/// The parts of a tool's declaration that the server itself needs.
 struct ToolParts {
     name: String,
     input_schema: Schema,

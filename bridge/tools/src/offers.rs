@@ -63,8 +63,8 @@ impl Offers {
         });
     }
 
-    /// Makes each list the same as that of `other`. An item that has not changed stays the same
-    /// offer, so the requests that wait for it still run.
+    /// Makes each list the same as that of `other`. An item that has not changed keeps its `Offer`,
+    /// so the requests that wait for it still run.
     pub(crate) fn replace_all(&self, other: &Self) {
         for (list, wanted) in self.lists.iter().zip(&other.lists) {
             let wanted = wanted.borrow().clone();
@@ -74,7 +74,8 @@ impl Offers {
                 }
                 let earlier = std::mem::take(offers);
                 let mut unused: HashMap<_, _> = earlier.iter().map(|it| (&it.text, it)).collect();
-                // A changed item is read anew, since an offer knows when it joined its list.
+                // A changed item is read anew, so that its `declared_at` is the time of this
+                // change.
                 offers.extend(wanted.iter().filter_map(|it| match unused.remove(&it.text) {
                     Some(same) => Some(same.clone()),
                     None => Offer::read(it.list, &it.text).ok().map(Arc::new),
@@ -89,8 +90,9 @@ impl Offers {
         self.lists[list as usize].borrow().iter().find(|offer| offer.name == name).cloned()
     }
 
-    /// The resource with this URI, or else the first template that has its form. The error is a
-    /// clause. A template that refuses the URI does not leave it to a later one, which may check less.
+    /// Finds the resource with this URI, or else the first template that matches it. The error is a
+    /// clause. If that template refuses the URI's arguments, no later template is tried, since it
+    /// may check less.
     pub(crate) fn find_resource(&self, uri: &str) -> Result<Found, String> {
         if let Some(offer) = self.find(List::Resources, uri) {
             return Ok((offer, Map::new()));

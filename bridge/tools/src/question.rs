@@ -22,13 +22,13 @@ pub(crate) const MAX_QUESTIONS: usize = 64;
 /// How many bytes a question's key may have.
 const MAX_KEY: usize = 256;
 
-/// One request of MCP's for the client: an elicitation, sampling or the roots.
+/// One request that the app makes of the client: an elicitation, sampling or a list of roots.
 #[derive(Clone)]
 pub(crate) struct Question {
-    /// The app's name for it, under which its response comes back.
+    /// The app's name for the question, under which its response comes back.
     pub(crate) key: String,
     pub(crate) method: String,
-    /// The text of a JSON object.
+    /// The request's parameters, as the text of a JSON object.
     pub(crate) params: String,
     need: Need,
 }

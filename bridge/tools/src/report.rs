@@ -39,7 +39,7 @@ impl Progress {
 }
 
 impl Log {
-    /// `data` is JSON.
+    /// Checks a log message and bounds its size. `data` is JSON.
     pub(crate) fn new(level: &str, logger: Option<&str>, data: &str) -> Result<Self, Error> {
         let level =
             serde_json::from_value(level.into()).map_err(|it| Error::Log(it.to_string()))?;

@@ -1,8 +1,9 @@
 //! Reads a client's JSON into a tree, in one pass and within a bound.
 //!
-//! `serde_json::from_str::<Value>` will not do. It has no bound, and a tree can be a hundred times
-//! the size of its text. It hides a repeated key. And it takes an object with one of its own private
-//! keys for the JSON inside that member's string, which no other parser does.
+//! `serde_json::from_str::<Value>` cannot be used for this. It has no bound, and a tree can be a
+//! hundred times the size of its text. It hides a repeated key. And if an object has one of
+//! serde_json's private keys, it parses that member's string as JSON in place of the object, which
+//! no other parser does.
 
 use std::fmt;
 
@@ -55,7 +56,7 @@ struct Reader {
     /// How much more may be read.
     room: TreeSize,
     is_too_large: bool,
-    /// All but the value.
+    /// What has been noted so far. Its `value` is filled in at the end.
     tree: Tree,
 }
 

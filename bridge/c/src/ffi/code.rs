@@ -1,4 +1,4 @@
-//! How a failure reaches the app, and how a panic does not.
+//! Turns errors and panics into a code for the app, and keeps each thread's last error message.
 
 use std::cell::RefCell;
 use std::ffi::{CString, c_char};
@@ -8,18 +8,19 @@ use gangway_embed::Error;
 pub(super) use gangway_embed::ErrorCode;
 
 thread_local! {
-    /// The name of the code, and the words.
+    /// This thread's last error: the name of its code, and its message.
     static LAST_ERROR: RefCell<[CString; 2]> = RefCell::default();
 }
 
-/// The cause and the remedy of this thread's last failure, or an empty string. It is borrowed until
-/// this thread's next failure.
+/// Returns the message of the last failure on this thread, with the cause and the remedy, or an
+/// empty string if nothing has failed. The string is borrowed until this thread's next failure.
 #[unsafe(no_mangle)]
 pub extern "C" fn gangway_error_message() -> *const c_char {
     last_error(1)
 }
 
-/// The same for the name of its code, such as `GANGWAY_CLOSED`.
+/// Returns the name of the code of the last failure on this thread, such as `GANGWAY_CLOSED`, or an
+/// empty string if nothing has failed. The string is borrowed until this thread's next failure.
 #[unsafe(no_mangle)]
 pub extern "C" fn gangway_error_name() -> *const c_char {
     last_error(0)

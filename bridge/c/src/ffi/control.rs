@@ -9,8 +9,8 @@ use super::code::{ErrorCode, run};
 use super::pointer;
 use crate::handle::GangwayBridge;
 
-/// The `port`, `instance` and `discoveryPath` of an open bridge, in JSON. Free it with
-/// `gangway_string_free`.
+/// Stores in `address` a JSON object with the `port`, `instance` and `discoveryPath` of an open
+/// bridge. Free the string with `gangway_string_free`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_address(
     bridge: *mut GangwayBridge,
@@ -19,7 +19,8 @@ pub unsafe extern "C" fn gangway_address(
     unsafe { fetch(bridge, (address, "address"), |polled| Ok(polled.address()?.to_json())) }
 }
 
-/// The grants, connections and calls of an open bridge, in JSON. Free it with `gangway_string_free`.
+/// Stores in `status` a JSON object with the grants, connections and unfinished calls of an open
+/// bridge. Free the string with `gangway_string_free`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_status(
     bridge: *mut GangwayBridge,
@@ -28,8 +29,12 @@ pub unsafe extern "C" fn gangway_status(
     unsafe { fetch(bridge, (status, "status"), |polled| Ok(polled.opening()?.status())) }
 }
 
-/// Makes a grant for a managed child, from JSON options or NULL. It gives `{"grant": ..., "spawn":
-/// {"command", "args", "env"}}`, which holds the token. Free that with `gangway_string_free`.
+/// Makes a grant for the app's own agent. `options` is NULL, or a JSON object such as
+/// `{"permission": "observe"}`.
+///
+/// Stores `{"grant": ..., "spawn": {"command", "args", "env"}}` in `grant`. Give the agent `spawn`
+/// as its MCP server. The string holds the grant's secret token. Free it with
+/// `gangway_string_free`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_grant(
     bridge: *mut GangwayBridge,
@@ -43,8 +48,8 @@ pub unsafe extern "C" fn gangway_grant(
     unsafe { fetch(bridge, (grant, "grant"), make) }
 }
 
-/// The grant with this id as it is now, in JSON, or `null` if it has ended. Free it with
-/// `gangway_string_free`.
+/// Stores in `info` the current state of the grant with this id as JSON, or `null` if the grant has
+/// ended. Free the string with `gangway_string_free`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_grant_info(
     bridge: *mut GangwayBridge,
@@ -54,8 +59,10 @@ pub unsafe extern "C" fn gangway_grant_info(
     unsafe { fetch(bridge, (info, "info"), |polled| Ok(polled.opening()?.grant_info(grant))) }
 }
 
-/// The same for the external grant if `client` is NULL, and else for the own grant of the external
-/// client with that name.
+/// Stores in `info` the current state of an external grant as JSON, or `null` if there is no such
+/// grant. If `client` is NULL, this is the grant that external clients share. Otherwise it is the
+/// grant that the app has given to the client with that name. Free the string with
+/// `gangway_string_free`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_external_grant(
     bridge: *mut GangwayBridge,
@@ -68,8 +75,7 @@ pub unsafe extern "C" fn gangway_external_grant(
     unsafe { fetch(bridge, (info, "info"), find) }
 }
 
-/// Sets a grant's mode to `observe`, `confirm` or `auto`. Like the next four, it does nothing to a
-/// grant that has ended.
+/// Sets a grant's mode to `observe`, `confirm` or `auto`. It does nothing if the grant has ended.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_set_permission(
     bridge: *mut GangwayBridge,
@@ -83,7 +89,8 @@ pub unsafe extern "C" fn gangway_set_permission(
     unsafe { with_open(bridge, set) }
 }
 
-/// Forgets each answer of `always` under a grant.
+/// Forgets every answer of `always` under a grant, so that the user is asked again. It does nothing
+/// if the grant has ended.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_forget_approvals(
     bridge: *mut GangwayBridge,
@@ -92,8 +99,8 @@ pub unsafe extern "C" fn gangway_forget_approvals(
     unsafe { with_grant(bridge, grant, Grant::forget_approvals) }
 }
 
-/// Forgets a grant's answer of `always` for this tool and the client with this name. NULL stands for
-/// any tool, or any client.
+/// Forgets a grant's answers of `always` for one tool and one client, both given by name. NULL
+/// stands for every tool, or for every client. It does nothing if the grant has ended.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_forget_approval(
     bridge: *mut GangwayBridge,
@@ -110,20 +117,22 @@ pub unsafe extern "C" fn gangway_forget_approval(
     unsafe { with_open(bridge, forget) }
 }
 
-/// Cancels a grant's calls. One that the app has not taken never runs.
+/// Cancels all of a grant's calls, as a Stop button would. A call that the app has not taken yet
+/// never runs. It does nothing if the grant has ended.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_cancel_calls(bridge: *mut GangwayBridge, grant: u64) -> ErrorCode {
     unsafe { with_grant(bridge, grant, Grant::cancel_calls) }
 }
 
-/// Ends a grant and its connections.
+/// Ends a grant and closes its connections. It does nothing if the grant has ended already.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_revoke(bridge: *mut GangwayBridge, grant: u64) -> ErrorCode {
     unsafe { with_grant(bridge, grant, Grant::revoke) }
 }
 
-/// Has the app decide anew on the external client with this name, by a `GANGWAY_NOTICE_CLIENT` at
-/// its next request. That lets a client whose grant was revoked come back.
+/// Forgets what the app has decided about the external client with this name. The client's next
+/// request brings a new `GANGWAY_NOTICE_CLIENT`. Use this to let a client back in after its grant
+/// was revoked.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_forget_client(
     bridge: *mut GangwayBridge,
@@ -132,9 +141,11 @@ pub unsafe extern "C" fn gangway_forget_client(
     unsafe { with_open(bridge, |open| open.forget_client(pointer::text(name, "name")?)) }
 }
 
-/// Answers a `GANGWAY_NOTICE_ASK` in JSON: `"once"`, `"always"` or `"deny"`, each with its quotes,
-/// or `{"deny": "a reason"}`. NULL says that the app failed to ask. Anything else is an error, and
-/// denies the call too.
+/// Answers a `GANGWAY_NOTICE_ASK`, whose id is `approval`. `answer` is JSON: `"once"`, `"always"`
+/// or `"deny"`, each with its quotes, or `{"deny": "a reason"}`.
+///
+/// Pass NULL if the app could not ask the user, which denies the call. Any other answer is an
+/// error, and denies the call too.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_answer(
     bridge: *mut GangwayBridge,
@@ -151,8 +162,9 @@ pub unsafe extern "C" fn gangway_answer(
     unsafe { with_open(bridge, give) }
 }
 
-/// Answers a `GANGWAY_NOTICE_CLIENT` with that client's grant options in JSON, or refuses it with
-/// NULL. Options that are not valid are an error, and refuse it too.
+/// Answers a `GANGWAY_NOTICE_CLIENT`, whose id is `question`. `options` is a JSON object with the
+/// options of that client's grant, or NULL to refuse the client. Options that are not valid are an
+/// error, and refuse the client too.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_admit(
     bridge: *mut GangwayBridge,
@@ -166,7 +178,8 @@ pub unsafe extern "C" fn gangway_admit(
     unsafe { with_open(bridge, admit) }
 }
 
-/// Switches external access. Off removes the record and closes external connections.
+/// Switches external access on or off. Switching it off removes the discovery record, and closes
+/// the connections of external clients.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_set_external_access(
     bridge: *mut GangwayBridge,
@@ -175,7 +188,7 @@ pub unsafe extern "C" fn gangway_set_external_access(
     unsafe { with_open(bridge, |open| open.set_external_access(on)) }
 }
 
-/// Replaces the open folders with a JSON array of paths.
+/// Replaces the list of folders that the app has open. `folders` is a JSON array of paths.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_set_workspaces(
     bridge: *mut GangwayBridge,
@@ -184,7 +197,9 @@ pub unsafe extern "C" fn gangway_set_workspaces(
     unsafe { with_open(bridge, |open| open.set_workspaces(pointer::text(folders, "folders")?)) }
 }
 
-/// Says why the app cannot take calls, as in "a dialog is open", or with NULL that it can again.
+/// Marks the app as busy, with a reason such as "a dialog is open". Pass NULL when the app can take
+/// calls again. While the app is busy, a new call waits for up to 3 s, and is then refused with
+/// that reason.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_set_busy(
     bridge: *mut GangwayBridge,
@@ -202,7 +217,8 @@ pub(super) unsafe fn with_open(
     run(|| body(&*unsafe { pointer::bridge(bridge) }?.polled().opening()?))
 }
 
-/// Runs the body of a function that gives the app JSON, in the parameter with this name.
+/// Runs the body of a function that gives the app JSON, and stores that JSON in the out-parameter
+/// `json`. `name` is what an error calls that parameter.
 unsafe fn fetch(
     bridge: *mut GangwayBridge,
     (json, name): (*mut *mut c_char, &str),

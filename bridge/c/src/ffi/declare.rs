@@ -9,7 +9,7 @@ use super::code::{ErrorCode, catch, run};
 use super::pointer;
 use crate::handle::GangwayBridge;
 
-/// One of the lists of what the app has declared.
+/// The lists to which an app can add items with `gangway_declare`.
 #[repr(C)]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum GangwayList {
@@ -19,33 +19,37 @@ pub enum GangwayList {
     Resources = 2,
     /// Prompts, each known by its `name`.
     Prompts = 3,
-    /// Resource templates, each known by its `uriTemplate`. An item may also have an `inputSchema`
-    /// for its variables, by which they are read as numbers or booleans, and checked.
+    /// Resource templates, each known by its `uriTemplate`. A template may also have an
+    /// `inputSchema` for its variables. The library then converts the variables to numbers or
+    /// booleans where that schema asks for them, and checks them.
     Templates = 4,
-    /// The prompts and templates whose arguments the app completes. An item is `{"name": "review"}`
-    /// with a prompt's name or a `uriTemplate`, or with `*` for all of them.
+    /// The prompts and templates for whose arguments the app suggests values. An item is like
+    /// `{"name": "review"}`, where the name is a prompt's name, a `uriTemplate`, or `*` for every
+    /// prompt and template.
     Completions = 5,
 }
 
-/// What the data of a reply is.
+/// The kinds of data that `gangway_reply` takes.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub enum GangwayReplyKind {
-    /// Text. For a prompt, it is one message of the user.
+    /// Text. For a prompt, the text becomes one message with the role `user`.
     Text = 1,
-    /// JSON. For a tool, it is structured content with its text, and `null` is no content. For a
-    /// prompt, an array is MCP's `messages`. For a completion, it is an array of strings.
+    /// JSON. For a tool, the client gets it both as structured content and as text, and `null`
+    /// gives an empty result. For a prompt, an array is taken as MCP's `messages`. For a
+    /// completion, give an array of strings.
     Json = 2,
-    /// An image or a sound, or for a resource any bytes. It needs a MIME type.
+    /// The bytes of an image or a sound, with their MIME type. A resource may reply with any bytes.
     Bytes = 3,
-    /// The words of a failure.
+    /// An error message. The request fails with this text.
     Error = 4,
     /// A whole MCP result, in JSON.
     Result = 5,
 }
 
-/// Adds an item to a `GangwayList`, or replaces the one of its name, and tells the clients. `item`
-/// is its JSON as MCP lists it. Declare before opening, so that the first client sees them all.
+/// Adds an item to a `GangwayList`, or replaces the item of the same name, and tells the connected
+/// clients. `item` is the item's JSON as MCP lists it. Declare everything before you open the
+/// bridge, so that the first client sees all of it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_declare(
     bridge: *mut GangwayBridge,
@@ -58,8 +62,9 @@ pub unsafe extern "C" fn gangway_declare(
     })
 }
 
-/// Removes the item of this name or URI from a `GangwayList`, if it is there. Requests for it that
-/// still wait are refused, as they are when it is replaced by one that differs.
+/// Removes the item with this name or URI from a `GangwayList`, if it is there. Requests for the
+/// item that the app has not taken yet are refused. They are also refused when `gangway_declare`
+/// replaces the item with a different one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_remove(
     bridge: *mut GangwayBridge,
@@ -73,10 +78,11 @@ pub unsafe extern "C" fn gangway_remove(
     })
 }
 
-/// Ends a request with `length` bytes of a `GangwayReplyKind`. `mime_type` may be NULL.
+/// Answers the request with this id. `data` has `length` bytes, and `kind` is the
+/// `GangwayReplyKind` that says what they are. `mime_type` may be NULL.
 ///
-/// A reply that cannot be used is an error, and the client gets that as the request's failure. One
-/// to a request that has ended is dropped.
+/// If the reply cannot be used, this function returns an error, and the request fails with that
+/// error. A reply to a request that has already ended is dropped.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_reply(
     bridge: *mut GangwayBridge,
@@ -121,8 +127,9 @@ pub unsafe extern "C" fn gangway_progress(
     })
 }
 
-/// Sends a message to the log of a request's client, if the client wants that level. `level` is one
-/// of MCP's, such as `info`. `data` is JSON, such as a string. `logger` may be NULL.
+/// Sends a log message to the client that made this request, if the client wants messages of that
+/// level. `level` is one of MCP's levels, such as `info`. `data` is any JSON, such as a string in
+/// quotes. `logger` may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_log(
     bridge: *mut GangwayBridge,
@@ -139,11 +146,13 @@ pub unsafe extern "C" fn gangway_log(
     })
 }
 
-/// Asks a request's client, in the way that the client's revision of MCP has for that. `questions`
-/// has an `elicitation/create`, a `sampling/createMessage` or a `roots/list` under each key of the
-/// app's choice, as in `{"folders": {"method": "roots/list"}}`.
+/// Puts questions to the client that made this request. The library asks them in the way that the
+/// client's revision of MCP requires. `questions` is a JSON object whose keys the app chooses, as
+/// in `{"folders": {"method": "roots/list"}}`. Each value is an `elicitation/create`, a
+/// `sampling/createMessage` or a `roots/list` request.
 ///
-/// Each key comes back in a `GANGWAY_NOTICE_RESPONSES`, unless the request is cancelled first.
+/// The response to each question comes under its key in a `GANGWAY_NOTICE_RESPONSES`, unless the
+/// request is cancelled first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_ask(
     bridge: *mut GangwayBridge,
@@ -156,7 +165,8 @@ pub unsafe extern "C" fn gangway_ask(
     })
 }
 
-/// Tells the clients that have subscribed to this URI that its content has changed.
+/// Announces that the content of the resource with this URI has changed. The clients that have
+/// subscribed to the resource are told.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_resource_updated(
     bridge: *mut GangwayBridge,
@@ -186,8 +196,8 @@ pub unsafe extern "C" fn gangway_find_resource(
     })
 }
 
-/// Whether nobody waits for this request's reply. It is up to date without `gangway_next`, so a long
-/// tool can ask between its steps.
+/// Returns true if no client waits for the reply to this request any longer. The answer is up to
+/// date without a call of `gangway_next`, so a long tool can ask between its steps.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_is_cancelled(bridge: *mut GangwayBridge, request: u64) -> bool {
     catch(|| Ok(unsafe { pointer::bridge(bridge) }?.polled().tools().is_cancelled(request)))
@@ -207,7 +217,7 @@ fn list_of(number: c_int) -> Result<List, Error> {
     list.ok_or_else(|| Error::invalid("list is not a GangwayList"))
 }
 
-/// The same for a `GangwayReplyKind`.
+/// Reads a `GangwayReplyKind`, which also comes as a number.
 fn reply_kind_of(number: c_int) -> Result<ReplyKind, Error> {
     let kinds = [
         (GangwayReplyKind::Text, ReplyKind::Text),

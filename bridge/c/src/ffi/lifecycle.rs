@@ -8,17 +8,18 @@ use super::code::{ErrorCode, run};
 use super::pointer;
 use crate::handle::GangwayBridge;
 
-/// The library's version, such as `0.2.0`. It is borrowed for ever.
+/// Returns the library's version, such as `0.2.0`. The string is static, so do not free it.
 #[unsafe(no_mangle)]
 pub extern "C" fn gangway_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 
-/// Makes a closed bridge from a JSON object of options, such as `{"app": "studio"}`. Free it with
-/// `gangway_free`.
+/// Makes a bridge from a JSON object of options, such as `{"app": "studio"}`, and stores it in
+/// `bridge`. The bridge is closed until `gangway_open`. Free it with `gangway_free`.
 ///
-/// With `"spelling": "snake_case"` this bridge takes all options, and names them in errors, as Python
-/// does: `approval_timeout` in seconds for `approvalTimeoutMs`, and null for one that is left out.
+/// With the option `"spelling": "snake_case"`, this bridge spells all options as Python does, in
+/// what it takes and in its errors. For example, `approvalTimeoutMs` becomes `approval_timeout`,
+/// which is in seconds. An option that is null then counts as left out.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_new(
     options: *const c_char,
@@ -32,25 +33,34 @@ pub unsafe extern "C" fn gangway_new(
     })
 }
 
-/// Opens a port, publishes the record, and serves what is declared. If the instance is already
-/// running, it waits up to 3 s for that one to quit. It closes one that this process has suspended.
+/// Opens the bridge: it listens on a loopback port, publishes the discovery record, and serves what
+/// the app has declared.
+///
+/// If another bridge has the same app and instance name, this function waits up to 3 s for that
+/// bridge to close. If this process has suspended a bridge of that name, the suspended bridge is
+/// closed first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_open(bridge: *mut GangwayBridge) -> ErrorCode {
     run(|| unsafe { pointer::bridge(bridge) }?.open(Serving::Declared))
 }
 
-/// The same for an app with its own MCP server, which gets each connection's lines as notices.
+/// Opens the bridge like `gangway_open`, for an app that has its own MCP server. The app gets each
+/// client's messages in `GANGWAY_NOTICE_LINES`, and answers with `gangway_write`. Such a bridge and
+/// its connections are called raw.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_open_raw(bridge: *mut GangwayBridge) -> ErrorCode {
     run(|| unsafe { pointer::bridge(bridge) }?.open(Serving::Raw))
 }
 
-/// Removes the record, refuses the requests that wait, delivers finished replies and says goodbye,
-/// in half a second at most. The bridge can be opened again. It keeps its workspaces, the
-/// switch and the mode of external access, and its revoked clients. Its grants and connections are gone.
+/// Closes the bridge, in half a second at most. This removes the discovery record, refuses the
+/// requests that the app has not taken, delivers the finished replies, and tells each client that
+/// the app is closing. It does nothing to a bridge that is not open, or in a forked process.
 ///
-/// `options` is NULL, or `{"backInMs": 20000}` for an app that restarts. It does nothing to a bridge
-/// that is not open, or in a forked process.
+/// The bridge can be opened again. It remembers its workspaces, whether external access is on and
+/// in which mode, and which clients are revoked. Its grants and connections are gone.
+///
+/// `options` is NULL, or JSON such as `{"backInMs": 20000}` for an app that restarts and expects to
+/// be back in that time.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_close(
     bridge: *mut GangwayBridge,
@@ -64,11 +74,12 @@ pub unsafe extern "C" fn gangway_close(
 }
 
 /// Keeps the bridge open while the app unloads its code, until the new code calls `gangway_resume`.
-/// Links stay up, and requests wait. Each request that the app has taken fails as one that may have
-/// run. `bridge` is then closed and has no declarations; free it as usual.
+/// Clients stay connected, and their requests wait. Each request that the app has taken and not
+/// answered fails, and its client is told that it may have run. Afterwards the handle `bridge` is
+/// closed and has no declarations. Free it as usual.
 ///
-/// `options` is NULL, or `{"timeoutMs": 60000}`. The bridge closes if it has not been resumed in that
-/// time, which is five minutes by default. A raw bridge cannot be suspended.
+/// `options` is NULL, or JSON such as `{"timeoutMs": 60000}`. The bridge closes if it has not been
+/// resumed in that time, which is five minutes by default. A raw bridge cannot be suspended.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_suspend(
     bridge: *mut GangwayBridge,
@@ -80,12 +91,14 @@ pub unsafe extern "C" fn gangway_suspend(
     })
 }
 
-/// Opens as `gangway_open` does, but goes on with the bridge that this process has suspended or
-/// still has open under the same name, if its options are the same. Otherwise that one is closed.
-/// `resumed` gets whether links and grants were kept, and may be NULL.
+/// Opens the bridge after the app has reloaded its code. If this process has an earlier bridge with
+/// the same name and the same options, suspended or still open, `bridge` takes it over. An earlier
+/// bridge with other options is closed. If nothing is taken over, this works like `gangway_open`.
+/// `resumed` may be NULL, and otherwise gets whether the connections and grants were kept.
 ///
-/// Declare first. A request that has waited runs if its item is declared as before, and is refused
-/// if not. Each open `GANGWAY_NOTICE_ASK` and `GANGWAY_NOTICE_CLIENT` comes again with a new id.
+/// Declare the tools before you call this. A request that has waited runs if its item is declared
+/// exactly as before, and is refused otherwise. Each `GANGWAY_NOTICE_ASK` and
+/// `GANGWAY_NOTICE_CLIENT` that had no answer comes again with a new id.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_resume(
     bridge: *mut GangwayBridge,
@@ -100,7 +113,7 @@ pub unsafe extern "C" fn gangway_resume(
     })
 }
 
-/// Closes a bridge and frees it. It takes NULL.
+/// Closes a bridge and frees it. `bridge` may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_free(bridge: *mut GangwayBridge) {
     run(|| match unsafe { pointer::bridge(bridge) } {
@@ -109,7 +122,7 @@ pub unsafe extern "C" fn gangway_free(bridge: *mut GangwayBridge) {
     });
 }
 
-/// Frees a string that the library gave the app. It takes NULL.
+/// Frees a string that the library gave the app. `text` may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_string_free(text: *mut c_char) {
     if !text.is_null() {

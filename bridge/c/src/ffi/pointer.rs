@@ -1,4 +1,4 @@
-//! The app's pointers, as references.
+//! Turns the app's pointers into references.
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::slice;
@@ -7,7 +7,7 @@ use gangway_embed::{Error, ErrorCode};
 
 use crate::handle::GangwayBridge;
 
-/// The bridge, also in a forked process. The pointer is null or from `gangway_new`.
+/// Borrows the bridge, even in a forked process. The pointer must be null or from `gangway_new`.
 pub(super) unsafe fn any_bridge<'a>(
     bridge: *const GangwayBridge,
 ) -> Result<&'a GangwayBridge, Error> {
@@ -15,7 +15,8 @@ pub(super) unsafe fn any_bridge<'a>(
     unsafe { bridge.as_ref() }.ok_or_else(|| null("bridge"))
 }
 
-/// The bridge, in the process that made it. The pointer is null or from `gangway_new`.
+/// Borrows the bridge, and fails in a forked process. The pointer must be null or from
+/// `gangway_new`.
 pub(super) unsafe fn bridge<'a>(bridge: *const GangwayBridge) -> Result<&'a GangwayBridge, Error> {
     // SAFETY: The caller vouches for the pointer.
     let bridge = unsafe { any_bridge(bridge) }?;
@@ -26,7 +27,7 @@ pub(super) unsafe fn bridge<'a>(bridge: *const GangwayBridge) -> Result<&'a Gang
     Ok(bridge)
 }
 
-/// The pointer is null or a string that ends with NUL.
+/// Borrows a string that may be absent. The pointer must be null or a string that ends with NUL.
 pub(super) unsafe fn optional_text<'a>(
     text: *const c_char,
     name: &str,
@@ -36,13 +37,13 @@ pub(super) unsafe fn optional_text<'a>(
     text.map(|text| utf8(text.to_bytes(), name)).transpose()
 }
 
-/// The pointer is null or a string that ends with NUL.
+/// Borrows a string, and fails for null. The pointer must be null or a string that ends with NUL.
 pub(super) unsafe fn text<'a>(text: *const c_char, name: &str) -> Result<&'a str, Error> {
     // SAFETY: The caller vouches for the pointer.
     unsafe { optional_text(text, name) }?.ok_or_else(|| null(name))
 }
 
-/// The pointer is null or has `length` bytes.
+/// Borrows bytes. The pointer must be null or point to `length` bytes.
 pub(super) unsafe fn bytes<'a>(
     data: *const c_void,
     length: usize,
@@ -59,7 +60,8 @@ pub(super) unsafe fn bytes<'a>(
     }
 }
 
-/// The place for a result, which is set to null until there is one. The pointer is null or writable.
+/// Borrows an out-parameter, and sets it to null until there is a result. The pointer must be null
+/// or writable.
 pub(super) unsafe fn place<'a, T>(place: *mut *mut T, name: &str) -> Result<&'a mut *mut T, Error> {
     if place.is_null() {
         return Err(null(name));
@@ -75,7 +77,8 @@ pub(super) fn utf8<'a>(bytes: &'a [u8], name: &str) -> Result<&'a str, Error> {
     str::from_utf8(bytes).map_err(|error| Error::invalid(format!("{name} is not UTF-8: {error}")))
 }
 
-/// A string for `gangway_string_free`. JSON holds no NUL.
+/// Makes JSON a C string that the app frees with `gangway_string_free`. JSON holds no NUL, so the
+/// conversion cannot fail.
 pub(super) fn give(json: impl Into<Vec<u8>>) -> *mut c_char {
     CString::new(json).unwrap_or_default().into_raw()
 }

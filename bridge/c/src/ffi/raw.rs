@@ -9,12 +9,13 @@ use super::control::with_open;
 use super::pointer;
 use crate::handle::GangwayBridge;
 
-/// Writes whole lines of JSON-RPC to a raw connection. Like the functions below, it does nothing to
-/// one that has ended.
+/// Writes whole lines of JSON-RPC to a raw connection. No function for raw connections does
+/// anything to a connection that has ended.
 ///
-/// If it sets `must_wait`, write no more until a `GANGWAY_NOTICE_WRITTEN` has come. `must_wait` may
-/// be NULL. For an app that writes on, progress and log messages are dropped once 64 MiB wait, and
-/// 16 MiB more of other notifications and requests end the connection.
+/// `must_wait` may be NULL. If it is set to true, the client is behind: write no more until a
+/// `GANGWAY_NOTICE_WRITTEN` has come. If the app keeps writing and 64 MiB are waiting, its progress
+/// and log messages are dropped. After a further 16 MiB of other notifications and requests, the
+/// connection ends.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_write(
     bridge: *mut GangwayBridge,
@@ -34,7 +35,8 @@ pub unsafe extern "C" fn gangway_write(
     unsafe { with_open(bridge, write) }
 }
 
-/// Says that one `GANGWAY_NOTICE_LINES` is dealt with. At most four come ahead of that.
+/// Tells the library that the app has dealt with one `GANGWAY_NOTICE_LINES` of this connection. The
+/// library stops sending the connection's lines while four such notices are unconsumed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_consumed(
     bridge: *mut GangwayBridge,
@@ -47,9 +49,12 @@ pub unsafe extern "C" fn gangway_consumed(
     unsafe { with_open(bridge, consume) }
 }
 
-/// Checks a call once more, for an app that does not begin it as soon as `gangway_next` returns it.
-/// `id` is the JSON of the request's id. If this returns false, the call's right was withdrawn
-/// meanwhile: do not run the call. The library answers it. If it returns true, the call has begun.
+/// Checks that a call on a raw connection is still allowed. Use this if the app does not begin the
+/// call as soon as `gangway_next` returns it. `id` is the request's id as JSON.
+///
+/// If this returns true, the call counts as begun. If it returns false, the client has lost the
+/// right to the call in the meantime. Do not run or answer the call then, since the library answers
+/// it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_may_begin(
     bridge: *mut GangwayBridge,
@@ -63,8 +68,8 @@ pub unsafe extern "C" fn gangway_may_begin(
     catch(check).unwrap_or(false)
 }
 
-/// The id that an open call has in events and in the history, or 0 if there is no such call. `id` is
-/// the JSON of the request's id.
+/// Returns the id that an unfinished call has in events and in the history, or 0 if there is no
+/// such call. `id` is the id of the call's request, as JSON.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_call_id(
     bridge: *mut GangwayBridge,
@@ -78,8 +83,9 @@ pub unsafe extern "C" fn gangway_call_id(
     catch(find).ok().flatten().unwrap_or(0)
 }
 
-/// Says that a raw connection's server has changed its tools, so that no call runs on what the
-/// library knew of them. Writing `notifications/tools/list_changed` does the same.
+/// Tells the library that a raw connection's server has changed its tools, so that no call is
+/// allowed on the basis of the old tool list. Writing `notifications/tools/list_changed` has the
+/// same effect.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_tools_changed(
     bridge: *mut GangwayBridge,
@@ -92,8 +98,8 @@ pub unsafe extern "C" fn gangway_tools_changed(
     unsafe { with_open(bridge, outdate) }
 }
 
-/// Ends a raw connection after what was written. The client is told `why`, a clause such as "the
-/// window closed".
+/// Ends a raw connection once the lines that were written to it have been sent. The client is told
+/// `why`, a clause such as "the window closed".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_end(
     bridge: *mut GangwayBridge,

@@ -13,9 +13,12 @@ use super::pointer;
 /// A run of the `gangway` binary that looks at or changes MCP clients' configs.
 pub struct GangwaySetup(Mutex<Setup>);
 
-/// Starts to add the app to MCP clients' configs. Call it while the bridge is open, so that the app's
-/// tools are saved. `options` is NULL, or JSON such as `{"clients": ["cursor"], "dryRun": true}`.
-/// Give the handle to `gangway_setup_result`, and free it with `gangway_setup_free`.
+/// Starts to add the app to the configs of the user's MCP clients. Call it while the bridge is
+/// open, so that the app's tools are saved and clients can list them while the app is closed.
+/// `options` is NULL, or JSON such as `{"clients": ["cursor"], "dryRun": true}`.
+///
+/// Stores a handle in `setup`. Get the result with `gangway_setup_result`, and free the handle with
+/// `gangway_setup_free`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_install(
     app: *const c_char,
@@ -25,7 +28,8 @@ pub unsafe extern "C" fn gangway_install(
     unsafe { start(SetupCommand::Install, app, options, setup) }
 }
 
-/// The same for removing the app's entries.
+/// Starts to remove the app from the configs of the user's MCP clients. Use `options` and `setup`
+/// as with `gangway_install`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_uninstall(
     app: *const c_char,
@@ -35,7 +39,8 @@ pub unsafe extern "C" fn gangway_uninstall(
     unsafe { start(SetupCommand::Uninstall, app, options, setup) }
 }
 
-/// The same for finding out whether each client has the app. It changes nothing.
+/// Starts to find out which MCP clients have the app in their config, and changes nothing. Use
+/// `options` and `setup` as with `gangway_install`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_client_states(
     app: *const c_char,
@@ -45,9 +50,11 @@ pub unsafe extern "C" fn gangway_client_states(
     unsafe { start(SetupCommand::ClientStates, app, options, setup) }
 }
 
-/// Waits for up to `timeout_ms`, and gives the result in JSON, or NULL if there is none yet. Free it
-/// with `gangway_string_free`. An app that answers `GANGWAY_NOTICE_CLIENT` has to take notices
-/// between these calls, since the binary reads its tools as a client.
+/// Waits up to `timeout_ms` for a setup to finish. Stores its result in `result` as JSON, or NULL
+/// if the setup is still running. Free the string with `gangway_string_free`.
+///
+/// An app that answers `GANGWAY_NOTICE_CLIENT` has to take its notices between these calls, because
+/// the `gangway` binary connects as a client to read the app's tools.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_setup_result(
     setup: *mut GangwaySetup,
@@ -64,7 +71,8 @@ pub unsafe extern "C" fn gangway_setup_result(
     })
 }
 
-/// Frees the handle, and ends the binary if that still runs. It takes NULL.
+/// Frees a setup's handle, and ends the `gangway` binary if it is still running. `setup` may be
+/// NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gangway_setup_free(setup: *mut GangwaySetup) {
     if !setup.is_null() {

@@ -1,4 +1,4 @@
-//! Living in an app that forks, and that has its own idea of signals.
+//! Protects a bridge from the app's forks, and the app from signals on the bridge's threads.
 
 #[cfg(unix)]
 mod unix;

@@ -1,9 +1,9 @@
 //! Fork handlers and the signal mask.
 //!
 //! A forked worker that kept a bridge's lock and sockets would make a dead app look alive: its
-//! clients would wait for ever, and the app could not start again. So the worker gets `/dev/null` in
-//! their place. They are found by what they are, since a list of numbers would race with each accept
-//! and each close on the bridge's thread.
+//! clients would wait for ever, and the app could not start again. So the worker gets `/dev/null`
+//! in their place. The descriptors are recognised by their file or their address, since a list of
+//! their numbers would race with each accept and each close on the bridge's thread.
 
 #![allow(unsafe_code)]
 
@@ -21,7 +21,7 @@ use std::{fs, ptr};
 use gangway_protocol::locked;
 use socket2::{SockRef, Type};
 
-/// How many descriptors other threads may open between the count and the fork.
+/// How many descriptors other threads may open between `highest_descriptor` and the fork.
 const SPARE: RawFd = 256;
 
 static FORKS: AtomicU64 = AtomicU64::new(0);
@@ -33,11 +33,11 @@ thread_local! {
         const { RefCell::new(None) };
 }
 
-/// What one open bridge holds.
+/// The port and the lock file of one open bridge.
 struct Held {
     port: SocketAddr,
     lock: CString,
-    /// The value of `FORKS` in the process that it belongs to.
+    /// The value of `FORKS` in the process that opened the bridge.
     forks: u64,
 }
 
@@ -53,7 +53,7 @@ impl Held {
     }
 }
 
-/// While it lives, a forked process gets none of one bridge's lock and sockets.
+/// A guard that keeps one bridge's lock and sockets from forked processes, until it is dropped.
 pub(crate) struct CloseOnFork {
     port: SocketAddr,
 }
@@ -94,7 +94,8 @@ extern "C" fn in_parent() {
     let _ = FORKING.try_with(RefCell::take);
 }
 
-/// It makes only the system calls that are safe after a fork, and allocates nothing.
+/// Takes the bridges' descriptors away from a newly forked process. It makes only the system calls
+/// that are safe after a fork, and allocates nothing.
 extern "C" fn in_child() {
     let parent = FORKS.fetch_add(1, Ordering::Relaxed);
     let Ok(Some((open, highest))) = FORKING.try_with(RefCell::take) else { return };
@@ -124,7 +125,8 @@ fn identity(stat: impl FnOnce(*mut libc::stat) -> i32) -> Option<(libc::dev_t, l
     Some((status.st_dev, status.st_ino))
 }
 
-/// Closes a descriptor and keeps its number taken, since the copied memory still names it.
+/// Closes a descriptor and opens `/dev/null` under its number. The copied memory still names that
+/// number, so no other file may get it.
 fn replace_with_null(descriptor: RawFd) {
     // SAFETY: No thread that used the descriptor exists in this process.
     unsafe {
@@ -138,8 +140,9 @@ fn replace_with_null(descriptor: RawFd) {
     }
 }
 
-/// Runs `start` with signals blocked, which the threads that it starts inherit. The app's handlers
-/// then run on the app's threads, and a write to a dead client cannot end it with SIGPIPE.
+/// Runs `start` with signals blocked, so that the threads that it starts have them blocked too. The
+/// app's handlers then run on the app's threads, and a write to a dead client cannot end the app
+/// with SIGPIPE.
 pub(crate) fn without_signals<T>(start: impl FnOnce() -> T) -> T {
     let _restore = Mask::block();
     start()

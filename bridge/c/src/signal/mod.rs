@@ -15,7 +15,8 @@ pub(crate) use self::unix as os;
 pub(crate) use self::windows as os;
 use gangway_protocol::locked;
 
-/// Raising it sends the socket one byte, and lowering it empties the socket.
+/// A flag that an event loop can watch as a socket. Raising the flag sends the socket one byte, and
+/// lowering it empties the socket.
 pub(crate) struct Signal {
     reader: os::Socket,
     writer: os::Socket,
@@ -26,8 +27,9 @@ pub(crate) struct Signal {
 impl Signal {
     pub(crate) fn new() -> io::Result<Self> {
         let (reader, writer) = os::pair()?;
-        // The app may have read the byte itself. A read with a time-out would not do on Windows,
-        // where Qt watches a socket with `WSAAsyncSelect`, which makes it non-blocking.
+        // Reads must not block, since the app may have read the byte itself. A read with a time-out
+        // would not do on Windows, where Qt watches a socket with `WSAAsyncSelect`, which makes it
+        // non-blocking.
         reader.set_nonblocking(true)?;
         Ok(Self { reader, writer, is_raised: Mutex::new(false), changed: Condvar::new() })
     }
@@ -45,15 +47,16 @@ impl Signal {
         }
     }
 
-    /// This reads even if the signal is not raised. On Windows a byte may still be on its way at one
-    /// call. It then wakes the app once for nothing, and must not stay to wake it for ever.
+    /// Lowers the signal, and empties the socket even if the signal was not raised. On Windows, a
+    /// byte may arrive only after the signal was lowered. That byte wakes the app once for nothing,
+    /// and must not stay to wake it for ever.
     pub(crate) fn lower(&self) {
         let mut is_raised = locked(&self.is_raised);
         *is_raised = false;
         let _ = (&self.reader).read(&mut [0; 64]);
     }
 
-    /// Returns whether it is raised.
+    /// Waits up to `limit` for the signal, and returns whether it is raised.
     pub(crate) fn wait(&self, limit: Duration) -> bool {
         let waited = self.changed.wait_timeout_while(locked(&self.is_raised), limit, |it| !*it);
         *waited.unwrap_or_else(PoisonError::into_inner).0

@@ -12,44 +12,45 @@ public sealed partial class SetupOptions
     /// <summary>The <c>gangway</c> binary to run. The default is the packaged one.</summary>
     public string? ChildBinary { get; set; }
 
-    /// <summary>Such as <c>cursor</c>. The default is every client that is found; an empty list is
-    /// an error.</summary>
+    /// <summary>The clients to set up, by names such as <c>cursor</c>. The default is every client
+    /// that is found. An empty list is an error.</summary>
     public IEnumerable<string>? Clients { get; set; }
 
     /// <summary>A config file to use in place of the client's own.</summary>
     public string? Config { get; set; }
 
-    /// <summary>Changes nothing, and gives each client's <c>diff</c>.</summary>
+    /// <summary>Changes nothing, and shows in each client's <c>diff</c> what would
+    /// change.</summary>
     public bool DryRun { get; set; }
 
-    /// <summary>All the variables that the binary gets, by which it finds clients. The default is
-    /// the app's.</summary>
+    /// <summary>The whole environment of the <c>gangway</c> binary, from which it finds the
+    /// clients' configs. The default is the app's environment.</summary>
     public IReadOnlyDictionary<string, string>? Env { get; set; }
 
-    /// <summary>Flags of <c>gangway connect</c>, such as <c>["--launch", "--detach-after",
-    /// "30"]</c>.</summary>
+    /// <summary>Flags for the entry's <c>gangway connect</c> command, such as <c>["--launch",
+    /// "--detach-after", "30"]</c>.</summary>
     public IEnumerable<string>? Flags { get; set; }
 
-    /// <summary>The Gangway home, if the bridge was given one.</summary>
+    /// <summary>The Gangway home. Give it if the bridge has the option <c>home</c>.</summary>
     public string? Home { get; set; }
 
-    /// <summary>The entry's name. The default is the app's, and for <c>uninstall</c> every entry of
-    /// the app.</summary>
+    /// <summary>The name of the app's entry in each config. The default is the app's name, and
+    /// <c>uninstall</c> by default removes every entry of the app.</summary>
     public string? Name { get; set; }
 
     /// <summary>Removes the app's files from the Gangway home too. Close the bridge
     /// first.</summary>
     public bool Purge { get; set; }
 
-    /// <summary>Updates the copy of <c>gangway</c>, the saved tools, and the entries and skills
-    /// that exist, and adds none.</summary>
+    /// <summary>Updates only what is already installed: the copy of <c>gangway</c>, the saved
+    /// tools, and the entries and skills that exist. It adds no entry and no skill.</summary>
     public bool Refresh { get; set; }
 
     /// <summary>Adds an Agent Skill too, by which an agent uses the app from its shell.</summary>
     public bool Skill { get; set; }
 
-    /// <summary>The command that runs <c>gangway</c> on the app's side, such as <c>ssh -T desk
-    /// .gangway/bin/gangway</c>.</summary>
+    /// <summary>For an app on another machine than the client, the command that runs <c>gangway</c>
+    /// there, such as <c>ssh -T desk .gangway/bin/gangway</c>.</summary>
     public string? Via { get; set; }
 
     internal Members ToMembers() => Wire.Given([
@@ -72,14 +73,16 @@ public sealed partial class SetupOptions
 public sealed partial class BridgeOptions
 {
     /// <summary>How long a call waits for approval before it is denied. The default is 55 s, or ten
-    /// minutes once the call has become a job.</summary>
+    /// minutes once the call has become a job, which means that the client was told that it is
+    /// still running.</summary>
     public TimeSpan? ApprovalTimeout { get; set; }
 
-    /// <summary>The <c>gangway</c> binary that managed children run. The default is the packaged
-    /// one.</summary>
+    /// <summary>The <c>gangway</c> binary through which the app's own agent connects. The default
+    /// is the one that comes with the package.</summary>
     public string? ChildBinary { get; set; }
 
-    /// <summary>Whether external access starts switched on, as it does by default.</summary>
+    /// <summary>Whether external clients, which are those that the app did not start, may connect
+    /// from the beginning. By default they may.</summary>
     public bool? ExternalAccess { get; set; }
 
     /// <summary>The rights and context of external clients. <c>ChooseGrant</c> takes its
@@ -94,46 +97,49 @@ public sealed partial class BridgeOptions
     /// result.</summary>
     public string? HistoryFile { get; set; }
 
-    /// <summary>The Gangway home, in place of <c>$GANGWAY_HOME</c> or <c>~/.gangway</c>.</summary>
+    /// <summary>The folder in which apps and clients find each other. The default is
+    /// <c>$GANGWAY_HOME</c>, or else <c>~/.gangway</c>.</summary>
     public string? Home { get; set; }
 
-    /// <summary>Names this instance, for an app that can be open more than once. The default is
-    /// <c>default</c>. <c>auto</c> takes that if it is free, and otherwise the next free one of
-    /// <c>2</c>, <c>3</c> and so on.</summary>
+    /// <summary>The name of this instance, for an app that can be open more than once. The default
+    /// is <c>default</c>. <c>auto</c> takes the first free name of <c>default</c>, <c>2</c>,
+    /// <c>3</c> and so on.</summary>
     public string? Instance { get; set; }
 
-    /// <summary>What the server of declared tools tells a model about its use.</summary>
+    /// <summary>Text that tells a model how to use the tools that the app has declared.</summary>
     public string? Instructions { get; set; }
 
     /// <summary>The command by which <c>gangway connect --launch</c> starts this
     /// instance.</summary>
     public LaunchCommand? Launch { get; set; }
 
-    /// <summary>The limit of a message in bytes. The default is about 10 MiB in, 64 MiB
-    /// out.</summary>
+    /// <summary>The size limit of one message, in bytes. The default is about 10 MiB for messages
+    /// to the app, and 64 MiB for messages from it.</summary>
     public long? MaxMessage { get; set; }
 
     /// <summary>How long a declared tool's question waits for the client's answer. The default is
     /// ten minutes.</summary>
     public TimeSpan? QuestionTimeout { get; set; }
 
-    /// <summary>How long a call of a declared tool waits for the app before it is refused. The
-    /// default is 30 s.</summary>
+    /// <summary>How long a call of a declared tool waits for the app to take it. After that the
+    /// call is refused, and never runs. The default is 30 s.</summary>
     public TimeSpan? QueueTimeout { get; set; }
 
-    /// <summary>A file that keeps the user's decisions across restarts: the switch for external
-    /// access, and each external client's mode, revocation and answers of "always". Instances may
-    /// share it.</summary>
+    /// <summary>A file that keeps the user's decisions across restarts: whether external access is
+    /// on, and each external client's mode, revocation and answers of "always". Several instances
+    /// may share the file.</summary>
     public string? RightsFile { get; set; }
 
-    /// <summary>What messages call the app. The default is <c>app</c>.</summary>
+    /// <summary>The name for the app in messages to the user and the model. The default is the
+    /// value of <c>app</c>.</summary>
     public string? Title { get; set; }
 
-    /// <summary>The version that the server of declared tools gives. The default is "0".</summary>
+    /// <summary>The version that an app which declares its tools reports to clients. The default is
+    /// "0".</summary>
     public string? Version { get; set; }
 
-    /// <summary>The folders that this instance has open. A client that starts inside one chooses
-    /// it.</summary>
+    /// <summary>The folders that this instance has open. A client that works in one of them
+    /// connects to this instance.</summary>
     public IEnumerable<string>? Workspaces { get; set; }
 
     internal Members ToMembers() => Wire.Given([
@@ -172,26 +178,26 @@ public sealed partial class LaunchCommand
     ]);
 }
 
-/// <summary>The options of a grant for a managed child.</summary>
+/// <summary>The options of a grant, which say what a client may do.</summary>
 public sealed partial class GrantOptions
 {
-    /// <summary>Only tools that match one of these patterns (<c>*</c>, <c>?</c>) are listed and
-    /// run. A pattern that starts with <c>!</c> excludes the tools that it matches, in upper or
-    /// lower case, wherever it stands. A list that has only exclusions allows every other tool, and
-    /// an empty list allows none.</summary>
+    /// <summary>Only tools that match one of these patterns are listed and run. A pattern may use
+    /// the wildcards <c>*</c> and <c>?</c>. A pattern that starts with <c>!</c> excludes the tools
+    /// that it matches, whatever their letter case and wherever it stands in the list. A list that
+    /// has only exclusions allows every other tool, and an empty list allows none.</summary>
     public IEnumerable<string>? AllowTools { get; set; }
 
-    /// <summary>Any JSON, which never leaves the app. Each connection gets a copy, in which keys
-    /// may be in another order.</summary>
+    /// <summary>Any JSON for the app's own use, such as the id of a chat. No client sees it. Each
+    /// connection gets a copy, in which keys may be in another order.</summary>
     public object? Context { get; set; }
 
-    /// <summary>A call that takes longer is answered as "still running", and the agent gets its
-    /// result from the tool <c>gangway_job</c>. Set it below the agent's own time-out. The default
-    /// is 45 s, and 0 turns jobs off.</summary>
+    /// <summary>The time after which a call becomes a job: the agent is told that the call is still
+    /// running, and gets the result later from the tool <c>gangway_job</c>. Set it below the
+    /// agent's own time-out. The default is 45 s, and 0 turns jobs off.</summary>
     public TimeSpan? DetachAfter { get; set; }
 
-    /// <summary>The default is <c>confirm</c> if the bridge has an approver, else
-    /// <c>auto</c>.</summary>
+    /// <summary>The permission mode. The default is <c>confirm</c> if the bridge has an approver,
+    /// and otherwise <c>auto</c>.</summary>
     public Permission? Permission { get; set; }
 
     internal Members ToMembers() => Wire.Given([
@@ -302,7 +308,8 @@ public sealed partial class CallInfo
     public CallState State { get; }
 }
 
-/// <summary>What happened to one client's config. <c>state</c> is the state before.</summary>
+/// <summary>What happened to one client's config. <c>state</c> is the state before the
+/// change.</summary>
 public sealed partial class ClientChange
 {
     internal ClientChange(Members data)
@@ -320,7 +327,7 @@ public sealed partial class ClientChange
         Warning = Wire.Has(data, "warning") ? (string)data["warning"]! : null;
     }
 
-    /// <summary>Its name in <c>clients</c>.</summary>
+    /// <summary>The client's name, as the option <c>clients</c> takes it.</summary>
     public string Client { get; }
 
     /// <summary>Its <c>title</c>.</summary>
@@ -329,25 +336,28 @@ public sealed partial class ClientChange
     /// <summary>Whether the client was found on this computer.</summary>
     public bool Detected { get; }
 
-    /// <summary>The file, unless the client is <c>unknown</c>.</summary>
+    /// <summary>The path of the config file. There is none if the state is
+    /// <c>unknown</c>.</summary>
     public string? Config { get; }
 
-    /// <summary><c>outdated</c> has another path, home or flag than was asked for, or a missing or
-    /// older copy of <c>gangway</c>; <c>install</c> mends it. <c>foreign</c> is an entry of this
-    /// name that runs something else. <c>broken</c> cannot be read or parsed. <c>unknown</c> is a
-    /// client or a file whose form is not edited.</summary>
+    /// <summary>The state of the app's entry. <c>outdated</c> means that it has another path, home
+    /// or flag than was asked for, or a missing or older copy of <c>gangway</c>, which
+    /// <c>install</c> mends. <c>foreign</c> means that an entry of this name runs something else.
+    /// <c>broken</c> means that the file cannot be read or parsed. <c>unknown</c> means that
+    /// Gangway does not edit this client's config, or a file of this format.</summary>
     public EntryState State { get; }
 
-    /// <summary>The file, the place, the cause and the remedy.</summary>
+    /// <summary>What went wrong, with the file, the place in it, the cause and the
+    /// remedy.</summary>
     public string? Error { get; }
 
     /// <summary>Its <c>action</c>.</summary>
     public SetupAction Action { get; }
 
-    /// <summary>Where the old content went.</summary>
+    /// <summary>The path of the backup of the config's old content.</summary>
     public string? Backup { get; }
 
-    /// <summary>In a dry run, a unified diff.</summary>
+    /// <summary>In a dry run, the change as a unified diff.</summary>
     public string? Diff { get; }
 
     /// <summary>The text to paste, for a client whose file is YAML.</summary>
@@ -374,7 +384,7 @@ public sealed partial class ClientInfo
     public string Version { get; }
 }
 
-/// <summary>One client's config.</summary>
+/// <summary>The state of the app's entry in one client's config.</summary>
 public sealed partial class ClientState
 {
     internal ClientState(Members data)
@@ -389,7 +399,7 @@ public sealed partial class ClientState
         Warning = Wire.Has(data, "warning") ? (string)data["warning"]! : null;
     }
 
-    /// <summary>Its name in <c>clients</c>.</summary>
+    /// <summary>The client's name, as the option <c>clients</c> takes it.</summary>
     public string Client { get; }
 
     /// <summary>Its <c>title</c>.</summary>
@@ -398,16 +408,19 @@ public sealed partial class ClientState
     /// <summary>Whether the client was found on this computer.</summary>
     public bool Detected { get; }
 
-    /// <summary>The file, unless the client is <c>unknown</c>.</summary>
+    /// <summary>The path of the config file. There is none if the state is
+    /// <c>unknown</c>.</summary>
     public string? Config { get; }
 
-    /// <summary><c>outdated</c> has another path, home or flag than was asked for, or a missing or
-    /// older copy of <c>gangway</c>; <c>install</c> mends it. <c>foreign</c> is an entry of this
-    /// name that runs something else. <c>broken</c> cannot be read or parsed. <c>unknown</c> is a
-    /// client or a file whose form is not edited.</summary>
+    /// <summary>The state of the app's entry. <c>outdated</c> means that it has another path, home
+    /// or flag than was asked for, or a missing or older copy of <c>gangway</c>, which
+    /// <c>install</c> mends. <c>foreign</c> means that an entry of this name runs something else.
+    /// <c>broken</c> means that the file cannot be read or parsed. <c>unknown</c> means that
+    /// Gangway does not edit this client's config, or a file of this format.</summary>
     public EntryState State { get; }
 
-    /// <summary>The file, the place, the cause and the remedy.</summary>
+    /// <summary>What went wrong, with the file, the place in it, the cause and the
+    /// remedy.</summary>
     public string? Error { get; }
 
     /// <summary>The text to paste, for a client whose file is YAML.</summary>
@@ -491,12 +504,12 @@ public sealed partial class SetupResult
         Skills = Wire.List(data["skills"], it => new SkillChange((Members)it!));
     }
 
-    /// <summary>Whether no client or skill has an <c>error</c>. One client's failure does not stop
-    /// the others.</summary>
+    /// <summary>True if no client and no skill has an <c>error</c>. One client's failure does not
+    /// stop the others.</summary>
     public bool Ok { get; }
 
-    /// <summary>What to paste into any other client: its <c>command</c>, <c>args</c> and
-    /// <c>env</c>.</summary>
+    /// <summary>The <c>command</c>, <c>args</c> and <c>env</c> of the app's entry, to paste into
+    /// any other client's config.</summary>
     public Spawn Entry { get; }
 
     /// <summary>Its <c>clients</c>.</summary>
@@ -506,10 +519,11 @@ public sealed partial class SetupResult
     /// closed.</summary>
     public bool Catalog { get; }
 
-    /// <summary>Why the command of <c>via</c> did not list the app's tools.</summary>
+    /// <summary>Why the app's tools could not be listed through the command of
+    /// <c>via</c>.</summary>
     public string? Warning { get; }
 
-    /// <summary>What <c>purge</c> removed.</summary>
+    /// <summary>The paths that <c>purge</c> removed.</summary>
     public IReadOnlyList<string> Purged { get; }
 
     /// <summary>The app's skills that were added, updated, removed or left alone.</summary>
@@ -534,17 +548,18 @@ public sealed partial class SkillChange
     /// <summary>The path of <c>SKILL.md</c>.</summary>
     public string Path { get; }
 
-    /// <summary>The selected clients that read it.</summary>
+    /// <summary>The selected clients that read skills from this folder.</summary>
     public IReadOnlyList<string> Clients { get; }
 
-    /// <summary>The state before. <c>foreign</c> is another skill of this name, and <c>broken</c>
-    /// cannot be read.</summary>
+    /// <summary>The skill's state before the change. <c>foreign</c> means that another skill has
+    /// this name, and <c>broken</c> that the file cannot be read.</summary>
     public SkillState State { get; }
 
     /// <summary>Its <c>action</c>.</summary>
     public SetupAction Action { get; }
 
-    /// <summary>The file, the cause and the remedy.</summary>
+    /// <summary>Why the skill could not be changed, with the file, the cause and the
+    /// remedy.</summary>
     public string? Error { get; }
 
     /// <summary>Why the skill was left as it is, such as that the user has edited it.</summary>
@@ -616,7 +631,8 @@ public sealed partial class BridgeStatus
     public string? RightsError { get; }
 }
 
-/// <summary>Why the answer to a prompt no longer matters, as a word and in a clause.</summary>
+/// <summary>Why an approval prompt no longer needs an answer. <c>why</c> is a word for programs,
+/// and <c>message</c> is a clause for people.</summary>
 public sealed partial class Withdrawal
 {
     internal Withdrawal(Members data)

@@ -1,4 +1,4 @@
-// The page's way to the app: Electron's preload script if there is one, else HTTP.
+// Connects the page to the app: through Electron's preload script if there is one, else over HTTP.
 
 /**
  * @import { Action, State } from "../app.mjs" with { "resolution-mode": "import" }

@@ -1,4 +1,5 @@
-// Draws the app's state. A client chooses its name and arguments, so they go in only as text.
+// Draws the app's state. A client chooses its own name and its calls' arguments, so those are
+// inserted only as text, and never as HTML.
 
 import { host } from "./host.js";
 
@@ -40,7 +41,7 @@ function draw(state) {
   byId("external").checked = external;
   byId("agent").disabled = agent.running;
   byId("said").textContent = agent.said;
-  // A prompt that stays open keeps its element, and so the focus and a click in progress.
+  // A prompt that stays open keeps its element, so that it does not lose the focus or a click.
   byId("prompts").hidden = prompts.length === 0;
   const [prompt] = prompts;
   if (!prompt) byId("prompts").replaceChildren();
@@ -48,7 +49,7 @@ function draw(state) {
 }
 
 /**
- * A list that has not changed keeps its elements, and so an open menu and a click in progress.
+ * Redraws a list only if it has changed, so that an open menu or a click in progress is not lost.
  * @template Item
  * @param {string} id
  * @param {Item[]} items

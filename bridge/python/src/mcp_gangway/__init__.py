@@ -40,8 +40,9 @@ if TYPE_CHECKING:
     from ._grants import Grant, ManagedGrant
     from ._setup import client_states, install, uninstall
 else:
-    # Those four need dataclasses, which are slow to make, and an app opens a bridge without them.
-    # So they are imported on first use, here and in the other modules.
+    # The modules `_approvals`, `_grants`, `_setup` and `_data` need dataclasses, which are slow to
+    # make, and an app can open a bridge without them. So they are imported on first use, here and
+    # in the other modules.
     def __getattr__(name):
         if name in __all__:
             from . import _approvals, _data, _grants, _setup

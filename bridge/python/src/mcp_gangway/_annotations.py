@@ -13,14 +13,15 @@ Scope = Mapping[str, Any]
 
 
 class Subscripted:
-    """`list[int]` or `int | None`, also where this Python or `typing` would refuse them."""
+    """A stand-in for `list[int]` or `int | None` that works even where this Python or `typing`
+    would refuse such a hint."""
 
     def __init__(self, base: Any, parts: tuple[Any, ...]) -> None:
         self.__origin__ = base
         self.__args__ = parts
 
     def __call__(self) -> None:
-        """Before 3.11, `typing` takes only what can be called for a type."""
+        """Makes the hint callable. Before 3.11, `typing` accepts only callables as types."""
 
     def __repr__(self) -> str:
         return f"{self.__origin__!r}{list(self.__args__)!r}"
@@ -28,7 +29,7 @@ class Subscripted:
 
 def resolve(hint: Any, scope: Scope) -> Any:
     """The hint that a postponed annotation or a forward reference stands for."""
-    # Asking a hint of `typing` for an attribute that it lacks is slow.
+    # Check the type's name, since asking a hint of `typing` for an attribute that it lacks is slow.
     if not isinstance(hint, str) and type(hint).__name__ != "ForwardRef":
         return hint
     scope = _with_module(scope, getattr(hint, "__forward_module__", None))
@@ -52,7 +53,7 @@ def _with_module(scope: Scope, name: str | None) -> Scope:
 
 
 def origin(hint: Any) -> Any:
-    """`list` for `List[int]` and for `list`."""
+    """The class or special form behind a hint, such as `list` for `List[int]` and for `list`."""
     if isinstance(hint, getattr(types, "UnionType", ())):
         return typing.Union
     return getattr(hint, "__origin__", None) or hint
@@ -96,7 +97,7 @@ def _evaluate(node: Any, scope: Scope) -> Any:
         return tuple(_evaluate(item, scope) for item in node.elts)
     if isinstance(node, ast.Subscript):
         generic = _evaluate(node.value, scope)
-        # Before 3.9 the subscript is wrapped.
+        # Before 3.9, the subscript is wrapped in an `ast.Index`.
         inside: Any = node.slice
         inside = inside if sys.version_info >= (3, 9) else inside.value
         return _subscript(generic, _evaluate(inside, scope))

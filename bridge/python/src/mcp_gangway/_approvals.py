@@ -14,7 +14,10 @@ _FAILED = "GANGWAY_APPROVER_FAILED"
 
 
 class ApprovalRequest(Prompt):
-    """A call that waits for the app's decision. No schema has checked its `arguments` yet."""
+    """A call that waits for the app's approval.
+
+    Its `arguments` have not been checked against the tool's schema yet, so they may be any JSON.
+    """
 
     def __init__(self, data: Any, send: Callable[[Answer], None]) -> None:
         super().__init__(**vars(Prompt._read(data)))
@@ -23,11 +26,13 @@ class ApprovalRequest(Prompt):
         self._callbacks: list[Callable[[Withdrawal], object]] = []
 
     def answer(self, answer: Answer) -> None:
-        """Takes `"once"`, `"always"`, `"deny"` or `{"deny": reason}`. Only the first counts."""
+        """Answers with `"once"`, `"always"`, `"deny"` or `{"deny": reason}`. Only the first answer
+        counts."""
         self._send(answer)
 
     def on_withdrawn(self, callback: Callable[[Withdrawal], object]) -> None:
-        """Calls back when the prompt should close without an answer."""
+        """Calls `callback` if the request stops needing an answer, as after a time-out, so that the
+        app can close its prompt."""
         check_callable(callback, "the callback")
         if self.withdrawn:
             callback(self.withdrawn)
@@ -43,7 +48,7 @@ class Approvals:
         self._native = native
         self._approve = approve
         self._reporter = reporter
-        # The gate bounds their number.
+        # The prompts that have no answer yet, by id. The gate bounds their number.
         self._open: dict[int, ApprovalRequest] = {}
 
     def ask(self, prompt: int, data: Any) -> None:

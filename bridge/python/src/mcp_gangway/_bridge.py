@@ -30,7 +30,8 @@ if TYPE_CHECKING:
     from ._grants import ChooseGrant, Grant, ManagedGrant
     from ._sdk import Sessions
 
-# After this many seconds a poll takes no further notice, so that a flood leaves the window alive.
+# After this many seconds a poll takes no further notice, so that a flood of calls does not freeze
+# the app's window.
 _TURN = 0.02
 
 # Waiting calls go before the steps of generators, but for no more than this many seconds on end.
@@ -41,46 +42,57 @@ _PIECE = 0.1
 
 
 class Bridge(Declarations):
-    """An MCP server in this app. It calls the app's code only from `poll`. Times are in seconds.
+    """An MCP server inside this app, to which MCP clients connect.
+
+    Declare tools with `tool`, call `open`, and then call `poll` from the app's timer or event loop.
+    The bridge runs the app's code only from `poll`. All times are in seconds.
 
     Args:
         app: The name that clients connect to: 1 to 64 of `a-z 0-9 . _ -`.
         approval_timeout: How long a call waits for approval before it is denied. The default is 55
-            s, or ten minutes once the call has become a job.
-        approve: Decides on writes in the `confirm` mode, and makes that mode the default.
-        child_binary: The `gangway` binary that managed children run. The default is the packaged
-            one.
-        external_access: Whether external access starts switched on, as it does by default.
-        external_grant: The rights and context of external clients. Or a function that is asked once
-            for each client's name, and returns those or refuses the client.
+            s, or ten minutes once the call has become a job, which means that the client was told
+            that it is still running.
+        approve: Asks the user to approve each call that may change something, in the `confirm`
+            mode. With this option, `confirm` becomes the default mode.
+        child_binary: The `gangway` binary through which the app's own agent connects. The default
+            is the one that comes with the package.
+        external_access: Whether external clients, which are those that the app did not start, may
+            connect from the beginning. By default they may.
+        external_grant: The rights and context of external clients. Or a function that is called
+            once for each client's name, and returns that client's rights and context, or refuses
+            the client.
         external_idle_timeout: Switches external access off once no external client has used it for
             this long.
         history_file: A file that gets one line of JSON for each call, with its arguments and
             without its result.
-        home: The Gangway home, in place of `$GANGWAY_HOME` or `~/.gangway`.
-        instance: Names this instance, for an app that can be open more than once. The default is
-            `default`. `auto` takes that if it is free, and otherwise the next free one of `2`, `3`
-            and so on.
-        instructions: What the server of declared tools tells a model about its use.
+        home: The folder in which apps and clients find each other. The default is `$GANGWAY_HOME`,
+            or else `~/.gangway`.
+        instance: The name of this instance, for an app that can be open more than once. The default
+            is `default`. `auto` takes the first free name of `default`, `2`, `3` and so on.
+        instructions: Text that tells a model how to use the tools that the app has declared.
         launch: The command by which `gangway connect --launch` starts this instance.
-        max_message: The limit of a message in bytes. The default is about 10 MiB in, 64 MiB out.
+        max_message: The size limit of one message, in bytes. The default is about 10 MiB for
+            messages to the app, and 64 MiB for messages from it.
         question_timeout: How long a declared tool's question waits for the client's answer. The
             default is ten minutes.
-        queue_timeout: How long a call of a declared tool waits for the app before it is refused.
-            The default is 30 s.
-        rights_file: A file that keeps the user's decisions across restarts: the switch for external
-            access, and each external client's mode, revocation and answers of "always". Instances
-            may share it.
-        title: What messages call the app. The default is `app`.
-        version: The version that the server of declared tools gives. The default is "0".
-        workspaces: The folders that this instance has open. A client that starts inside one chooses
-            it.
-        on_error: Hears of each failure of the app's callbacks. The default logs it.
-        name: The same as `app`, as the SDK calls it. For either, any other name, such as
-            "My Studio", is the title, and clients connect to `my-studio`.
-        tools: Functions to make tools of.
-        lifespan: Takes the bridge, and returns a context manager, async or not. The first poll
-            after `open` enters that, and `close` leaves it. It yields `Context.lifespan_context`.
+        queue_timeout: How long a call of a declared tool waits for the app to take it. After that
+            the call is refused, and never runs. The default is 30 s.
+        rights_file: A file that keeps the user's decisions across restarts: whether external access
+            is on, and each external client's mode, revocation and answers of "always". Several
+            instances may share the file.
+        title: The name for the app in messages to the user and the model. The default is the value
+            of `app`.
+        version: The version that an app which declares its tools reports to clients. The default is
+            "0".
+        workspaces: The folders that this instance has open. A client that works in one of them
+            connects to this instance.
+        on_error: Called with each failure of the app's callbacks. The default logs the failure.
+        name: Another spelling of `app`, as in the official SDK. With either spelling, a name such
+            as "My Studio" becomes the title, and clients connect to `my-studio`.
+        tools: Functions to make tools of, as `tool` does.
+        lifespan: A function that takes the bridge and returns a context manager, async or not. The
+            first poll after `open` enters the manager, and `close` leaves it. Tools get the value
+            that it yields as `Context.lifespan_context`.
     """
 
     def __init__(
@@ -139,7 +151,7 @@ class Bridge(Declarations):
         self._choose = external_grant
         self._reporter = Reporter(on_error)
         self._approve = approve
-        # Present from the first prompt on.
+        # The open approval prompts. This is None until the first prompt.
         self._approvals: Approvals | None = None
         self._listeners = Listeners(self._native, self._reporter)
         self._questions = Questions(self._native)
@@ -155,29 +167,38 @@ class Bridge(Declarations):
         # The options of a close that waits for a tool to return.
         self._pending_close: bytes | None = None
         self._opens_again = False
-        # Present while `serve` serves.
+        # The connections of an SDK's server, while `serve` is serving one.
         self._sessions: Sessions | None = None
         for function in tools or ():
             self.tool(function)
 
     def __class_getitem__(cls, _: object) -> type[Bridge]:
-        """The SDK's `MCPServer[State]` says nothing that is needed here."""
+        """Accepts the SDK's `MCPServer[State]`, and ignores what is in the brackets."""
         return cls
 
     def open(self) -> None:
-        """Opens a loopback port and publishes the record. If the instance is already running, it
-        waits up to 3 s for that one to quit."""
+        """Opens the bridge, so that MCP clients can reach the app.
+
+        The bridge listens on a loopback port, and publishes the discovery record, the file by which
+        clients find it. If another bridge has the same app and instance name, this waits up to 3 s
+        for that bridge to close.
+        """
         if self._runner.is_running and self._pending_close:
             self._opens_again = True
         else:
             self._start("open")
 
     def close(self, *, back_in: float | None = None) -> None:
-        """Says goodbye to each client. With `back_in`, their calls wait that long for a restart.
-        In a tool, it takes effect once that function returns, as does an `open` after it."""
+        """Closes the bridge, and tells each client that the app is closing.
+
+        If the app is restarting, give `back_in` in seconds, and clients' calls wait that long for
+        it. Inside a tool, the close takes effect once the tool's function returns, and so does an
+        `open` after it.
+        """
         options = encode_value({"back_in": back_in}, "back_in")
         if self._runner.is_running:
-            # A bridge that is not open only checks the options, so a wrong one is raised here.
+            # Closing a spare bridge that is not open only checks the options, so that a wrong one
+            # raises here and not after the tool.
             Native(encode_value({"app": "", **_native.SPELLING}, "options")).call("close", options)
         self._pending_close = options
         self._opens_again = False
@@ -217,14 +238,18 @@ class Bridge(Declarations):
 
         if asyncio._get_running_loop():
             return run(None)
-        # This may still be the argument of `asyncio.run`. If a poll comes first, it was not.
+        # The caller may yet pass the coroutine to `asyncio.run`. If a poll comes before the
+        # coroutine starts, the app polls by itself.
         sessions = begin()
         sessions.unawaited = run(sessions)
         return sessions.unawaited
 
     def poll(self, timeout: float | None = 0) -> int:
-        """Runs waiting calls, approvals and events on this thread, and returns how many. If there
-        is none, it waits up to `timeout` for one. Inside a nested event loop it starts no tool."""
+        """Runs the waiting calls, approvals and events on this thread, and returns how many it ran.
+
+        If nothing is waiting, it waits up to `timeout` seconds for something to come. Inside a
+        nested event loop, it starts no tool.
+        """
         done = self._drain()
         if done or timeout == 0:
             return done
@@ -243,7 +268,8 @@ class Bridge(Declarations):
         await poll_forever(self._native, self.poll)
 
     def fileno(self) -> int:
-        """A socket that is readable while `poll` may have work. It outlasts `close`."""
+        """Returns a socket that is readable whenever `poll` may have work, for the app's event loop
+        to watch. The socket stays valid after `close`."""
         return self._native.fileno()
 
     @property
@@ -256,16 +282,18 @@ class Bridge(Declarations):
 
     @property
     def instance(self) -> str:
-        """This instance's name, which for `auto` is the one that it has taken."""
+        """The name of this instance. If you asked for `auto`, this is the name that the bridge
+        picked."""
         return str(self._native.fetch("address")["instance"])
 
     @property
     def discovery_path(self) -> str:
-        """Where the discovery record is while external access is on."""
+        """The path of the discovery record, the file by which external clients find this instance.
+        The file exists only while external access is on."""
         return str(self._native.fetch("address")["discoveryPath"])
 
     def status(self) -> Status:
-        """Who is connected, under which grant, and which calls are open."""
+        """Returns who is connected, under which grant, and which calls are waiting or running."""
         from ._data import Status
 
         data = self._native.fetch_if_open("status")
@@ -288,14 +316,17 @@ class Bridge(Declarations):
         context: Any = None,
         detach_after: float | None = None,
     ) -> ManagedGrant:
-        """Makes a grant for a managed child.
+        """Makes a grant for the app's own agent. Give the agent the grant's `spawn` as its MCP
+        server.
 
-        Only tools that match a pattern (`*`, `?`) of `allow_tools` are listed and run. A pattern
-        that starts with `!` excludes the tools that it matches, in upper or lower case, wherever
-        it stands. A list that has only exclusions allows every other tool, and an empty one none.
+        Only tools that match a pattern of `allow_tools` are listed and run. A pattern may use the
+        wildcards `*` and `?`. A pattern that starts with `!` excludes the tools that it matches,
+        whatever their letter case and wherever it stands in the list. A list that has only
+        exclusions allows every other tool, and an empty list allows none.
 
-        The child makes a job of a call that takes longer than `detach_after` seconds. The default
-        is 45, and 0 turns jobs off.
+        A call that takes longer than `detach_after` seconds becomes a job: the agent is told that
+        the call is still running, and fetches the result later. The default is 45, and 0 turns jobs
+        off.
         """
         options = {name: value for name, value in locals().items() if name != "self"}
         from ._grants import ManagedGrant
@@ -304,20 +335,23 @@ class Bridge(Declarations):
         return ManagedGrant(self._native, made)
 
     def external_grant(self, client: str | None = None) -> Grant | None:
-        """The grant of external clients, or of the one with this name, if there is one."""
+        """Returns the grant of external clients, or None while external access is off. With a
+        client's name, it returns that client's own grant, or None if the client has none."""
         from ._grants import Grant
 
         data = self._native.fetch_if_open("external_grant", c_string(client))
         return Grant(self._native, data) if data else None
 
     def forget_client(self, name: str) -> None:
-        """Has `external_grant` asked again about this client. That lets a revoked one come back."""
+        """Forgets what was decided about the external client with this name, so that the
+        `external_grant` function is asked again. Use this to let a client back in after its grant
+        was revoked."""
         if not isinstance(name, str):
             raise invalid("forget_client takes the name of a client")
         self._native.call("forget_client", c_string(name))
 
     def cancel_calls(self, grant: Grant | GrantInfo | int) -> None:
-        """Cancels the calls of a grant, or of the one with this id."""
+        """Cancels all calls of a grant, which you give as an object or by its id."""
         from ._data import GrantInfo
         from ._grants import Grant
 
@@ -329,17 +363,22 @@ class Bridge(Declarations):
             raise invalid("cancel_calls takes a grant, or the id of one")
 
     def set_external_access(self, on: bool) -> None:
-        """Off removes the record and closes external connections. After on, they come back."""
+        """Switches external access on or off. Switching it off removes the discovery record and
+        closes the connections of external clients. They reconnect by themselves once it is on
+        again."""
         if not isinstance(on, bool):
             raise invalid("set_external_access takes True or False")
         self._native.call("set_external_access", on)
 
     def set_workspaces(self, folders: Iterable[Path]) -> None:
-        """Replaces the open folders. A client's calls are refused while its own is closed."""
+        """Replaces the list of folders that the app has open. A client's calls are refused while
+        the folder that it works in is not open."""
         self._native.call("set_workspaces", encode_value(folders, "workspaces"))
 
     def set_busy(self, reason: str | None) -> None:
-        """Says why the app takes no calls, as in "a dialog is open", or with None that it does."""
+        """Marks the app as busy, with a reason such as "a dialog is open". Pass None when the app
+        can take calls again. While the app is busy, a new call waits for up to 3 s, and is then
+        refused with that reason."""
         if not (reason is None or isinstance(reason, str)):
             raise invalid("set_busy takes a string or None")
         self._native.call_if_open("set_busy", c_string(reason))
@@ -376,13 +415,13 @@ class Bridge(Declarations):
                 self._sessions.end()
             self._runner.close(self._lifespan and self._lifespan.task)
             self._questions.end()
-            # Whoever waits on the socket has to see the end.
+            # Wake whoever waits on the socket, so that they see that the bridge has closed.
             self._native.call_if_open("wake")
         if opens_again:
             self._start("open")
 
     def _decide(self) -> None:
-        """Takes all notices but requests, outside a poll."""
+        """Handles every notice except requests, outside a poll."""
         self._take_notices(False, time.monotonic() + _TURN)
         self._native.call_if_open("wake")
 
@@ -439,7 +478,7 @@ class Bridge(Declarations):
                 return done
 
     def _on_notice(self, name: bytes, number: int, text: bytes) -> int:
-        """Returns how many things it stood for."""
+        """Handles one notice, and returns how much it adds to the count that `poll` returns."""
         if name in _native.REQUESTS:
             self._on_request(_native.REQUESTS[name], number, json.loads(text))
         elif name == b"events":
@@ -452,7 +491,8 @@ class Bridge(Declarations):
             self._questions.end(number)
         elif name == b"responses":
             self._questions.on_responses(number, json.loads(text))
-            # No other request comes between the check of a round's rights and the function.
+            # Resume the function now, so that no other request runs between the check of this
+            # round's rights and the function.
             self._tasks.on_ready()
             self._runner.turn(self._deadline)
         elif name == b"ready":

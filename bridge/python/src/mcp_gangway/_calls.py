@@ -14,9 +14,12 @@ if TYPE_CHECKING:
 
 
 class Call:
-    """A function gets this in a parameter whose hint is `Call`. Any thread may use it."""
+    """One request of a client, through which a function can report progress or reply later.
 
-    # Until it is whole, there is nothing to answer.
+    To get it, give the function a parameter whose type hint is `Call`. Any thread may use it.
+    """
+
+    # True until `__init__` has finished, so that `__del__` does not answer a half-made call.
     _is_answered = True
     _on_defer: Callable[[Call], None] | None = None
 
@@ -49,7 +52,8 @@ class Call:
 
     @property
     def cancelled(self) -> bool:
-        """Whether nobody waits for the answer any longer. It needs no `poll` to be up to date."""
+        """Whether the client has stopped waiting for the answer. This is up to date without a
+        `poll`, so a long tool can check it as it works."""
         return not self._is_answered and self._native.is_cancelled(self._request)
 
     def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
@@ -57,13 +61,15 @@ class Call:
         self._native.call_if_open("progress", self._request, float(done), float(total or 0), words)
 
     def defer(self) -> None:
-        """Makes the function's own result count for nothing. Call `reply` or `fail` later."""
+        """Keeps the call open after the function returns, and ignores the function's result. Call
+        `reply` or `fail` later."""
         if self._on_defer and not self._is_deferred:
             self._on_defer(self)
         self._is_deferred = True
 
     def reply(self, result: object = None) -> None:
-        """Answers as a `return` would. Only the first answer counts."""
+        """Answers the call as if the function had returned `result`. Only the first answer
+        counts."""
         try:
             reply = self._encode(result)
         except Exception as cause:  # noqa: BLE001
@@ -72,7 +78,7 @@ class Call:
             self._send(*reply)
 
     def fail(self, message: str) -> None:
-        """Answers as an exception would."""
+        """Fails the call with this message, as if the function had raised an exception."""
         self._send(_abi.REPLY_ERROR, encode(str(message)), None)
 
     def _send(self, kind: int, data: bytes, mime_type: str | None) -> None:
@@ -82,7 +88,7 @@ class Call:
             reply = (kind, data, len(data), c_string(mime_type))
             self._native.call_if_open("reply", self._request, *reply)
         except GangwayError as cause:
-            # The client has been told the same.
+            # The library has already failed the request with this error, so it is only logged here.
             log("info", f"{self.name}: {cause}", None)
         self._is_answered = True
 

@@ -16,7 +16,8 @@ _SUBTYPES = {"jpg": "jpeg", "svg": "svg+xml", "tif": "tiff", "mp3": "mpeg", "m4a
 
 
 class ToolError(Exception):
-    """A failure that a tool expects. Like any exception, it gives the model `isError`."""
+    """Raise this for a failure that a tool expects. As with any exception, the model gets its
+    message in a result with `isError`."""
 
 
 class Media:
@@ -63,7 +64,8 @@ class Media:
         return {"type": kind, "data": self._base64(), "mimeType": self.mime_type}
 
     def _as_the_sdks(self, name: str) -> Any:
-        """The SDK's content object if the app has imported the SDK, or else this itself."""
+        """Returns the SDK's content object if the app has imported the SDK, and otherwise
+        `self`."""
         cls = getattr(sys.modules.get("mcp.types"), name, None)
         return cls.model_validate(self._block()) if cls else self
 
@@ -90,7 +92,8 @@ class Audio(Media):
 
 class File(Media):
     """Any other file, which the client gets as an embedded resource: `File("part.stl")` or
-    `File(data=table, format="csv", name="parts")`. `uri` replaces the one made from those."""
+    `File(data=table, format="csv", name="parts")`. The resource's URI is made from the path or the
+    name, unless you give `uri`."""
 
     _usual_format = "bin"
 

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 _LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
 
-# How long a function waits that wants to be called again and has no question, in seconds.
+# The seconds to wait before a function is called again, if it has asked for that without any
+# question.
 _PAUSE = 0.05
 
 
@@ -29,7 +30,8 @@ CURRENT: ContextVar[Context | None] = ContextVar("mcp_gangway.Context", default=
 
 
 def get_context() -> Context:
-    """The `Context` of the tool, resource or prompt that runs, as FastMCP's function gives it."""
+    """Returns the `Context` of the tool, resource or prompt that is running, like FastMCP's
+    function of this name."""
     context = CURRENT.get()
     if context is None:
         raise invalid("there is a context only inside a tool, a resource or a prompt")
@@ -45,15 +47,18 @@ def is_context(hint: Any) -> bool:
 
 
 def asks_for_input(result: object) -> bool:
-    """Whether it is the SDK's `InputRequiredResult`."""
+    """Whether a function's result is the SDK's `InputRequiredResult`."""
     return type(result).__name__ == "InputRequiredResult"
 
 
 class Context:
-    """A function gets this in a parameter whose hint is `Context`.
+    """Lets a running function report progress, log, and ask the client or the user.
 
-    A question raises `GangwayError` with the code `GANGWAY_NO_ANSWER` if the client cannot take it
-    or fails it. Progress and logs are sent at once, so a plain `def` may leave out `await`.
+    To get it, give the function a parameter whose type hint is `Context`.
+
+    A question, such as `elicit`, raises `GangwayError` with the code `GANGWAY_NO_ANSWER` if the
+    client does not support it or answers with an error. Progress and logs are sent at once, so a
+    plain `def` may call those methods without `await`.
     """
 
     def __init__(self, bridge: Bridge, call: Call, data: dict[str, Any]) -> None:
@@ -65,7 +70,7 @@ class Context:
         self.request_state: str | None = None
 
     def __class_getitem__(cls, _: object) -> type[Context]:
-        """The SDK's `Context[Session, State]` says nothing that is needed here."""
+        """Accepts the SDK's `Context[Session, State]`, and ignores what is in the brackets."""
         return cls
 
     @property
@@ -107,7 +112,7 @@ class Context:
 
     @property
     def request_context(self) -> Any:
-        """It has `lifespan_context`, `session` and `request_id`, as in the SDK."""
+        """An object with `lifespan_context`, `session` and `request_id`, as in the SDK."""
         return SimpleNamespace(
             lifespan_context=self.lifespan_context,
             session=self.session,
@@ -162,10 +167,12 @@ class Context:
         response_title: str | None = None,
         response_description: str | None = None,
     ) -> Any:
-        """Asks the user. The result has `action`, and `data` if that is `"accept"`.
+        """Asks the user to fill in a form. The result has `action`, and also `data` if the action
+        is `"accept"`.
 
-        `schema`, or FastMCP's `response_type`, is a dataclass, a `TypedDict` or a model with plain
-        fields; one plain type; a list of choices; a JSON schema; or None for a form with no field.
+        `schema`, or FastMCP's `response_type`, describes the form. It can be a dataclass, a
+        `TypedDict` or a pydantic model whose fields have plain types. It can also be one plain type
+        such as `str`, a list of choices, a JSON schema, or None for a form without fields.
         """
         from ._forms import Form
 
@@ -219,7 +226,8 @@ class Context:
         return await self._bridge._questions.ask(self.call._request, question)
 
     async def _follow(self, result: Any, function: Callable[[], object]) -> object:
-        """Serves a function that returns its questions, and is written to be called again."""
+        """Serves a function that returns an `InputRequiredResult`: asks its questions, and calls it
+        again with the responses, until it returns something else."""
         import asyncio
 
         while asks_for_input(result):

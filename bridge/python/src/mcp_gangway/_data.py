@@ -127,21 +127,22 @@ class ClientInfo:
 
 @dataclass
 class ClientState:
-    """One client's config."""
+    """The state of the app's entry in one client's config."""
 
-    #: Its name in `clients`.
+    #: The client's name, as the option `clients` takes it.
     client: str
     title: str
     #: Whether the client was found on this computer.
     detected: bool
-    #: The file, unless the client is `unknown`.
+    #: The path of the config file. There is none if the state is `unknown`.
     config: str | None
-    #: `outdated` has another path, home or flag than was asked for, or a missing or older copy of
-    #: `gangway`; `install` mends it. `foreign` is an entry of this name that runs something else.
-    #: `broken` cannot be read or parsed. `unknown` is a client or a file whose form is not edited.
-    #: One of ["absent", "installed", "outdated", "foreign", "broken", "unknown"].
+    #: The state of the app's entry. `outdated` means that it has another path, home or flag than
+    #: was asked for, or a missing or older copy of `gangway`, which `install` mends. `foreign`
+    #: means that an entry of this name runs something else. `broken` means that the file cannot be
+    #: read or parsed. `unknown` means that Gangway does not edit this client's config, or a file
+    #: of this format. One of ["absent", "installed", "outdated", "foreign", "broken", "unknown"].
     state: str
-    #: The file, the place, the cause and the remedy.
+    #: What went wrong, with the file, the place in it, the cause and the remedy.
     error: str | None
     #: The text to paste, for a client whose file is YAML.
     snippet: str | None
@@ -222,16 +223,17 @@ class GrantInfo:
 class SetupResult:
     """What `install` or `uninstall` has done."""
 
-    #: Whether no client or skill has an `error`. One client's failure does not stop the others.
+    #: True if no client and no skill has an `error`. One client's failure does not stop the
+    #: others.
     ok: bool
-    #: What to paste into any other client: its `command`, `args` and `env`.
+    #: The `command`, `args` and `env` of the app's entry, to paste into any other client's config.
     entry: dict[str, Any]
     clients: list[ClientChange]
     #: Whether the app's tools are saved, so that clients can list them while it is closed.
     catalog: bool
-    #: Why the command of `via` did not list the app's tools.
+    #: Why the app's tools could not be listed through the command of `via`.
     warning: str | None
-    #: What `purge` removed.
+    #: The paths that `purge` removed.
     purged: list[str]
     #: The app's skills that were added, updated, removed or left alone.
     skills: list[SkillChange]
@@ -255,14 +257,15 @@ class SkillChange:
 
     #: The path of `SKILL.md`.
     path: str
-    #: The selected clients that read it.
+    #: The selected clients that read skills from this folder.
     clients: list[str]
-    #: The state before. `foreign` is another skill of this name, and `broken` cannot be read. One
-    #: of ["absent", "installed", "outdated", "foreign", "broken"].
+    #: The skill's state before the change. `foreign` means that another skill has this name, and
+    #: `broken` that the file cannot be read. One of ["absent", "installed", "outdated", "foreign",
+    #: "broken"].
     state: str
     #: One of ["none", "add", "update", "remove"].
     action: str
-    #: The file, the cause and the remedy.
+    #: Why the skill could not be changed, with the file, the cause and the remedy.
     error: str | None
     #: Why the skill was left as it is, such as that the user has edited it.
     warning: str | None
@@ -341,7 +344,8 @@ class Status:
 
 @dataclass
 class Withdrawal:
-    """Why the answer to a prompt no longer matters, as a word and in a clause."""
+    """Why an approval prompt no longer needs an answer. `why` is a word for programs, and
+    `message` is a clause for people."""
 
     #: Why a request for approval was withdrawn before the approver answered. One of ["timed_out",
     #: "cancelled", "stopped", "disconnected", "revoked", "closed", "failed", "workspace_closed"].
@@ -396,27 +400,28 @@ class Event:
 
 @dataclass
 class ClientChange(ClientState):
-    """What happened to one client's config. `state` is the state before."""
+    """What happened to one client's config. `state` is the state before the change."""
 
-    #: Its name in `clients`.
+    #: The client's name, as the option `clients` takes it.
     client: str
     title: str
     #: Whether the client was found on this computer.
     detected: bool
-    #: The file, unless the client is `unknown`.
+    #: The path of the config file. There is none if the state is `unknown`.
     config: str | None
-    #: `outdated` has another path, home or flag than was asked for, or a missing or older copy of
-    #: `gangway`; `install` mends it. `foreign` is an entry of this name that runs something else.
-    #: `broken` cannot be read or parsed. `unknown` is a client or a file whose form is not edited.
-    #: One of ["absent", "installed", "outdated", "foreign", "broken", "unknown"].
+    #: The state of the app's entry. `outdated` means that it has another path, home or flag than
+    #: was asked for, or a missing or older copy of `gangway`, which `install` mends. `foreign`
+    #: means that an entry of this name runs something else. `broken` means that the file cannot be
+    #: read or parsed. `unknown` means that Gangway does not edit this client's config, or a file
+    #: of this format. One of ["absent", "installed", "outdated", "foreign", "broken", "unknown"].
     state: str
-    #: The file, the place, the cause and the remedy.
+    #: What went wrong, with the file, the place in it, the cause and the remedy.
     error: str | None
     #: One of ["none", "add", "update", "remove"].
     action: str
-    #: Where the old content went.
+    #: The path of the backup of the config's old content.
     backup: str | None
-    #: In a dry run, a unified diff.
+    #: In a dry run, the change as a unified diff.
     diff: str | None
     #: The text to paste, for a client whose file is YAML.
     snippet: str | None

@@ -1,6 +1,7 @@
-"""Notices a deferred call that the app has dropped inside a reference cycle.
+"""Finds a deferred call that the app has dropped inside a reference cycle.
 
-Only the garbage collector frees such a call, which then fails, and an idle app may never run that.
+Such a call fails only when the garbage collector frees it, and an idle app may never run the
+collector. So this module runs it from time to time while a deferred call is open.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from typing import Any
 from ._calls import Call
 from ._tasks import Tasks
 
-# The seconds between two collections, at least.
+# The shortest pause between two collections, in seconds.
 _PAUSE = 1.0
 
 # A pause is at least this many times as long as the last collection took.
@@ -27,7 +28,7 @@ class Deferred:
         self._task: Any = None
 
     def add(self, call: Call) -> None:
-        """Any thread may call this."""
+        """Notes a call that has been deferred. Any thread may call this."""
         self._calls.append(weakref.ref(call))
 
     def watch(self) -> None:

@@ -7,7 +7,8 @@ from typing import Callable, Iterator
 
 
 class GangwayError(Exception):
-    """Its `code`, such as `GANGWAY_CLOSED`, is for programs, and its text is for people."""
+    """An error of this package. Its `code`, such as `GANGWAY_CLOSED`, is for programs, and its
+    message is for people."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)
@@ -35,7 +36,7 @@ def describe(cause: BaseException) -> str:
 
 
 def log(level: str, message: str, cause: BaseException | None) -> None:
-    # Importing it is a tenth of the time that the whole package takes.
+    # `logging` is imported late, since it takes a tenth of the whole package's import time.
     import logging
 
     getattr(logging.getLogger("mcp_gangway"), level)(message, exc_info=cause)
@@ -60,7 +61,8 @@ class Reporter:
 
     @contextmanager
     def guard(self, code: str, what: str) -> Iterator[None]:
-        """Reports an exception of its block. Ctrl-C and `sys.exit` pass."""
+        """Reports an exception that the `with` block raises. Ctrl-C and `sys.exit` are not
+        caught."""
         try:
             yield
         except Exception as cause:  # noqa: BLE001

@@ -18,7 +18,7 @@ def library() -> str:
 def child_binary() -> str:
     """The absolute path of the packaged `gangway` binary."""
     path = os.path.join(_FOLDER, "gangway.exe" if sys.platform == "win32" else "gangway")
-    # An add-on's installer unpacks its zip without the modes.
+    # An add-on's installer unpacks its zip without file modes, so the binary may not be executable.
     if not os.access(path, os.X_OK):
         with contextlib.suppress(OSError):
             os.chmod(path, 0o755)

@@ -24,7 +24,8 @@ def time_text(value: Any) -> str:
 
 
 def format_of(cls: Any) -> tuple[dict[str, Any], Callable[[Any], Any]] | None:
-    """The schema of such a class, and the function that makes its value."""
+    """For a time, UUID or decimal class, returns its schema and the function that converts JSON to
+    it. Returns None for any other class."""
     name = f"{cls.__module__}.{cls.__name__}"
     if name == "decimal.Decimal":
         return {"anyOf": [{"type": "number"}, {"type": "string"}]}, _reader(_decimal, "a number")

@@ -1,4 +1,4 @@
-"""The form that asks the user for a value of some type, and the way from the answer to it."""
+"""Makes the form that asks the user for a value of some type, and converts the answer to it."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from ._shapes import Shape, shape_of
 
 
 class Elicited(NamedTuple):
-    """The user's answer. `action` is `accept`, which has `data`, `decline` or `cancel`."""
+    """The user's answer. `action` is `accept`, `decline` or `cancel`, and only `accept` has
+    `data`."""
 
     action: str
     data: Any = None
@@ -34,7 +35,7 @@ class Form:
             self.schema["required"] = whole["required"]
 
     def read(self, result: dict[str, Any]) -> Any:
-        """`result` is the client's, which the library has checked against the schema."""
+        """Converts the client's result, which the library has checked against the schema."""
         if result["action"] != "accept":
             return elicited(result["action"])
         content = {a: b for a, b in result["content"].items() if a in self.schema["properties"]}
@@ -42,7 +43,8 @@ class Form:
 
 
 def elicited(action: str, data: Any = None) -> Any:
-    """An object of the SDK's and FastMCP's classes, if the app has them and may `match` on them."""
+    """Makes the user's answer. It has the SDK's and FastMCP's classes if the app has imported them,
+    so that the app can `match` on those."""
     name = {"accept": "Accepted", "decline": "Declined"}.get(action, "Cancelled") + "Elicitation"
     modules = [sys.modules.get(f"{it}.server.elicitation") for it in ("fastmcp", "mcp")]
     bases = tuple(dict.fromkeys(getattr(it, name) for it in modules if hasattr(it, name)))
@@ -68,7 +70,8 @@ def _shape(wanted: Any) -> Shape:
 
 
 def _choices(options: Any) -> dict[str, Any]:
-    """FastMCP's short forms: a list of strings or a dict of titles, or a list around either."""
+    """The schema for one of FastMCP's short forms of a choice: a list of strings, a dict of titles,
+    or a list around either for a multiple choice."""
     if isinstance(options, dict):
         titled = [{"const": a, "title": b.get("title", a)} for a, b in options.items()]
         return {"type": "string", "oneOf": titled}
@@ -79,7 +82,8 @@ def _choices(options: Any) -> dict[str, Any]:
 
 
 def _field(schema: dict[str, Any], whole: dict[str, Any]) -> dict[str, Any]:
-    """A field as MCP's forms have it: with no reference, and left out where it would be null."""
+    """Rewrites a field's schema for MCP's forms, which allow no `$ref` and no null. The user leaves
+    a field out where it would be null."""
     field = {name: value for name, value in schema.items() if value is not None}
     options = [it for it in field.get("anyOf", ()) if it.get("type") != "null"]
     if len(options) == 1 and "const" not in options[0] or len(options) == 1 < len(field["anyOf"]):

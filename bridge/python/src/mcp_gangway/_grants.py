@@ -12,7 +12,8 @@ ChooseGrant = Callable[[ClientInfo], Optional[Mapping[str, Any]]]
 
 
 class Grant:
-    """It lasts until it is revoked or the bridge closes."""
+    """A secret token together with what its holder may do. A grant lasts until it is revoked or the
+    bridge closes."""
 
     def __init__(self, native: Native, data: Any) -> None:
         self._native = native
@@ -21,11 +22,11 @@ class Grant:
 
     @property
     def revoked(self) -> bool:
-        """Whether it has ended."""
+        """Whether the grant has ended."""
         return self._find() is None
 
     def info(self) -> GrantInfo:
-        """The grant as it is now, or as it was last seen."""
+        """Returns the grant's current state, or its last known state if it has ended."""
         self._last = self._find() or self._last
         return self._last
 
@@ -35,17 +36,19 @@ class Grant:
         self.info()
 
     def forget_approvals(self, tool: str | None = None, client: str | None = None) -> None:
-        """Forgets the answers of `always`: all, those for one tool, or that of one client."""
-        # Apps use this as a slot, so it has to ignore whatever else a signal passes.
+        """Forgets the user's answers of `always`, so that the approver is asked again. Give `tool`
+        or `client` to forget only the answers for that tool or that client."""
+        # Apps connect this method to Qt signals, so it has to ignore whatever else a signal passes.
         names = (c_string(it if isinstance(it, str) else None) for it in (tool, client))
         self._native.call_if_open("forget_approval", self.id, *names)
 
     def cancel_calls(self) -> None:
-        """Cancels its calls. One that has not begun never runs."""
+        """Cancels all of this grant's calls. A call that has not begun never runs."""
         self._native.call_if_open("cancel_calls", self.id)
 
     def revoke(self) -> None:
-        """Closes its connections and refuses its waiting calls. Its token stops working."""
+        """Ends the grant: its token stops working, its connections close, and its waiting calls are
+        refused."""
         self.info()
         self._native.call_if_open("revoke", self.id)
 
@@ -71,5 +74,5 @@ def admit(native: Native, question: int, data: Any, choose: Any, reporter: Repor
             if options is not None:
                 native.call_if_open("admit", question, encode_value(options, "its answer"))
     finally:
-        # Only the first answer counts.
+        # Refuse the client, unless it was admitted above. Only the first answer counts.
         native.call_if_open("admit", question, None)

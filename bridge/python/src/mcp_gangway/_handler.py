@@ -30,7 +30,8 @@ class WrongArguments(Exception):
 
 
 def _unwrap(function: Any) -> tuple[Any, dict[str, Any]]:
-    """What is inside a partial, and the keywords that it binds, which no client may change."""
+    """Returns the function inside a `functools.partial`, and the keywords that the partial binds.
+    No client may change those keywords."""
     bound: dict[str, Any] = {}
     while isinstance(function, functools.partial):
         function, bound = function.func, {**function.keywords, **bound}
@@ -52,15 +53,15 @@ class Handler:
         takes_text: bool = False,
         structured_output: bool | None = False,
     ) -> None:
-        """`scope` has the local names where it was registered. A `schema` replaces the hints. With
-        `takes_text`, each argument comes as a string."""
+        """`scope` has the local names of the code that registered the function. A `schema` replaces
+        the hints. With `takes_text`, each argument comes as a string."""
         check_callable(function, "what is registered")
         inner, bound = _unwrap(function)
         self.name: str | None = getattr(inner, "__name__", None)
         self.description = inspect.getdoc(inner)
-        # What makes its result a reply, unless that is as for any request of its kind.
+        # Turns the function's result into a reply. None means the default for the kind of request.
         self.encode: Encode | None = None
-        # Gives the context manager in which it runs, or None.
+        # Gives, for one call, the maker of the context manager in which the function runs, or None.
         self.around: Callable[[Call], Callable[[], ContextManager[Any]] | None] | None = None
         self._function = function
         self._bound = bound
@@ -85,7 +86,7 @@ class Handler:
         self._gives_list = any(map(self._is_list, self._options(returns)))
         self._only_steps = is_generator and not self._gives_list
         self.output: Output = output_of(self.name, returns, self._scope, structured_output)
-        # It would keep a whole frame alive.
+        # The scope is no longer needed, and would keep all the caller's local values alive.
         self._scope = {}
 
     @property
@@ -112,7 +113,8 @@ class Handler:
         return run_within(manager, lambda: self._call(keywords), is_async)
 
     def _call(self, keywords: dict[str, Any]) -> object:
-        """A generator function works in steps. What another function returns may be a list."""
+        """Calls the function. A generator function's result is run in steps, unless its hint
+        promises a list. Any other iterator may be a list, so it goes through `as_result`."""
         result = self._function(**keywords)
         is_returned = isinstance(result, abc.Iterator) and not self._only_steps
         return as_result(result, self._gives_list) if is_returned else result
@@ -121,7 +123,7 @@ class Handler:
         try:
             return inspect.signature(self._function)
         except NameError:
-            # From 3.14 on, annotations are evaluated only now.
+            # From 3.14 on, `signature` evaluates annotations, and a name in one may be undefined.
             import annotationlib  # type: ignore[import-not-found,unused-ignore]
 
             lenient: Any = {"annotation_format": annotationlib.Format.FORWARDREF}
@@ -134,7 +136,8 @@ class Handler:
         return [origin(it) for it in self._options(hint)]
 
     def _is_list(self, hint: Any) -> bool:
-        """`Iterator[None]` only takes steps, and `Generator[int, None, str]` returns its result."""
+        """Whether a return hint promises a list. `Iterator[None]` does not, since it only takes
+        steps, and nor does `Generator[int, None, str]`, which returns its result."""
         parts = arguments(hint)
         nothing = (None, type(None))
         yields_nothing = bool(parts) and parts[0] in nothing

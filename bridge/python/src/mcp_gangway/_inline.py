@@ -1,9 +1,9 @@
 """Keeps the plain functions of an SDK's server on the app's thread.
 
 The official SDK from 2.0 on and FastMCP hand each plain `def` to a worker thread, where an app's
-API may abort the process, and where a call would begin long after the last check of its right.
-The SDK has no setting for that. So the name by which their modules reach anyio's threads is
-replaced. The app's own use of anyio, and a server that no bridge serves, still get a thread.
+API may abort the process, and where a call would begin long after the last check of its right. The
+SDK has no setting for that. So this module replaces the name by which their modules reach anyio's
+threads. The app's own use of anyio, and a server that no bridge serves, still get a thread.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ def _is_new(value: object) -> bool:
 
 
 class _Except:
-    """A module, except for the given names."""
+    """A stand-in for a module, in which the given names are replaced."""
 
     def __init__(self, module: object, **names: object) -> None:
         vars(self).update(names, _module=module)
@@ -46,7 +46,7 @@ class _Except:
 
 
 class _Direct:
-    """Stands for `run_sync` of anyio's module `to_thread`."""
+    """Replaces anyio's `to_thread.run_sync`, and calls the function directly in a bridge's task."""
 
     def __init__(self, run_sync: Callable[..., Awaitable[Any]]) -> None:
         self._run_sync = run_sync

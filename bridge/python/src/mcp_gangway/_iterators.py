@@ -1,4 +1,5 @@
-"""The result of a function that gives an iterator, which may be a list and not its long work."""
+"""Makes a result of an iterator that a function gives. The iterator may be a list of items, or long
+work that is done in steps."""
 
 from __future__ import annotations
 
@@ -18,16 +19,17 @@ _STEP = 0.01
 
 
 def as_result(iterator: Iterator[Any], is_list: bool) -> object:
-    """`is_list` is whether the function's return hint promises a list."""
+    """Returns the iterator's items, or a generator to run in steps. `is_list` is whether the
+    function's return hint promises a list."""
     if inspect.isgenerator(iterator) and iterator.gi_code.co_name != "<genexpr>":
         return _steps_or_items(iterator, is_list)
     return listed(iterator)
 
 
 def _steps_or_items(generator: Generator[Any, Any, Any], is_list: bool) -> Generator[Any, Any, Any]:
-    """A generator that a function returns may be its long work or its list, and only its end tells
-    which. So it runs in steps, and if it returns nothing, its yields are the result. Yields that
-    are all None were only steps, unless the hint says otherwise."""
+    """Runs a generator that may be either long work or a list, since only its end tells which. It
+    runs in steps, and if it returns nothing, its yields are the result. Yields that are all None
+    were only steps, unless the hint says otherwise."""
     items: list[Any] = []
     reported = time.monotonic()
     with contextlib.closing(generator):

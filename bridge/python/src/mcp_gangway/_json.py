@@ -15,7 +15,8 @@ _MAX_ITEMS = 5_000_000
 
 _KEYS = (str, int, float, type(None))
 
-# The classes whose text is their JSON, by their module, which is slow to import.
+# The classes that are written as their `str`. Each is named under its module, since importing those
+# modules is slow.
 _TEXTS = {"decimal": "Decimal", "uuid": "UUID", "fractions": "Fraction"}
 
 
@@ -24,7 +25,8 @@ class UnknownValue(TypeError):
 
 
 def is_a(value: object, module: str, name: str) -> bool:
-    """`isinstance`, without importing the module. An app that has such a value has done that."""
+    """Like `isinstance`, but without importing the module. If the app has a value of the class, it
+    has imported the module already."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
@@ -36,7 +38,7 @@ def listed(items: abc.Iterable[Any]) -> list[Any]:
 
 
 def plain(value: Any) -> object:
-    """What stands for a value that JSON does not have."""
+    """Converts a value that JSON has no type for into one that it has."""
     kind = type(value)
     if isinstance(value, enum.Enum):
         return value.value
@@ -73,13 +75,15 @@ def plain(value: Any) -> object:
 
 
 def _dump_options(model: Any) -> dict[str, Any]:
-    """From 2.11 on, pydantic can be told what to do with a field whose value it does not know."""
+    """The options for a model's `model_dump`. From 2.11 on, pydantic can be told what to do with a
+    field whose value it does not know."""
     code = getattr(model.model_dump, "__code__", None)
     return {"fallback": plain} if code and "fallback" in code.co_varnames else {}
 
 
 def to_json(value: object, default: Callable[[Any], object] = plain) -> str:
-    # A second attempt has to see the same items of an iterator. The iterator is kept for its id.
+    # A second attempt has to see the same items of an iterator. The iterator itself is kept too, so
+    # that no other object gets its id.
     iterators: dict[int, tuple[object, object]] = {}
 
     def replace(part: object) -> object:
@@ -104,7 +108,8 @@ def _dump(value: object, default: Callable[[Any], object]) -> str:
 
 
 def _with_plain_keys(value: Any, replace: Callable[[Any], object]) -> object:
-    """The `json` module has no hook for a key such as a date or a member of an enum."""
+    """Copies a value with every key made plain. The `json` module has no hook for a key such as a
+    date or a member of an enum."""
     if isinstance(value, _KEYS):
         return value
     if isinstance(value, (list, tuple)):

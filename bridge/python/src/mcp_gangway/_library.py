@@ -20,7 +20,7 @@ def load() -> ctypes.CDLL:
     path = _files.library()
     app_data = os.environ.get("LOCALAPPDATA", "")
     if sys.platform == "win32" and os.path.isabs(app_data):
-        # The disk may be full, or a policy may forbid code in the user's folders.
+        # Fall back to the original if the disk is full or a policy forbids code in these folders.
         with contextlib.suppress(OSError):
             return _load_copy(path, os.path.join(app_data, "gangway", "libraries"))
     try:
@@ -31,7 +31,8 @@ def load() -> ctypes.CDLL:
 
 
 def _load_copy(original: str, folder: str) -> ctypes.CDLL:
-    """All processes share one copy of each build, which spares them a virus scan at each start."""
+    """Loads a copy of the library from `folder`, and writes the copy first if needed. All processes
+    share one copy of each build, which spares them a virus scan at each start."""
     from binascii import crc32
 
     with open(original, "rb") as file:
@@ -39,7 +40,7 @@ def _load_copy(original: str, folder: str) -> ctypes.CDLL:
     copy = os.path.join(folder, f"gangway_c-{crc32(content):08x}.dll")
     library = _load_if_equal(copy, content)
     if library is None:
-        # Another process may be writing the same copy, and then that one serves.
+        # Another process may be writing the same copy, and then its copy is used.
         with contextlib.suppress(OSError):
             _write(copy, content)
         library = _load_if_equal(copy, content)
@@ -58,7 +59,7 @@ def _load_if_equal(copy: str, content: bytes) -> ctypes.CDLL | None:
 
 
 def _write(copy: str, content: bytes) -> None:
-    """Also removes the other copies, except for those in use, which Windows does not let go."""
+    """Writes a copy, and removes the others. Windows refuses to remove those that are in use."""
     folder, name = os.path.split(copy)
     os.makedirs(folder, exist_ok=True)
     for other in set(os.listdir(folder)) - {name}:

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 
 class Lifespan:
-    """One opening's use of the manager. One task enters it and leaves it, as task groups demand."""
+    """The app's lifespan for one opening of the bridge. The same task enters and leaves the context
+    manager, as task groups demand."""
 
     def __init__(self, make: Callable[[], Any], native: Native, reporter: Reporter) -> None:
         self._make = make
@@ -21,7 +22,7 @@ class Lifespan:
         self._reporter = reporter
         self._end: asyncio.Future[None] | None = None
         self.task: asyncio.Task[None] | None = None
-        # Requests wait while this holds.
+        # True until the manager has been entered. Requests wait until then.
         self.is_entering = True
         # What the manager has yielded, or the words for its failure to do so.
         self.value: Any = None

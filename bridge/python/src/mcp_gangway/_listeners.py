@@ -1,4 +1,4 @@
-"""Hands events to the app. One listener's failure reaches no other."""
+"""Hands events to the app's listeners. A listener that fails does not affect the others."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Listeners:
         if name == "file_failed":
             cause = OSError(data["message"])
             self._reporter.report("GANGWAY_FILE_FAILED", "a file of the bridge failed", cause)
-        # A listener may add or remove others.
+        # Loop over a copy, since a listener may add or remove others.
         for listener in tuple(self._by_name.get(name, ())):
             from ._data import Event
 

@@ -11,11 +11,13 @@ from typing import Any, Callable, Collection
 
 from ._native import Native, encode_value
 
-# The library takes a time-out of 32 bits. A loop that is woken early only asks again.
+# The longest wait in seconds, since the library takes a time-out of 32 bits. A loop that is woken
+# early only asks again.
 _LONGEST_WAIT = 86400.0
 
 
-# A forked worker would share the state of epoll or kqueue, and spoil it by closing its copy.
+# The selector keeps no state in the kernel. A forked worker would share the state of epoll or
+# kqueue, and spoil it by closing its copy.
 if sys.platform == "win32":
     _Stateless = selectors.SelectSelector
 else:
@@ -23,7 +25,8 @@ else:
 
 
 class _Selector(_Stateless):
-    """It lets `instead` decide about each wait, if that is set."""
+    """A selector that never blocks while `instead` is set. It then calls `instead` with the
+    time-out and whether any socket is ready."""
 
     instead: Callable[[float | None, bool], None] | None = None
 
@@ -36,11 +39,12 @@ class _Selector(_Stateless):
 
 
 class SteppedLoop(asyncio.SelectorEventLoop):
-    """Where another loop would wait, this one stops, and has the library wait for its sockets and
-    its next timer. The library then makes `fileno()` readable, and sends the notice `ready`."""
+    """An event loop that stops where another loop would wait, and has the library wait for its
+    sockets and its next timer. When one is ready, the library makes `fileno()` readable, and sends
+    the notice `ready`."""
 
     def __init__(self, native: Native, on_work: Callable[[], None]) -> None:
-        """`on_work` hears of work that comes between two turns, as when a button sets a future."""
+        """`on_work` is called when work comes between two turns, as when a button sets a future."""
         self.__native = native
         self.__on_work = on_work
         self.__selector = _Selector()

@@ -1,8 +1,8 @@
 """The options of the official SDK and of FastMCP that a bridge does not have.
 
-An option that changes nothing for a server inside an app is accepted, so that the server moves
-unchanged. One that does change what a client may do is refused, since ignoring it would drop a
-check in silence.
+An option that changes nothing for a server inside an app is accepted, so that code written for
+those SDKs works unchanged. An option that changes what a client may do is refused, since ignoring
+it would drop a check in silence.
 """
 
 from __future__ import annotations
@@ -60,7 +60,8 @@ def _check(function: str, options: Mapping[str, Any], ignored: str) -> None:
 
 
 def names_of(app: object, name: object, title: str | None) -> dict[str, Any]:
-    """The options `app` and `title` of a server that may be called, say, "My Studio"."""
+    """Makes the options `app` and `title` from a server's name. A name such as "My Studio" becomes
+    the title, and the app is then `my-studio`."""
     if (app is None) == (name is None):
         raise invalid('a Bridge needs one name, by which clients find it, as in Bridge("studio")')
     given = name if app is None else app
@@ -71,7 +72,8 @@ def names_of(app: object, name: object, title: str | None) -> dict[str, Any]:
 
 
 def spelt_for_mcp(value: Any) -> Any:
-    """The SDK takes `read_only_hint` for `readOnlyHint`, in a model or in a dict."""
+    """Converts one of the SDK's models, or a dict, to MCP's spelling, as from `read_only_hint` to
+    `readOnlyHint`."""
     if hasattr(type(value), "model_dump"):
         return value.model_dump(mode="json", by_alias=True, exclude_none=True)
     if not isinstance(value, Mapping):

@@ -15,7 +15,7 @@ from . import _abi, _library
 from ._errors import GangwayError, describe, invalid
 from ._json import plain, to_json
 
-# The list that each notice of a request is about.
+# For each kind of notice that is a request, the list that holds the requested item.
 REQUESTS = {
     b"call": _abi.TOOLS,
     b"read": _abi.RESOURCES,
@@ -43,7 +43,8 @@ def call(name: str, *arguments: object) -> None:
 
 
 def fetch(name: str, *arguments: object) -> Any:
-    """Calls a function whose last parameter gets JSON, or NULL for None."""
+    """Calls a function that stores JSON in its last parameter. Returns the value, or None for
+    NULL."""
     text = c_void_p()
     call(name, *arguments, byref(text))
     try:
@@ -59,7 +60,8 @@ def _check(code: int | None) -> None:
 
 
 def encode_value(value: object, name: str, errors: str = "replace") -> bytes:
-    """JSON for an option or a declaration, which the library checks. `errors` is as for a str."""
+    """Encodes an option or a declaration as JSON, which the library checks. `errors` is as for
+    `str.encode`."""
     try:
         return to_json(value, _plain_option).encode("utf-8", errors)
     except (TypeError, ValueError, RecursionError) as cause:
@@ -85,7 +87,7 @@ def c_string(text: str | None) -> bytes | None:
 
 
 class Native:
-    """One `GangwayBridge`, which is freed with this."""
+    """Owns one `GangwayBridge`, and frees it when this object is collected."""
 
     def __init__(self, options: bytes) -> None:
         self._functions = _functions()
@@ -115,7 +117,7 @@ class Native:
                 raise
 
     def write(self, connection: int, lines: str) -> bool:
-        """Returns whether a `written` notice will follow."""
+        """Writes to a raw connection, and returns whether a `written` notice will follow."""
         data, must_wait = encode(lines), c_bool()
         self.call_if_open("write", connection, data, len(data), byref(must_wait))
         return must_wait.value

@@ -16,7 +16,7 @@ _BOUNDS = {
 _LENGTHS = {"min_length": "min", "max_length": "max"}
 _LIMITS = (*_BOUNDS, *_LENGTHS, "pattern")
 
-# What a `Field` says that changes nothing about the values it takes.
+# The attributes of a `Field` that only describe it, and do not restrict its values.
 _WORDS = ("title", "description", "examples")
 
 
@@ -31,7 +31,7 @@ class Notes:
     """All that the notes on one hint say."""
 
     def __init__(self, notes: Iterable[Any]) -> None:
-        # These members of the schema are taken as they are.
+        # The members that go into the schema unchanged.
         self.schema: Schema = {}
         # The notes that restrict the value, as pydantic takes them.
         self.constraints: list[Any] = []

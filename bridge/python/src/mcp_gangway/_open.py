@@ -8,8 +8,8 @@ from typing import Callable
 
 from ._native import Native
 
-# Each with the thread that opened it, and a function that lets it decide on clients and approvals.
-# This also keeps an open bridge alive that the app has let go of.
+# For each open bridge, the thread that opened it, and a function that handles its waiting clients
+# and approvals. This table also keeps an open bridge alive after the app has let go of it.
 OPEN: dict[Native, tuple[int, Callable[[], object]]] = {}
 
 
@@ -18,7 +18,8 @@ def add(native: Native, decide: Callable[[], object]) -> None:
 
 
 def let_decide() -> None:
-    """Lets this thread's bridges decide while the package itself keeps the thread."""
+    """Lets this thread's bridges handle waiting clients and approvals, while a function such as
+    `install` blocks the thread."""
     for thread, decide in tuple(OPEN.values()):
         if thread == get_ident():
             decide()

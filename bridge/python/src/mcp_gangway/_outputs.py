@@ -20,7 +20,8 @@ class Output(NamedTuple):
 
 
 def output_of(name: str | None, hint: Any, scope: Scope, is_structured: bool | None) -> Output:
-    """`is_structured` is the tool's option `structured_output`."""
+    """Makes a tool's output schema and its encoder from its return hint. `is_structured` is the
+    tool's option `structured_output`."""
     if is_structured is False:
         return Output(None, functools.partial(for_tool, is_structured=False))
     try:
@@ -47,20 +48,23 @@ def output_of(name: str | None, hint: Any, scope: Scope, is_structured: bool | N
 
 
 def _narrower(hint: Any, scope: Scope, schema: Schema) -> Callable[[Any], object]:
-    """An app may rely on the hint to keep a key such as a password from clients."""
+    """Returns a function that removes from a result whatever the hint does not declare. An app may
+    rely on the hint to keep a key such as a password from clients."""
     is_named = has_model(hint, scope)
     if is_named or _has_model_within(schema):
         from ._pydantic import adapt
 
         with contextlib.suppress(Unmappable):
             dump = adapt(hint, (), scope, True, "it has a model")[1]
-            # A dataclass has only its fields, and they may hold values that pydantic does not know.
+            # A dataclass is left as it is. It has only its own fields, and they may hold values
+            # that pydantic does not know.
             return lambda it: dump(it) if is_named or isinstance(it, (dict, list)) else it
     return functools.partial(_declared, schema)
 
 
 def _has_model_within(schema: Schema) -> bool:
-    """Of the classes with fields, only a model has a schema that is silent on other keys."""
+    """Whether a pydantic model is somewhere in the schema. Of the classes with fields, only a model
+    has a schema without `additionalProperties`."""
     parts: list[Schema] = []
 
     def note(part: Schema) -> Schema:
@@ -83,14 +87,15 @@ def _declared(schema: Any, value: Any) -> object:
         items = schema.get("items")
         return [_declared(items, it) for it in value] if items else value
     known = schema.get("properties", {})
-    # The schema of a model is silent on other keys unless the model keeps them.
+    # A model's schema has `additionalProperties` only if the model keeps unknown keys.
     others = schema.get("additionalProperties", not known)
     kept = value if others is not False else [key for key in value if key in known]
     return {key: _declared(known.get(key, others), value[key]) for key in kept}
 
 
 def _closest(options: list[Schema], value: Any) -> Schema | None:
-    """The option of a union that keeps most of a dict. For a list, it has to be the only one."""
+    """Chooses the option of a union that keeps the most keys of a dict. For a list, there is a
+    choice only if the union has a single option that can be a list."""
     if not isinstance(value, dict):
         return options[0] if len(options) == 1 else None
     whole = [it for it in options if all(key in value for key in it.get("required", ()))]
@@ -100,21 +105,24 @@ def _closest(options: list[Schema], value: Any) -> Schema | None:
 
 
 def _payload(hint: Any) -> Any:
-    """In the SDK, `Annotated[CallToolResult, Model]` is a whole result whose structure is that."""
+    """Returns the hint of a result's structured content. In the SDK,
+    `Annotated[CallToolResult, Model]` is a whole result whose structured content is a `Model`."""
     base = getattr(hint, "__origin__", None)
     is_whole = base is Result or isinstance(base, type) and "CallToolResult" in sdk_names(base)
     return hint.__metadata__[0] if is_whole and hasattr(hint, "__metadata__") else hint
 
 
 def _is_record(hint: Any) -> bool:
-    """Whether it is a dataclass, a `TypedDict` or a model, and none of the SDK's own."""
+    """Whether the hint is a dataclass, a `TypedDict` or a model, other than the SDK's own
+    classes."""
     cls = origin(origin(hint))
     marks = ("__dataclass_fields__", "__total__", "__pydantic_validator__")
     return isinstance(cls, type) and any(hasattr(cls, it) for it in marks) and not sdk_names(cls)
 
 
 def _lenient(schema: Schema) -> Schema:
-    """A subclass has more fields, and a time without a zone is not of the format `date-time`."""
+    """Drops `format` and `additionalProperties: false` from an output schema, since valid results
+    break them: a subclass has more fields, and a time without a zone is no `date-time`."""
     schema.pop("format", None)
     if schema.get("additionalProperties") is False:
         del schema["additionalProperties"]

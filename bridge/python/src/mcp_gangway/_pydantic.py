@@ -1,4 +1,4 @@
-"""Has the app's own pydantic describe and make what only it knows: models and validators."""
+"""Uses the app's own pydantic for the schemas and values that need it: models and validators."""
 
 from __future__ import annotations
 
@@ -21,8 +21,9 @@ _DEFINITIONS = "#/$defs/"
 def adapt(
     hint: Any, notes: Sequence[Any], scope: Scope, is_output: bool, why: str
 ) -> tuple[Schema, Callable[[Any], Any]]:
-    """The schema of a hint and its converter. `why` says what the package cannot do by itself.
-    With `is_output`, the converter leaves of a result only what the hint declares."""
+    """Has pydantic make the schema of a hint and its converter. `why` says why the package cannot
+    do that itself, for the error. With `is_output`, the converter removes from a result whatever
+    the hint does not declare."""
     try:
         # The modules are named in strings, so that a tool that freezes an app does not add them.
         pydantic, extensions = map(__import__, ("pydantic", "typing_extensions"))
@@ -36,8 +37,8 @@ def adapt(
     except Exception as cause:
         raise Unmappable(f"{why}, and pydantic says {describe(cause).splitlines()[0]}") from cause
 
-    # The app names a field as Python does, and may put its own values where any type will do.
-    # Pydantic can be told of both from 2.11 on.
+    # In a result, the app may use a field's Python name in place of its alias, and may put its own
+    # objects where any type will do. Pydantic can be told to accept both from 2.11 on.
     is_lenient = is_output and "by_name" in inspect.signature(adapter.validate_python).parameters
     options = {"by_alias": True, "by_name": True} if is_lenient else {}
     dump_options = {"fallback": plain} if is_lenient else {}
@@ -59,7 +60,8 @@ def adapt(
 
 
 def _with_pattern_in_words(schema: Schema) -> Schema:
-    """The library would refuse "Würfel" for a pattern of word characters, so pydantic checks it."""
+    """Moves a pattern of word characters into the description, and leaves its check to pydantic.
+    The library would refuse "Würfel" for such a pattern."""
     if WORD_ESCAPE.search(schema.get("pattern", "")):
         rule = f"It must match the pattern {schema.pop('pattern')}"
         schema["description"] = f"{schema.get('description', '')}\n{rule}".lstrip()
@@ -88,13 +90,15 @@ def _real(hint: Any, scope: Scope) -> Any:
 
 
 def _inlined(schema: Schema) -> Schema:
-    """Many clients follow no `$ref`, so only a model that contains itself keeps one."""
+    """Replaces each `$ref` with its definition, since many clients follow no `$ref`. Only a model
+    that contains itself keeps one."""
     definitions = schema.pop("$defs", {})
     kept: Schema = {}
 
     def inline(part: Schema, within: tuple[str, ...]) -> Any:
         def change(inner: Schema) -> Schema:
-            # It is no keyword of JSON Schema, and names the definitions.
+            # `discriminator` is no keyword of JSON Schema, and refers to the definitions that go
+            # away.
             inner.pop("discriminator", None)
             for name, member in inner.get("properties", {}).items():
                 if (

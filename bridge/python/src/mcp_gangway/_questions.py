@@ -18,17 +18,18 @@ _NO_ANSWER = "GANGWAY_NO_ANSWER"
 class Questions:
     def __init__(self, native: Native) -> None:
         self._native = native
-        # By request and key. The library bounds their number.
+        # The open questions, by request and key. The library bounds their number.
         self._open: dict[tuple[int, str], asyncio.Future[Any]] = {}
         self._unsent: dict[int, dict[str, Any]] = {}
 
     async def ask(self, request: int, question: Any, key: str | None = None) -> Any:
-        """Returns the client's result. `question` has MCP's `method` and `params`."""
+        """Asks a request's client, and returns its result. `question` has MCP's `method` and
+        `params`."""
         import asyncio
 
         loop, key = asyncio.get_running_loop(), key or os.urandom(6).hex()
         future = self._open[request, key] = loop.create_future()
-        # Questions that are gathered go out together, and so take one round.
+        # Questions that are awaited together, as by `asyncio.gather`, go out in one round.
         self._unsent.setdefault(request, {})[key] = question
         loop.call_soon(self._send, request)
         try:
@@ -43,7 +44,8 @@ class Questions:
             self._settle(request, key, outcome)
 
     def end(self, request: int | None = None) -> None:
-        """Fails what is still open of this request, or of all, since no response will come."""
+        """Fails the open questions of this request, or of every request, since no response will
+        come."""
         for owner, key in tuple(self._open):
             if request in (owner, None):
                 self._settle(owner, key, GangwayError(_NO_ANSWER, "The call has ended."))
@@ -59,7 +61,7 @@ class Questions:
 
     def _settle(self, request: int, key: str, outcome: Any) -> None:
         future = self._open.pop((request, key), None)
-        # A worker of the app's may have asked, from a loop of its own.
+        # The question may come from a worker thread of the app's, which has a loop of its own.
         if future and not future.get_loop().is_closed():
             future.get_loop().call_soon_threadsafe(_resolve, future, outcome)
 

@@ -10,8 +10,8 @@ from ._native import encode
 
 
 class Record(Dict[str, Any]):
-    """A JSON object whose members are attributes too, spelt as `stopReason` or as `stop_reason`.
-    One that the client has left out is None."""
+    """A JSON object whose members are attributes too, spelt as `stopReason` or as `stop_reason`. A
+    member that the client has left out is None."""
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -30,7 +30,8 @@ def camel_case(name: str) -> str:
 
 
 def record(kind: str, data: dict[str, Any]) -> Any:
-    """The SDK's class of that name if the app has imported the SDK, so that `isinstance` works."""
+    """Makes an object of the SDK's class `kind` if the app has imported the SDK, so that
+    `isinstance` works. Otherwise it makes a `Record`."""
     model = getattr(sys.modules.get("mcp.types"), kind, None)
     return model.model_validate(data) if model else Record(data)
 

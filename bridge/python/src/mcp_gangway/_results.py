@@ -44,8 +44,8 @@ def for_tool(
     wraps: bool = False,
     narrow: Callable[[Any], object] | None = None,
 ) -> Reply:
-    """With `wraps`, the output schema wants any value under the key `result`. `narrow` leaves of
-    a value what the tool's return hint declares."""
+    """Turns a tool's result into a reply. With `wraps`, the output schema wants any value under the
+    key `result`. `narrow` removes from a value whatever the tool's return hint does not declare."""
     if isinstance(result, str):
         return _abi.REPLY_TEXT, encode(result), None
     if isinstance(result, abc.Iterator):
@@ -115,7 +115,7 @@ def _whole_result(result: Any) -> object:
     structure, is_error = result.structured_content, getattr(result, "is_error", False)
     content: object = _Writer(takes_dicts=True).blocks(result.content)
     if result.content is None and structure is not None:
-        # The library writes the text of a success's structure, or leaves it out if that is large.
+        # For a success, the library writes the structure as text too, unless that is too large.
         content = _Writer().blocks(structure) if is_error else None
     members = {
         "content": content,
@@ -146,13 +146,15 @@ def _block(value: Any) -> Any:
 
 
 def _plain_or_text(value: object) -> object:
-    """An object that has no JSON but can describe itself, as those of an app do, gives its text."""
+    """Converts a value like `plain`, but falls back to `str` for an object that has no JSON and has
+    its own `__str__` or `__repr__`, as an app's objects often do."""
     try:
         return plain(value)
     except UnknownValue:
         kind: Any = type(value)
         has_words = kind.__str__ is not object.__str__ or kind.__repr__ is not object.__repr__
-        # The text of what the app has forgotten to call or to await would pass for its result.
+        # A function that the app forgot to call, or a coroutine that it forgot to await, is an
+        # error. Its text would pass for the result.
         is_pending = callable(value) or inspect.isawaitable(value) or inspect.isasyncgen(value)
         if is_pending or not has_words:
             raise
@@ -160,7 +162,8 @@ def _plain_or_text(value: object) -> object:
 
 
 class _Writer:
-    """Writes one result. Content that lies within JSON, such as a picture, follows that JSON."""
+    """Writes one result. Content inside JSON, such as a picture, is sent as a block after that
+    JSON."""
 
     def __init__(self, takes_dicts: bool = False) -> None:
         self._takes_dicts = takes_dicts

@@ -38,7 +38,8 @@ class Runner:
 
     def start(self, context: Context, function: Callable[[], object], deadline: float) -> None:
         self._guard(context, lambda: self._take_result(context, function, function()))
-        # No other request comes between the check of this one's rights and its first line.
+        # Start the task now, so that no other request runs between the check of this request's
+        # rights and its function's first line.
         if context.call._request in self._tasks:
             self.turn(deadline)
 
@@ -66,7 +67,8 @@ class Runner:
         return done
 
     def cancel(self, request: int) -> None:
-        """A generator finds out at its next step, and a plain function by asking."""
+        """Cancels a request's task, if it has one. A generator notices a cancel at its next step,
+        and a plain function by reading `call.cancelled`."""
         if request in self._tasks:
             self._tasks[request].cancel()
 
@@ -96,7 +98,7 @@ class Runner:
             CURRENT.set(earlier)
 
     def _fail(self, call: Call, cause: BaseException) -> None:
-        """Whatever the app's code raises fails its own call. Only Ctrl-C goes further."""
+        """Fails a call with whatever its function has raised. Only Ctrl-C is raised again."""
         if os.getpid() != self._process:
             _exit_worker(cause)
         call.fail(describe(cause))
@@ -130,7 +132,7 @@ class Runner:
 
         async def run() -> None:
             try:
-                # In the app's own loop, time has passed since the request was taken.
+                # In the app's own loop the task starts later, so the call may be cancelled by now.
                 if not call.cancelled:
                     result = await first if is_coroutine else first
                     _finish(call, await context._follow(result, function))
@@ -143,12 +145,14 @@ class Runner:
             del self._tasks[request]
             self._on_end(request)
             if is_coroutine:
-                # A task that is cancelled before its first step has never awaited it.
+                # Close the coroutine, which a task that was cancelled before its first step has
+                # never awaited.
                 first.close()
             if task.cancelled() or call.cancelled:
                 call.fail("The call was cancelled.")
             else:
-                # Ctrl-C has left `poll` already, and asyncio need not log it.
+                # Fetch the exception, so that asyncio does not log it. It can only be a Ctrl-C that
+                # `poll` has raised already.
                 task.exception()
 
         self._tasks[request] = self._loops.start(run())

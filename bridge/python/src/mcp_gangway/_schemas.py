@@ -26,7 +26,7 @@ _OF_NUMBERS: dict[str, Callable[[Any, Any], object]] = {
     "multipleOf": lambda value, step: abs(value / step - round(value / step)) < 1e-9,
 }
 
-# What the keywords for a length end in, by the type.
+# The ending of the keywords that limit a length, such as `minItems`, for each JSON type.
 LENGTHS = {"string": "Length", "array": "Items", "object": "Properties"}
 
 _LISTS = ("anyOf", "oneOf", "allOf", "prefixItems")
@@ -39,7 +39,7 @@ WORD_ESCAPE = re.compile(r"\\[wWbB]")
 
 
 class Unmappable(Exception):
-    """A hint has no schema. The text is a clause."""
+    """A hint cannot be turned into a schema. The message is a clause."""
 
 
 def rewritten(schema: Any, change: Callable[[Schema], Schema]) -> Any:
@@ -58,7 +58,8 @@ def rewritten(schema: Any, change: Callable[[Schema], Schema]) -> Any:
 
 
 def with_definitions_on_top(schema: Schema) -> Schema:
-    """A model that contains itself brings `$defs`, to which it refers from the top."""
+    """Moves every `$defs` to the top of the schema. A model that contains itself brings `$defs`,
+    and its `$ref`s look for them at the top."""
     if "'$defs'" not in repr(schema):
         return schema
     found: Schema = {}
@@ -97,8 +98,8 @@ def fits(schema: Any, value: Any) -> bool:
 
 
 def losses(schema: Any, value: Any) -> tuple[int, int]:
-    """For plain JSON that fits the schema: how many of its keys have no field there, and how many
-    of its numbers would become another type."""
+    """Measures how badly plain JSON suits a schema that it fits. Returns how many of its keys have
+    no field in the schema, and how many of its numbers would become another type."""
     if isinstance(schema, bool):
         return 0, 0
     options = schema.get("anyOf") or schema.get("oneOf")

@@ -22,14 +22,14 @@ from ._tasks import Tasks
 
 CallNext = Callable[[Any], Awaitable[Any]]
 
-# How many senders may wait for a client that is behind. Each keeps its task and its message alive,
-# so with more the oldest goes on. The library bounds what they write.
+# How many senders may wait for a client that is behind. Each waiting sender keeps its task and its
+# message alive, so beyond this number the oldest stops waiting. The library bounds what they write.
 _MAX_SENDERS = 1024
 
 # The link whose server is running. The SDK's tasks inherit it.
 _LINK: ContextVar[_Link | None] = ContextVar("link", default=None)
 
-# The last check of the running call, where FastMCP has yet to reach the tool.
+# The check of the running call's right, which is made when FastMCP reaches the tool.
 _CHECK: ContextVar[Callable[[], None] | None] = ContextVar("check", default=None)
 
 
@@ -43,9 +43,9 @@ class Sessions:
         self._links: dict[int, _Link] = {}
         self._tasks: TaskGroup
         self._has_ended = False
-        # What `serve` has returned outside a loop, until somebody awaits it.
+        # The coroutine that `serve` has returned outside a loop, until somebody awaits it.
         self.unawaited: Coroutine[Any, Any, None] | None = None
-        # Where the app itself polls, the notices that the server's task has yet to take.
+        # If the app polls by itself, the notices that the server's task has yet to take.
         self._notices: list[tuple[bytes, int, bytes]] | None = None
         self._task: asyncio.Task[None] | None = None
         self._has_notices: asyncio.Event | None = None
@@ -83,7 +83,8 @@ class Sessions:
             self._has_notices.set()
 
     async def _run_in_polls(self, notices: list[tuple[bytes, int, bytes]]) -> None:
-        """anyio works only inside its loop, and a poll takes notices outside it."""
+        """Hands the notices to the servers from within a task. A poll takes notices outside the
+        event loop, and anyio works only inside it."""
         self._has_notices = asyncio.Event()
         async with anyio.create_task_group() as self._tasks:
             while True:
@@ -131,8 +132,9 @@ def _low_level(server: Any) -> Any:
 
 
 def _check_calls_of(server: Any) -> None:
-    """The SDK takes several turns of the event loop to get from a line to its tool, and the app may
-    withdraw the call's right meanwhile. So the library is asked again just before the tool."""
+    """Makes a server ask the library again, just before each tool, whether the call may run. The
+    SDK takes several turns of the event loop to get from a line to its tool, and the app may
+    withdraw the call's right meanwhile."""
     chain = getattr(server, "middleware", None)
     is_late = type(server).__module__.startswith("fastmcp.") and _check_tools_of_fastmcp()
     check = _check_at_the_tool if is_late else _check_call
@@ -142,8 +144,8 @@ def _check_calls_of(server: Any) -> None:
 
 @functools.lru_cache(maxsize=None)
 def _check_tools_of_fastmcp() -> bool:
-    """FastMCP takes further turns after all middleware, so the check goes into its tools' entry.
-    Returns whether this version has that entry."""
+    """Puts the check of a call's right into FastMCP's `Tool._run`, since FastMCP takes further
+    turns after all middleware. Returns whether this version has that method."""
     tool: Any = getattr(sys.modules.get("fastmcp.tools"), "Tool", None)
     run = getattr(tool, "_run", None)
     if run is None:
@@ -192,7 +194,7 @@ class _Link:
         self.scope = anyio.CancelScope()
         self._native = native
         self._connection = connection
-        # The library sends only a few lines ahead of `consumed`.
+        # This stream needs no bound, since the library sends only a few lines ahead of `consumed`.
         self._arrived, self._batches = anyio.create_memory_object_stream[bytes](math.inf)
         # How many writes wait for their `written` notice, and how many senders for their turn.
         self._unwritten = 0
@@ -212,7 +214,8 @@ class _Link:
             self.scope.cancel()
 
     def watch_tools(self, server: Any) -> None:
-        """The SDKs tell nobody when a tool is added or removed, so the link looks itself."""
+        """Remembers the server's table of tools for `check_tools`. The SDKs tell nobody when a tool
+        is added or removed, so the link has to compare the table itself."""
         of_fastmcp = getattr(getattr(server, "_local_provider", None), "_components", {})
         self._tools = getattr(getattr(server, "_tool_manager", None), "_tools", of_fastmcp)
         self._known_tools = dict(self._tools)

@@ -23,7 +23,7 @@ class Done(Coroutine[Any, Any, None]):
         raise value or kind
 
     def close(self) -> None:
-        """There is nothing to stop."""
+        """Does nothing, since the work is done already."""
 
 
 class Session:

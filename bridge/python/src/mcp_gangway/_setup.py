@@ -25,10 +25,14 @@ def install(
     refresh: bool = False,
     skill: bool = False,
 ) -> SetupResult:
-    """Adds the app to MCP clients' configs. Call it while the bridge is open, to save its tools.
+    """Adds the app to the configs of the user's MCP clients.
 
-    `flags` are those of `gangway connect`. `refresh` updates what exists and adds no entry.
-    `skill` adds an Agent Skill too, by which an agent uses the app from its shell.
+    Call it while the bridge is open, so that the app's tools are saved and clients can list them
+    while the app is closed.
+
+    `flags` are added to the entry's `gangway connect` command. `refresh` updates only what is
+    already installed, and adds no entry. `skill` adds an Agent Skill too, by which an agent uses
+    the app from its shell.
     """
     return SetupResult._read(_run("install", **locals()))
 
@@ -43,7 +47,10 @@ def uninstall(
     name: str | None = None,
     purge: bool = False,
 ) -> SetupResult:
-    """Removes the app's entries, and with `purge` its files. Close the bridge before a purge."""
+    """Removes the app from the configs of the user's MCP clients.
+
+    With `purge`, it also removes the app's files from the Gangway home. Close the bridge first.
+    """
     return SetupResult._read(_run("uninstall", **locals()))
 
 
@@ -57,7 +64,7 @@ def client_states(
     via: str | None = None,
     flags: Sequence[str] = (),
 ) -> list[ClientState]:
-    """Whether each client has the app. It changes nothing."""
+    """Reports for each MCP client whether its config has the app. It changes nothing."""
     states = _run("client_states", **locals())
     return [ClientState._read(state) for state in states]
 
@@ -66,7 +73,8 @@ def _run(command: str, app: str, **options: Any) -> Any:
     options.update(_native.SPELLING, child_binary=child_binary())
     for switch in options.keys() & {"dry_run", "refresh", "purge", "skill"}:
         options[switch] = bool(options[switch])
-    # A path that is not Unicode must not turn into another one.
+    # Encode strictly, so that a path that is not valid Unicode fails and does not become another
+    # path.
     setup, encoded = c_void_p(), _native.encode_value(options, "options", errors="strict")
     _native.call(command, _native.c_string(str(app)), encoded, byref(setup))
     try:
@@ -74,7 +82,8 @@ def _run(command: str, app: str, **options: Any) -> Any:
             result = _native.fetch("setup_result", setup, _POLL_MS)
             if result is not None:
                 return result
-            # The binary reads the app's tools as a client, on which the app may have to decide.
+            # The binary connects as a client to read the app's tools, and the app may have to admit
+            # it.
             _open.let_decide()
     finally:
         _native.call("setup_free", setup)

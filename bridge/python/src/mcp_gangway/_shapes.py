@@ -1,4 +1,4 @@
-"""A JSON schema for a type hint, and the way from JSON that fits it back to that type."""
+"""Makes a JSON schema for a type hint, and a converter from JSON that fits it to that type."""
 
 from __future__ import annotations
 
@@ -51,11 +51,11 @@ def _refuse_name(_: object) -> None:
 
 class Shape(NamedTuple):
     schema: Schema
-    # It gets only values that fit the schema, and raises ValueError for one that it still refuses.
+    # Converts a value that fits the schema. It raises ValueError for one that it still refuses.
     convert: Callable[[Any], Any] = _same
 
 
-# JSON does not tell 2 from 2.0.
+# The shapes of the plain types. Numbers are converted, since JSON does not tell 2 from 2.0.
 _PLAIN: dict[Any, Shape] = {
     **{cls: Shape({"type": name}) for cls, name in JSON_TYPES.items() if cls not in (list, dict)},
     int: Shape({"type": "integer"}, _whole),
@@ -88,7 +88,8 @@ class WrongMember(ValueError):
 
 
 def shape_of(hint: Any, scope: Scope, is_output: bool = False) -> Shape:
-    """With `is_output`, the schema describes what the app gives, and the converter is of no use."""
+    """Makes the shape of a hint. With `is_output`, the schema describes what the app returns, and
+    the converter is of no use."""
     return _Reader(scope, is_output).shape(hint)
 
 
@@ -109,7 +110,8 @@ def object_of(
     schema["additionalProperties"] = (rest.schema or True) if rest else False
     converters = {key: (member.name, member.shape.convert) for key, member in by_key.items()}
     for member in members if rest else ():
-        # Its own name would reach it unchecked, as one of the rest.
+        # If a member has an alias, a value under its own name would reach it unchecked, as one of
+        # the rest. So that name is refused.
         converters.setdefault(member.name, (member.name, _refuse_name))
     fills = [(member.name, member.fill) for member in members if member.fill]
     convert_rest = rest.convert if rest else _same
@@ -131,7 +133,8 @@ def object_of(
 
 
 def from_text(shape: Shape) -> Shape:
-    """For an argument that MCP sends as a string whatever its type, as it does a prompt's."""
+    """Adapts a shape to an argument that MCP sends as a string whatever its type, as for a
+    prompt."""
 
     def convert(text: str) -> Any:
         value: object = text
@@ -235,7 +238,7 @@ class _Reader(NamedTuple):
             shape = self.shape(hint)
             schema = notes.limited(shape.schema)
         except Unmappable:
-            # A validator can make a value of any class.
+            # With constraints, try pydantic, since a validator can make a value of any class.
             if not notes.constraints:
                 raise
             schema = None
@@ -270,7 +273,7 @@ class _Reader(NamedTuple):
             return None
         if issubclass(cls, enum.Enum):
             return _choice(tuple(cls))
-        # It is slow to import, and an app with such a hint has done that.
+        # `pathlib` is slow to import, and an app with such a hint has imported it already.
         if "pathlib" in sys.modules and issubclass(cls, sys.modules["pathlib"].PurePath):
             return Shape({"type": "string"}, cls)
         if hasattr(cls, "__dataclass_fields__"):
@@ -327,11 +330,12 @@ class _Reader(NamedTuple):
 
 
 class _ContainsItself(Exception):
-    """Its argument is the hint that does."""
+    """A hint contains itself. The exception's argument is that hint."""
 
 
 def _is_required(typed_dict: Any, name: str, hint: Any) -> bool:
-    """A TypedDict cannot see `NotRequired` in a postponed annotation."""
+    """Whether a key of a TypedDict is required. The hint is checked first, since a TypedDict cannot
+    see `NotRequired` in a postponed annotation."""
     marker = form(hint.__origin__ if hasattr(hint, "__metadata__") else hint)
     if marker in ("Required", "NotRequired"):
         return marker == "Required"
@@ -357,7 +361,7 @@ def _choice(options: tuple[Any, ...]) -> Shape:
     if not values or kinds & {None, "array", "object"}:
         raise Unmappable("its choices are not all strings, numbers, booleans or None")
     schema = {"type": kinds.pop(), "enum": values} if len(kinds) == 1 else {"enum": values}
-    # True equals 1, and is another choice.
+    # The key says whether the value is a bool, since True equals 1 and is a different choice.
     by_value = {(value, isinstance(value, bool)): it for value, it in zip(values, options)}
     return Shape(schema, lambda value: by_value[value, isinstance(value, bool)])
 

@@ -19,7 +19,8 @@ _GRACE = 1.0
 
 
 class _Alarm:
-    """Whether the loop needs a turn. The loop holds this, and so does not keep its owner alive."""
+    """A flag that the loop needs a turn. The loop holds this flag in place of its owner, so that it
+    does not keep the owner alive."""
 
     def __init__(self, native: Native) -> None:
         self._native = native
@@ -36,8 +37,8 @@ class Tasks:
         self._native = native
         self._alarm = _Alarm(native)
         self._process = os.getpid()
-        # Present from the first coroutine that has no other loop. It outlasts a close, since the
-        # app may keep objects that belong to it.
+        # The bridge's own loop, made for the first coroutine that has no other loop. It outlasts a
+        # close, since the app may keep objects that belong to it.
         self._loop: SteppedLoop | None = None
 
     @property
@@ -48,7 +49,8 @@ class Tasks:
         self._alarm.is_set = True
 
     def start(self, coroutine: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        # Importing it takes longer than all else that an app needs of this package.
+        # `asyncio` is imported late, since it takes longer than all else that an app needs of this
+        # package.
         import asyncio
 
         return (asyncio._get_running_loop() or self._own_loop()).create_task(coroutine)
@@ -67,18 +69,20 @@ class Tasks:
             for task in tasks - {ending}:
                 task.cancel()
             self._loop.finish(tasks, _GRACE)
-            # The library has forgotten what the loop waits for.
+            # In closing, the library has forgotten what the loop waits for, so the loop needs a
+            # turn.
             self._alarm.is_set = True
 
     def _is_forked(self) -> bool:
-        """A forked worker has copies of the app's coroutines, which must not run there too."""
+        """Whether this is a forked worker. Its copies of the app's coroutines must not run."""
         return os.getpid() != self._process
 
     def _own_loop(self) -> SteppedLoop:
         if self._loop is None:
             from ._loop import SteppedLoop
 
-            # The loop would otherwise keep the variables of the first call alive.
+            # Make the loop in an empty context, or it would keep the first call's context variables
+            # alive.
             self._loop = contextvars.Context().run(SteppedLoop, self._native, self._alarm.set)
             weakref.finalize(self, _close, self._loop)
         return self._loop

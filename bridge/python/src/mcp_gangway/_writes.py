@@ -15,7 +15,8 @@ Around = Callable[[Call], ContextManager[Any]]
 
 
 def around(manager: Any) -> Around:
-    """Takes a context manager, or a function that makes one with or without the `Call`."""
+    """Turns what `around_writes` was given into a function from a `Call` to a context manager. The
+    app gives a context manager, or a function that makes one with or without the `Call`."""
     if hasattr(type(manager), "__enter__"):
         if inspect.isgenerator(getattr(manager, "gen", None)):
             raise invalid("this context manager works only once; give the function that makes it")
@@ -32,7 +33,8 @@ def around(manager: Any) -> Around:
 def run_within(
     make: Callable[[], ContextManager[Any]], function: Callable[[], Any], is_async: bool
 ) -> object:
-    """The manager of a generator or a coroutine is left when that ends."""
+    """Runs `function` within the context manager. If it gives a generator or a coroutine, the
+    manager is left only when that ends."""
     if is_async:
         # A task may be cancelled before it starts, so the task itself enters the manager.
         return _awaited(make, function)
@@ -51,7 +53,8 @@ def run_within(
 
 
 class _Span(ExitStack):
-    """A manager that swallows the tool's exception must not turn the failure into a success."""
+    """An `ExitStack` that never swallows an exception. A manager that swallows the tool's exception
+    must not turn the failure into a success."""
 
     def __exit__(self, *details: Any) -> None:  # noqa: PYI036
         super().__exit__(*details)
@@ -70,5 +73,6 @@ async def _awaited(make: Callable[[], ContextManager[Any]], function: Callable[[
 
 
 def _finished(result: object) -> object:
-    """An iterator does its work only when it is read, and that has to be within the manager."""
+    """Reads a result that is an iterator into a list. An iterator does its work only when it is
+    read, and that has to be within the manager."""
     return listed(result) if isinstance(result, abc.Iterator) else result

@@ -26,7 +26,7 @@ pub enum ReplyKind {
     Json,
     /// An image or a sound, or for a resource any bytes. It needs a MIME type.
     Bytes,
-    /// The words of a failure.
+    /// An error message, with which the request fails.
     Error,
     /// A whole MCP result, in JSON. For a tool, an array stands for its `content`, and a result
     /// with only `structuredContent` gets that as its text too.
@@ -153,7 +153,8 @@ impl Reply<'_> {
         let text = self.text()?;
         serde_json::from_str::<IgnoredAny>(text).map_err(not_json)?;
         let json = text.trim_ascii();
-        // A client with a strict parser would drop a reply with a hazard, and wait for ever.
+        // A client with a strict parser would drop a reply with a hazard, such as half a surrogate
+        // pair, and wait for ever.
         text::hazard(json).map_or(Ok(json), |hazard| Err(hazard.to_string()))
     }
 }

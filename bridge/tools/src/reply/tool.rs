@@ -54,7 +54,9 @@ pub(super) fn whole(json: &str, offer: &Offer) -> Result<Value, String> {
     Ok(result)
 }
 
-/// Every client reads text, so a large value goes as text, unless an output schema promises more.
+/// Makes a result with `json` as structured content and `copy` as text. A large value is sent only
+/// once: as text, which every client reads, or as structured content if the tool has an output
+/// schema.
 fn with_copy(json: &str, copy: &str, offer: &Offer) -> Result<Value, String> {
     let escapes = copy.bytes().filter(|byte| matches!(byte, b'"' | b'\\' | ..b' ')).count();
     let is_large = json.len() + copy.len() + escapes > MAX_TWICE;
@@ -67,8 +69,9 @@ fn with_copy(json: &str, copy: &str, offer: &Offer) -> Result<Value, String> {
     Ok(result)
 }
 
-/// The structured content for a value. An output schema describes an object, so under one any other
-/// value goes into the member `result`, as in the official SDKs.
+/// Checks a value against the tool's output schema, if any, and returns it as structured content.
+/// An output schema describes an object, so any other value then goes into the member `result`, as
+/// in the official SDKs.
 fn checked(json: &str, offer: &Offer) -> Result<Value, String> {
     let Some(schema) = &offer.output_schema else { return Ok(structure::wrap(json)) };
     let object = if json.starts_with('{') { json } else { &format!(r#"{{"result":{json}}}"#) };

@@ -20,7 +20,8 @@ use crate::question::{MAX_QUESTIONS, Question};
 use crate::reply::{Answer, Reply};
 use crate::report::Report;
 
-/// How many requests may wait for the app, and how many bytes they may hold before the next.
+/// How many requests may wait for the app, and the number of their bytes at which no more are
+/// added.
 const MAX_WAITING: usize = 4096;
 const MAX_WAITING_BYTES: usize = 256 * 1024 * 1024;
 
@@ -41,7 +42,8 @@ pub struct Request {
     pub list: List,
     /// The name of the tool or prompt, or the URI of the resource.
     pub name: String,
-    /// A JSON object with `name`, `arguments`, `connection` and more, or the responses.
+    /// A JSON object with `name`, `arguments`, `connection` and more. If `is_response` is set, it
+    /// holds the responses instead.
     pub text: String,
     /// Whether this is no new request, but responses to questions of the request with this id. Under
     /// each question's key, the text has an object with the client's `result` or an `error` in words.
@@ -56,7 +58,7 @@ pub(crate) struct Requests {
 #[derive(Default)]
 struct Table {
     is_open: bool,
-    /// Whether the app is between its old code and its new.
+    /// Whether the app has unloaded its old code and not yet resumed with its new code.
     is_suspended: bool,
     last_id: u64,
     /// The requests that the app has not taken, by id and so oldest first, each with its text.
@@ -68,30 +70,32 @@ struct Table {
     responses: VecDeque<(u64, String)>,
     /// Taken requests whose cancel the app has not been told of.
     cancelled: BTreeSet<u64>,
-    /// The last request that the app took, until the app replies or has heard of its cancel. A
-    /// cancelled request may still be what keeps the app busy, so `taken` cannot tell that.
+    /// The last request that the app took, until the app replies or has heard of its cancel. It is
+    /// named as what keeps the app busy. `taken` cannot serve for that, since a cancelled request
+    /// leaves it while the app may still be running it.
     latest: Option<(u64, Arc<Offer>)>,
 }
 
 /// A request in the table.
 struct Entry {
     offer: Arc<Offer>,
-    /// Asks the request's pass. If it gives true, the gate counts the call as begun.
+    /// Checks the request's pass. If this returns true, the gate counts the call as begun.
     take_pass: TakePass,
     reports: mpsc::Sender<Report>,
     questions: mpsc::Sender<Vec<Question>>,
-    /// Responses that the app has taken get no outcome: this is dropped.
+    /// Gets the request's answer or refusal. For an entry that holds responses, this is dropped
+    /// unused once the app has taken them.
     outcome: oneshot::Sender<Result<Answer, Refusal>>,
-    /// For responses, the taken request that they are for.
+    /// If this entry holds responses, the id of the taken request that they are for.
     responds_to: Option<u64>,
-    /// How many of its questions the app has had no response to.
+    /// How many of the request's questions have had no response yet.
     open_questions: usize,
     backlog: Arc<Backlog>,
-    /// Counts the reply in that backlog for as long as the ticket lives.
+    /// Counts the reply in `backlog` for as long as the ticket lives.
     held: Arc<OnceLock<Held>>,
 }
 
-/// The server's hold on a request. Dropping it cancels the request.
+/// The server's handle on a queued or taken request. Dropping it cancels the request.
 pub(crate) struct Ticket {
     requests: Arc<Requests>,
     id: u64,
@@ -113,7 +117,7 @@ impl Requests {
         (table.is_open, table.is_suspended) = (true, false);
     }
 
-    /// Fails the requests that the app has taken, and drops all news of them.
+    /// Fails the requests that the app has taken, and drops their waiting responses and cancels.
     pub(crate) fn suspend(&self) {
         let mut table = locked(&self.table);
         table.is_suspended = true;
@@ -304,7 +308,7 @@ impl Requests {
 }
 
 impl Table {
-    /// What the app gets of responses, if their request still runs.
+    /// Makes the `Request` by which the app gets responses, if the request that asked still runs.
     fn responses_for(&mut self, id: u64, text: String) -> Option<Request> {
         let request = self.taken.get_mut(&id)?;
         let count = text::members(&text).map_or(0, |members| members.len());

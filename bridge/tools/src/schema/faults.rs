@@ -1,8 +1,9 @@
 //! Finds the first few places at which a value does not fit its schema.
 //!
-//! The validator's own errors will not do. It makes one for every wrong item under every
-//! alternative, which takes a gigabyte for a large array, and then says only that no alternative
-//! fits. Here the validator only gives verdicts on parts, so memory does not grow with the value.
+//! The validator's own errors cannot be used for this. It makes one for every wrong item under
+//! every alternative, which takes a gigabyte for a large array, and then says only that no
+//! alternative fits. Here the validator only gives verdicts on parts, so memory does not grow with
+//! the value.
 
 use std::collections::HashMap;
 
@@ -17,7 +18,8 @@ pub(super) const MAX_FAULTS: usize = 8;
 /// How many characters describe one fault.
 pub(super) const MAX_WORDS: usize = 1000;
 
-/// How many schemas the search enters within each other. A `$ref` may lead in a circle.
+/// How deeply the search goes into nested schemas. It needs a bound, since a `$ref` may lead in a
+/// circle.
 const MAX_DEPTH: usize = 32;
 
 /// How many JSON values a part may hold for the validator to describe its fault.
@@ -44,7 +46,7 @@ pub(super) fn describe(fault: &ValidationError<'_>, path: &str) -> String {
 
 struct Search<'a> {
     root: &'a Value,
-    /// By the address of each schema within `root`.
+    /// The validator of each schema within `root`, by that schema's address.
     validators: HashMap<*const Value, &'a Validator>,
     depth: usize,
     found: Vec<String>,
@@ -159,7 +161,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Whether the value has a type of the schema, and the schema is no list of other values.
+    /// Whether the client may have meant the value for this schema: the value has one of the
+    /// schema's types, or is one of its values if the schema lists them.
     fn is_meant(&self, schema: &Value, value: &Value) -> bool {
         let schema = target(self.root, schema).unwrap_or(schema);
         if is_choice(schema) {
@@ -179,7 +182,8 @@ impl<'a> Search<'a> {
         schema.get("type").is_none() || types(schema).any(is_of)
     }
 
-    /// Whether an object has no other value in a member that tells alternatives apart.
+    /// Whether an object agrees with each tag of the schema that it has. A tag is a member with a
+    /// single allowed value, which tells the alternatives of a union apart.
     fn has_tags(&self, schema: &Value, value: &Value) -> bool {
         let members = &target(self.root, schema).unwrap_or(schema)["properties"];
         let is_tag = |it: &Value| is_choice(it) && it["enum"].get(1).is_none();

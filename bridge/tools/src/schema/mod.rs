@@ -11,8 +11,8 @@ use serde_json::Value;
 use self::faults::{describe, faults};
 use crate::tree::is_huge;
 
-/// An app may declare thousands of tools of which a client calls a few. So a schema is kept as text,
-/// and gets its validator at its first use.
+/// A declared JSON schema. An app may declare thousands of tools of which a client calls a few, so
+/// a schema is kept as text, and gets its validator at its first use.
 pub(crate) struct Schema {
     source: Box<str>,
     checks_formats: bool,

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::question::{Question, Response};
 
-/// A question that the client still has. Dropping this tells the client to take it down.
+/// A guard for a question that the client has not answered. Dropping it cancels the question.
 struct Open(Option<(Peer<RoleServer>, RequestId)>);
 
 /// Asks, and waits up to `limit` for the response.

@@ -38,11 +38,11 @@ pub(super) struct Call<'a> {
     uri: Option<&'a str>,
     /// The value of progress that was last sent.
     last_done: Option<f64>,
-    /// The capability for lack of which the app's last question was not asked.
+    /// The capability that the client lacked for the app's last question, if any.
     lack: Option<Value>,
 }
 
-/// What a request brings of its earlier round.
+/// What a request carries from its earlier round: the `requestState` and the client's responses.
 #[derive(Default)]
 pub(super) struct Round {
     pub(super) state: Option<String>,
@@ -53,7 +53,7 @@ pub(super) struct Round {
 pub(super) enum End {
     Answered(Answer),
     Asks(InputRequiredResult),
-    /// An error that MCP wants as an error for a tool too.
+    /// A failure that MCP wants as a JSON-RPC error, even for a tool call.
     Broken(ErrorData),
 }
 
@@ -164,7 +164,7 @@ impl<'a> Call<'a> {
     }
 
     /// Passes on what the request reports and asks, until it ends or needs a further round.
-    /// `arguments` are there if the client takes questions by rounds.
+    /// `arguments` is `Some` if the client takes questions by rounds.
     async fn follow(
         mut self,
         mut ticket: Ticket,
@@ -179,7 +179,8 @@ impl<'a> Call<'a> {
                 () = self.context.ct.cancelled() => return Err(cancelled()),
                 Some(report) = ticket.reports.recv() => self.report(report).await,
                 outcome = &mut ticket.outcome => {
-                    // The app may have made its last reports since they were looked for.
+                    // Send the reports that the app has made since the branch above last looked for
+                    // them.
                     while let Ok(report) = ticket.reports.try_recv() {
                         self.report(report).await;
                     }

@@ -15,11 +15,12 @@ use crate::list::List;
 use crate::offer::Offer;
 use crate::offers::Offers;
 
-/// A list's first change is told at once. Those that follow are told together, once the list has
-/// been quiet for this long, since a client reads the whole list again each time.
+/// How long a list has to be quiet before its further changes are announced. The first change is
+/// announced at once. Those that follow are announced together, since a client reads the whole list
+/// again each time.
 const QUIET: Duration = Duration::from_millis(100);
 
-/// How long a list that never gets quiet goes untold.
+/// The longest delay of an announcement, for a list that keeps changing.
 const LONGEST_HOLD: Duration = Duration::from_secs(1);
 
 /// How many resources one client may subscribe to, and how many bytes each URI may have.
@@ -98,7 +99,8 @@ async fn tell_updates<F: Future>(
     loop {
         let uris = match updates.recv().await {
             Ok(uri) => Vec::from_iter(locked(&subscriptions.0).get(&*uri).cloned()),
-            // Any of them may be among the updates that were lost.
+            // Some updates were lost, and any subscribed resource may be among them, so all are
+            // announced.
             Err(RecvError::Lagged(_)) => {
                 updates = updates.resubscribe();
                 locked(&subscriptions.0).iter().cloned().collect()

@@ -76,7 +76,8 @@ struct Server {
     caller: Caller,
     /// The changes since the connection opened, for a client that opens with `initialize`.
     changes: Mutex<Option<Changes>>,
-    /// What such a client has subscribed to, and the lowest level of logs that it wants.
+    /// What a client that opens with `initialize` has subscribed to, and the lowest level of logs
+    /// that it wants.
     subscriptions: Subscriptions,
     log_level: Mutex<LoggingLevel>,
     rounds: Arc<Rounds>,
@@ -284,7 +285,8 @@ fn is_modern(context: &Context) -> bool {
     context.protocol_version().is_some_and(|version| version.as_str() >= first.as_str())
 }
 
-/// Puts the URI that was read in place of its template, which is all that a reply knows.
+/// Puts the URI that the client read in place of its template. A reply is made from the offer,
+/// which knows only the template.
 fn with_uri(mut result: ReadResourceResult, template: &str, read: &str) -> ReadResourceResult {
     for contents in &mut result.contents {
         if let ResourceContents::TextResourceContents { uri, .. }

@@ -1,8 +1,9 @@
 //! The requests that wait for their next round, in MCP from 2026-07-28.
 //!
-//! There a question ends the client's request with `input_required`, and the client sends the request
-//! again with the answers. The app's function is still running meanwhile. So its ticket is kept here
-//! under a random `requestState`, and the next round goes on with that ticket and starts nothing.
+//! In those revisions, a question ends the client's request with `input_required`, and the client
+//! sends the request again with the answers. The app's function is still running meanwhile. So its
+//! ticket is kept here under a random `requestState`, and the next round goes on with that ticket
+//! and does not start the function again.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -29,8 +30,9 @@ pub(super) struct Rounds(Mutex<VecDeque<Kept>>);
 pub(super) struct Paused {
     pub(super) ticket: Ticket,
     pub(super) offer: Arc<Offer>,
-    /// The name and the arguments. The gate and the approver judge each round by its own, so those
-    /// have to be the ones with which the app is at work.
+    /// The fingerprint of the call's name and arguments. The gate and the approver judge each round
+    /// by the name and arguments in that round, so those have to be the ones that the app is
+    /// running.
     pub(super) call: Fingerprint,
     /// The pass of the round that asked.
     pub(super) pass: Pass,
@@ -66,7 +68,8 @@ impl Rounds {
         all.push_back(Kept { state, paused, _timer: timer });
     }
 
-    /// Takes the request that was given this state, if it is the same call. Each state is good once.
+    /// Takes the request that was given this state, if it is the same call. Each state works only
+    /// once.
     pub(super) fn take(&self, state: &str, call: Fingerprint) -> Option<Paused> {
         let mut all = locked(&self.0);
         let place = all.iter().position(|it| it.state == state && it.paused.call == call)?;

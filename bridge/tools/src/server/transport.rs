@@ -35,7 +35,8 @@ const QUESTIONS: &str = "gangway/inputRequests";
 type Incoming = RxJsonRpcMessage<RoleServer>;
 type Outgoing = TxJsonRpcMessage<RoleServer>;
 
-/// Gives each request its [`Pass`] as an extension, and each call with arguments its [`Arguments`].
+/// rmcp's transport for one connection. It gives each request its [`Pass`] as an extension, and
+/// each call with arguments its [`Arguments`].
 pub(super) struct Transport {
     inbox: Inbox,
     /// The answer to a request that rmcp will not see. It stays here if `receive` is cancelled.
@@ -139,7 +140,8 @@ fn parse(line: &[u8]) -> Result<Incoming, Unusable> {
 }
 
 impl Unusable {
-    /// An error for rmcp, if the line responds to a question, which would otherwise wait on.
+    /// If the unusable line is a response to a question, returns an error response to give rmcp in
+    /// its place. The question would otherwise go on waiting.
     fn in_place_of_response(&self, line: &[u8]) -> Option<Incoming> {
         let message = Envelope::read(line).ok()?;
         let Kind::Response(Some(_)) = message.kind else { return None };

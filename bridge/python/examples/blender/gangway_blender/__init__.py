@@ -16,7 +16,7 @@ bl_info = {
 
 
 def poll() -> float:
-    """Returns the seconds until Blender is to call it again."""
+    """Runs the waiting calls, and returns the seconds until Blender should call this again."""
     if bridge.poll():
         panel.redraw()
         return 0.0
@@ -32,7 +32,7 @@ def serve() -> None:
 
 def register() -> None:
     panel.register()
-    # A render in the background is not what the user's clients should reach.
+    # Stay closed in a background Blender, such as a render job, so that clients do not reach it.
     if not bpy.app.background:
         history.load(HISTORY_FILE)
         bridge.open()

@@ -9,7 +9,7 @@ import os
 
 SHOWN = 4
 
-# Each is a tool and what was decided about its call. The newest comes last.
+# The last calls, each as its tool's name and the decision about it. The newest comes last.
 calls: collections.deque[tuple[str, str]] = collections.deque(maxlen=SHOWN)
 
 

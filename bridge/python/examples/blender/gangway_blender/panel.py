@@ -105,7 +105,7 @@ def draw_prompt(box: bpy.types.UILayout, request: ApprovalRequest) -> None:
     column = box.column(align=True)
     column.label(text=f"{request.client.name if request.client else 'A client'} wants to run")
     column.label(text=request.tool, icon="QUESTION")
-    # The schema has not checked the arguments yet.
+    # The arguments have not been checked against the schema yet, so they may be any JSON.
     is_object = isinstance(request.arguments, dict)
     for name, value in (request.arguments if is_object else {"": request.arguments}).items():
         column.label(text=f"{name}: {json.dumps(value)}")

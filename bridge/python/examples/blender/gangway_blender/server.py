@@ -12,12 +12,12 @@ from .library import ApprovalRequest, Bridge
 FOLDER = bpy.utils.user_resource("CONFIG", path="gangway")
 HISTORY_FILE = os.path.join(FOLDER, "history.jsonl")
 
-# By the id of the call.
+# The calls that wait for the user's approval, by their id.
 prompts: dict[int, ApprovalRequest] = {}
 
 
 def ask(request: ApprovalRequest) -> None:
-    """Leaves the answer to the side panel."""
+    """Keeps the request for the side panel, where the user answers it."""
     prompts[request.call] = request
     request.on_withdrawn(lambda _: prompts.pop(request.call, None))
 

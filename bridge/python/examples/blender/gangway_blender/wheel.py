@@ -34,7 +34,8 @@ def unpack() -> None:
     wheels = {platform_of_wheel(it): it for it in ADD_ON.glob("wheels/*.whl")}
     if here not in wheels:
         raise ImportError(f"This zip has no wheel for {here}; give one to pack.py")
-    # A crash, or a second Blender that starts meanwhile, never finds half of the package.
+    # Unpack into a temporary folder and then rename, so that neither a crash nor a second Blender
+    # that starts meanwhile leads to a half-unpacked package.
     with ZipFile(wheels[here]) as wheel, tempfile.TemporaryDirectory(dir=ADD_ON) as draft:
         wheel.extractall(draft)
         try:

@@ -12,6 +12,7 @@ pub fn write(report: &Report) {
     let page = root.join("docs/performance.md");
     replace_table(&page, "## Results", &report.table());
     replace_table(&page, "## Targets", &targets::table(report));
+    replace_table(&page, "## The C# app", &targets::dotnet_table(report));
     replace_table(&page, "## A call from a shell", &shell::table(report));
     replace_table(&root.join("README.md"), "## Cost", &cost_table(report));
     fs::write(page.with_extension("svg"), chart::draw(report)).expect("cannot write the chart");

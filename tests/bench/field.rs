@@ -20,9 +20,10 @@ pub const SUPERGATEWAY: &str = "supergateway, Node app";
 pub const MCP_PROXY: &str = "mcp-proxy, Node app";
 pub const PYTHON: &str = "Gangway, Python app";
 pub const SDK_PYTHON: &str = "Python SDK child, Python app";
+pub const DOTNET: &str = "Gangway, C# app";
 pub const CLOSED: &str = "Gangway, app closed";
 
-pub const CONTENDERS: [&str; 13] = [
+pub const CONTENDERS: [&str; 14] = [
     RUST,
     SOCAT_RUST,
     HOSTED,
@@ -35,6 +36,7 @@ pub const CONTENDERS: [&str; 13] = [
     MCP_PROXY,
     PYTHON,
     SDK_PYTHON,
+    DOTNET,
     CLOSED,
 ];
 pub const PROXIES: [&str; 3] = [MCP_REMOTE, SUPERGATEWAY, MCP_PROXY];
@@ -56,7 +58,7 @@ pub struct Field {
     pub contenders: Vec<&'static str>,
     ports: Ports,
     tools: PathBuf,
-    _apps: [App; 5],
+    apps: [App; 6],
     _host: Process,
     _socats: [Process; 2],
     scratch: Scratch,
@@ -80,18 +82,25 @@ impl Field {
         let [rust, node, http, python, hosted, hosted_wide] = free_ports();
         leave_catalog(&scratch);
         let app = |command: &mut Command, port: u16| App::start(command.arg(port.to_string()));
-        let _apps = [
+        let apps = [
             app(&mut scratch.command(binary("echo-app")), rust),
             app(scratch.command("node").arg(script("app.mjs")).arg("tcp"), node),
             app(scratch.command("node").arg(script("app.mjs")).arg("http"), http),
             app(scratch.command(tools.join("python/bin/python")).arg(script("app.py")), python),
             App::start(scratch.command("node").arg(script("many.mjs"))),
+            App::start(&mut dotnet_app(&scratch, &tools)),
         ];
         let _host = host(&scratch, "hosted");
         let _socats = [(Buffers::Default, hosted), (Buffers::Wide, hosted_wide)]
             .map(|(buffers, port)| host_with_socat(&scratch, buffers, port));
         let ports = Ports { rust, node, http, python, hosted, hosted_wide };
-        Self { contenders, ports, tools, _apps, _host, _socats, scratch }
+        Self { contenders, ports, tools, apps, _host, _socats, scratch }
+    }
+
+    /// How many bytes the C# app has allocated for each `Poll` that found nothing.
+    pub fn idle_poll_bytes(&self) -> f64 {
+        let [.., dotnet] = &self.apps;
+        dotnet.ready["idlePollBytes"].as_f64().expect("the C# app has not measured its polls")
     }
 
     pub fn gangway(&self, args: &[&str]) -> Command {
@@ -133,6 +142,7 @@ impl Field {
             HOSTED => gangway("hosted"),
             NODE => gangway("node"),
             PYTHON => gangway("python"),
+            DOTNET => gangway("dotnet"),
             CLOSED => gangway("closed"),
             SOCAT_RUST => socat_to(ports.rust),
             SOCAT_NODE => socat_to(ports.node),
@@ -162,6 +172,13 @@ impl Field {
             _ => panic!("{contender} is no contender"),
         }
     }
+}
+
+/// The C# app on .NET 8.
+fn dotnet_app(scratch: &Scratch, tools: &Path) -> Command {
+    let mut command = scratch.command(tools.join("dotnet/dotnet"));
+    command.arg(tools.join("csharp/Echo.dll"));
+    command
 }
 
 /// Hosts the Rust server as the app `name`. The log, with its line for each call, goes to a file.

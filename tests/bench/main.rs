@@ -106,7 +106,8 @@ fn main() {
     if wants(Part::Idle) {
         measure::idle(&field, &mut report);
     }
-    print!("{}\n{}\n{}", report.table(), targets::table(&report), shell::table(&report));
+    let tables = [Report::table, targets::table, targets::dotnet_table, shell::table];
+    print!("{}", tables.map(|table| table(&report)).join("\n"));
     if write_docs {
         docs::write(&report);
     }

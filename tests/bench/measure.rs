@@ -9,8 +9,8 @@ use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 
 use crate::client::Client;
-use crate::field::{Buffers, CLOSED, Field, PAIRS, PROXIES, SDK_NODE, SDK_PYTHON};
-use crate::report::{CALL, LARGE, MEMORY, NUMBERS, Report, START, WAKE_UPS};
+use crate::field::{Buffers, CLOSED, DOTNET, Field, PAIRS, PROXIES, SDK_NODE, SDK_PYTHON};
+use crate::report::{CALL, IDLE_POLL, LARGE, MEMORY, NUMBERS, Report, START, WAKE_UPS};
 
 fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1000.0
@@ -116,8 +116,12 @@ fn time_once_each(
     }
 }
 
-/// How often each of Gangway's children wakes while its client sends nothing.
+/// How often each of Gangway's children wakes while its client sends nothing, and what the C# app's
+/// polls cost meanwhile.
 pub fn idle(field: &Field, report: &mut Report) {
+    if field.contenders.contains(&DOTNET) {
+        report.add(IDLE_POLL, DOTNET, field.idle_poll_bytes());
+    }
     let names = field.contenders.iter().filter(|name| name.starts_with("Gangway"));
     let clients: Vec<_> = names.map(|name| (name, client_after(0, field, name))).collect();
     // Tokio keeps a thread that has done file work for ten seconds, and its end is a wake-up.

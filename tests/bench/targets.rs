@@ -1,9 +1,9 @@
 //! Holds the figures against the project's targets.
 
 use self::Bound::{AtLeast, AtMost};
-use crate::field::{CLOSED, PAIRS, PROXIES, RUST};
+use crate::field::{CLOSED, DOTNET, PAIRS, PROXIES, PYTHON, RUST};
 use crate::report::{
-    CALL, LARGE, MEMORY, NUMBERS, Report, SCREENSHOT, SEARCH, START, WAKE_UPS, short,
+    CALL, IDLE_POLL, LARGE, MEMORY, NUMBERS, Report, SCREENSHOT, SEARCH, START, WAKE_UPS, short,
 };
 use crate::screenshot::PILLOW;
 
@@ -48,7 +48,15 @@ pub fn table(report: &Report) -> String {
     table + &row("Wake-ups while the app is closed", AtMost(0.0), closed)
 }
 
-fn row(label: &str, bound: Bound, results: [Option<f64>; 3]) -> String {
+/// The same for the targets of the C# app.
+pub fn dotnet_table(report: &Report) -> String {
+    let beside_python = [report.ratio(CALL, DOTNET, PYTHON)];
+    String::from("| Measure | Target | C# |\n|---|---|---:|\n")
+        + &row("Small call ÷ the Python app's", AtMost(1.0), beside_python)
+        + &row(IDLE_POLL, AtMost(0.0), [report.median(IDLE_POLL, DOTNET)])
+}
+
+fn row<const APPS: usize>(label: &str, bound: Bound, results: [Option<f64>; APPS]) -> String {
     if results.iter().all(Option::is_none) {
         return String::new();
     }

@@ -15,6 +15,8 @@ Action = Callable[[], object]
 Prepare = Callable[[Stage, int], Action]
 
 BRIDGED = (*EMBEDDED, "hosting")
+# In C#, only an attribute declares a resource.
+LISTS_RESOURCES = tuple(name for name in ALL if name != "c#")
 # What only the child or the command line does is the same for each kind of bridge.
 ANY, ROUTES = ("rust",), ("rust", "url")
 
@@ -323,7 +325,7 @@ FEATURES = [
         ("jobs", 5, "jobs", ALL, jobs),
         ("progress", 100, "messages", ALL, messages("steps")),
         ("log messages", 100, "messages", ALL, messages("chatter")),
-        ("list of resources", 500, "resources", ALL, list_resources),
+        ("list of resources", 500, "resources", LISTS_RESOURCES, list_resources),
         ("reading a resource", 300_000, "characters", ALL, read_resource),
         ("approval", 1000, "objects", EMBEDDED, approval),
         ("100 writes, rights file", 100, "answers", EMBEDDED, with_rights("write")),

@@ -26,7 +26,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 CHECKOUT = HERE.parents[2]
 
-EMBEDDED = ("rust", "node", "c", "python")
+EMBEDDED = ("rust", "node", "c", "python", "c#")
 ALL = (*EMBEDDED, "hosting", "url")
 
 
@@ -43,6 +43,7 @@ def build(names: list[str], binaries: Path, scratch: Path) -> list[Interface]:
         "node": node,
         "c": c,
         "python": python,
+        "c#": csharp,
         "hosting": rust,
         "url": node,
     }
@@ -85,6 +86,21 @@ def c(binaries: Path, scratch: Path) -> list[str | Path]:
 
 def python(_: Path, scratch: Path) -> list[str | Path]:
     return [sys.executable, shutil.copy(HERE / "app.py", scratch)]
+
+
+def csharp(binaries: Path, scratch: Path) -> list[str | Path]:
+    """Builds the app from the NuGet package, for .NET 8."""
+    tests, project = CHECKOUT / "tests/dotnet", scratch / "csharp"
+    project.mkdir()
+    for file in (HERE / "App.cs", tests / "App.csproj", tests / "Directory.Build.props"):
+        shutil.copy(file, project)
+    settings = [f"GANGWAY_BINARIES={binaries}", f"NUGET_PACKAGES={scratch}/packages"]
+    tool = [tests / "with-toolchain", "env", *settings]
+    run(*tool, "bridge/dotnet/pack", scratch / "feed")
+    options = ["-c=Release", "-p:TargetFrameworks=net8.0", f"--source={scratch}/feed", "-v=quiet"]
+    run(*tool, "dotnet", "build", project, *options)
+    toolchain = subprocess.check_output(CHECKOUT / ".ci/dotnet-toolchain", text=True).strip()
+    return [f"{toolchain}/lib/dotnet/dotnet", project / "bin/Release/net8.0/App.dll"]
 
 
 def lay_out_python(binaries: Path, scratch: Path) -> None:

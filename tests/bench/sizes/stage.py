@@ -49,6 +49,7 @@ class Stage(ExitStack):
         self.home = self.folder / "home"
         self.home.mkdir(mode=0o700)
         self._env = {"HOME": str(self.folder), "GANGWAY_HOME": str(self.home), "PATH": os.defpath}
+        self._errors = self.folder / "stderr"
         self._timed: list[subprocess.Popen] = []
         self._route: list[str] = []
         self.give(tools=inputs.tools(0), resources="")
@@ -70,7 +71,7 @@ class Stage(ExitStack):
         process = self._start(command, is_timed=name != "url")
         assert select.select([process.stdout], [], [], DEADLINE)[0], "the app does not start"
         ready = process.stdout.readline().decode().strip()
-        assert ready, "the app has ended"
+        assert ready, f"the app has ended: {self._errors.read_text()[-200:]}"
         self._route = ["--url", ready] if name == "url" else []
         return process
 
@@ -100,8 +101,9 @@ class Stage(ExitStack):
         return ended.ru_utime + ended.ru_stime + sum(map(time.clock_gettime, clocks))
 
     def _start(self, command: list, is_timed: bool = True) -> subprocess.Popen:
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        process = subprocess.Popen(command, env=self._env, cwd=self.folder, bufsize=0, **pipes)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+        with self._errors.open("a") as log:
+            process = subprocess.Popen(command, env=self._env, cwd=self.folder, stderr=log, **pipes)
         self.enter_context(process)
         self.callback(process.terminate)
         self._timed += [process] if is_timed else []

@@ -13,7 +13,7 @@ hanging = []
 
 
 def note(text):
-    with open(sys.argv[1], "a") as journal:
+    with open(sys.argv[1], "a", newline="\n") as journal:
         print(text, file=journal)
 
 

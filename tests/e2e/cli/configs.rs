@@ -201,3 +201,20 @@ fn links_and_permissions_survive() {
     }
     assert_eq!(fs::read_dir(target.parent().unwrap()).unwrap().count(), 2);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_megabyte_of_toml_is_edited_in_little_memory_and_checked_whole() {
+    let scratch = Scratch::new();
+    let table = |n| format!("[projects.\"/home/me/work/{n}\"]\ntrust_level = \"trusted\"\n\n");
+    let projects: String = (0..18_000).map(table).collect();
+    let path = write(&scratch, ".codex/config.toml", &projects);
+    run(&scratch, "install lab").exits(0);
+    let mut shell = scratch.command("sh");
+    shell.args(["-c", "ulimit -d 32768 && exec \"$0\" uninstall lab"]);
+    assert!(finish(shell.arg(scratch.binary("gangway"))).exits(0).out.contains("removed"));
+    assert!(fs::read_to_string(&path).unwrap() == projects);
+
+    fs::write(&path, projects + &table(0)).unwrap();
+    assert!(run(&scratch, "install lab").exits(1).err.contains("line 54001"));
+}

@@ -88,6 +88,18 @@ fn a_bad_record_fails_at_its_own_step() {
 }
 
 #[test]
+fn half_an_emoji_does_not_damage_a_record() {
+    let scratch = Scratch::new();
+    let _app = scratch.lab(&[]);
+    let mut record: Value = serde_json::from_slice(&fs::read(scratch.record()).unwrap()).unwrap();
+    record["title"] = "HALF".into();
+    let text = record.to_string().replace("HALF", r"Lab \ud83d");
+    let copy = scratch.record().with_file_name("copy.json");
+    gangway_protocol::discovery::files::write_atomic(&copy, text.as_bytes()).unwrap();
+    assert_eq!(gangway_protocol::discovery::Record::read(&copy).unwrap().title, "Lab \u{fffd}");
+}
+
+#[test]
 fn a_full_stop_in_a_path_keeps_cause_and_remedy_apart() {
     let scratch = Scratch::new();
     let _app = scratch.lab(&[]);

@@ -51,6 +51,7 @@ impl Template {
         } else if names.len() < in_path.len() + in_query.len() {
             return Err(format!("{text:?} has a variable twice"));
         }
+        check_parameters(text, &in_path, &in_query, schema)?;
         let pattern = format!("^{pattern}{}$", regex::escape(rest));
         let pattern = Regex::new(&pattern).map_err(|error| error.to_string())?;
         let (any_path, properties) = (meta[ANY_PATH].clone(), schema["properties"].clone());
@@ -79,6 +80,32 @@ impl Template {
         let scalar = |it: &Value| it.is_number() || it.is_boolean();
         let read = (!is_text).then(|| serde_json::from_str(&text).ok().filter(scalar));
         Ok(read.flatten().unwrap_or_else(|| text.into()))
+    }
+}
+
+/// Refuses a schema that some URI of the template could never fit. The error is a clause.
+fn check_parameters(
+    text: &str,
+    in_path: &[String],
+    in_query: &[String],
+    schema: &Value,
+) -> Result<(), String> {
+    let is_refused = |name: &&String| {
+        schema["additionalProperties"] == false && schema["properties"].get(name).is_none()
+    };
+    if let Some(name) = in_path.iter().chain(in_query).find(is_refused) {
+        return Err(format!("{text} has the variable '{name}'; give the function that parameter"));
+    }
+    let mut required =
+        schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    match required.find(|name| !in_path.iter().any(|it| it == name)) {
+        Some(name) if in_query.iter().any(|it| it == name) => {
+            Err(format!("a URI may leave out its query; give the parameter '{name}' a default"))
+        }
+        Some(name) => {
+            Err(format!("{text} has no variable '{name}'; add it, or remove that parameter"))
+        }
+        None => Ok(()),
     }
 }
 

@@ -23,7 +23,7 @@ from ._handler import Handler
 from ._moved import check_item_options, spelt_for_mcp
 from ._native import Native, c_string, encode_value
 from ._results import for_prompt, for_tool
-from ._templates import completer, is_template, template_members, with_security
+from ._templates import completer, is_template, with_security
 
 if TYPE_CHECKING:
     from typing_extensions import TypedDict, Unpack
@@ -179,7 +179,7 @@ class Declarations:
             item = _item(handler, name, title, description, icons, meta)
             item.update(_given(mimeType=mime_type, annotations=spelt_for_mcp(annotations)))
             if is_template(uri):
-                item.update(template_members(uri, handler.schema))
+                item.update(uriTemplate=uri, inputSchema=handler.schema)
                 self.__declare(TEMPLATES, uri, item, handler)
                 return function
             for parameter in handler.schema.get("required", ()):

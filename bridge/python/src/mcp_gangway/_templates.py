@@ -7,26 +7,11 @@ import json
 import re
 from typing import Any, Callable
 
-from ._errors import invalid
 from ._records import record, to_wire
 
 
 def is_template(uri: str) -> bool:
     return "{" in uri
-
-
-def template_members(uri: str, schema: dict[str, Any]) -> dict[str, Any]:
-    """What declares a template whose function has this schema. The library reads the template."""
-    variables = _variables(uri)
-    for name in variables:
-        if name not in schema["properties"] and not schema.get("additionalProperties"):
-            raise invalid(f"{uri} has the variable {name!r}; give the function that parameter")
-    for name in schema.get("required", ()):
-        if name not in variables:
-            raise invalid(f"{uri} has no variable {name!r}; add it, or remove that parameter")
-        if variables[name]:
-            raise invalid(f"a URI may leave out its query; give the parameter {name!r} a default")
-    return {"uriTemplate": uri, "inputSchema": schema}
 
 
 def with_security(meta: Any, security: Any, uri: str) -> Any:
@@ -38,10 +23,8 @@ def with_security(meta: Any, security: Any, uri: str) -> Any:
     return {**(meta or {}), "gangway/anyPath": sorted(names)}
 
 
-def _variables(uri: str) -> dict[str, bool]:
-    """Each variable, and whether it is in the query."""
-    expressions = re.findall(r"\{(\??)(.*?)\}", uri)
-    return {name: bool(query) for query, it in expressions for name in re.findall(r"\w+", it)}
+def _variables(uri: str) -> set[str]:
+    return {name for it in re.findall(r"\{(.*?)\}", uri) for name in re.findall(r"\w+", it)}
 
 
 def completer(function: Callable[..., Any]) -> Callable[..., Any]:

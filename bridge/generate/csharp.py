@@ -185,11 +185,7 @@ class _Types:
         members = "".join(
             _summary(docs.get(it) or f"`{it}`", 4) + f"    {_pascal(it)},\n" for it in words(schema)
         )
-        about = doc(schema) if docs else ""
-        about = (
-            about.removesuffix(" `Display` gives a clause.") or "A word of the setup or a grant."
-        )
-        self.enums[name] = f"\n{_summary(about, 0)}public enum {name}\n{{\n{members}}}\n"
+        self.enums[name] = f"\n{_summary(doc(schema), 0)}public enum {name}\n{{\n{members}}}\n"
         return name
 
     def _value(self, owner: str, field: Field, schema: Schema) -> tuple[str, str]:
@@ -202,7 +198,9 @@ class _Types:
         if name and not words(self.schemas[name]):
             return _NAMES.get(name, name), f"new {_NAMES.get(name, name)}((Members){{}}!)"
         if name or words(schema):
-            name = self.enum(name or owner + _member(field), self.schemas[name] if name else schema)
+            about = f"The values of `{_NAMES.get(owner, owner)}.{_member(field)}`."
+            schema = self.schemas[name] if name else {**schema, "description": about}
+            name = self.enum(name or owner + _member(field), schema)
             return name, f"Wire.Choice<{name}>({{}})"
         values = schema.get("additionalProperties")
         if inner := schema.get("items") or values:

@@ -57,9 +57,11 @@ internal sealed class Approvals(BridgeHandle handle, Action<ApprovalRequest>? ap
         }
     }
 
-    public void WithdrawAll() => _open.Keys.ToList().ForEach(id => Withdraw(id, Because("closed", "the bridge closed")));
+    public void WithdrawAll() =>
+        _open.Keys.ToList().ForEach(id => Withdraw(id, Because("closed", "the bridge closed")));
 
-    private static Withdrawal Because(string why, string message) => new(Wire.Given(("why", why), ("message", message)));
+    private static Withdrawal Because(string why, string message) =>
+        new(Wire.Given(("why", why), ("message", message)));
 
     private void Answer(long id, object? answer)
     {

@@ -19,7 +19,9 @@ public sealed partial class Bridge
         return Native.TakeJson(info) is Members data ? new Grant(_handle, new GrantInfo(data)) : null;
     }
 
-    /// <summary>Has <see cref="BridgeOptions.ChooseGrant"/> asked again about this client. That lets a revoked one come back.</summary>
+    /// <summary>
+    /// Has <see cref="BridgeOptions.ChooseGrant"/> asked again about this client. That lets a revoked one come back.
+    /// </summary>
     public void ForgetClient(string name) => Abi.forget_client(_handle, name).Check();
 
     /// <summary>Cancels the calls of the grant with this id. One that has not begun never runs.</summary>
@@ -39,7 +41,9 @@ public sealed partial class Bridge
     }
 }
 
-/// <summary>What some clients may do. It lasts until it is revoked or the bridge closes, and its methods then do nothing.</summary>
+/// <summary>
+/// What some clients may do. It lasts until it is revoked or the bridge closes, and its methods then do nothing.
+/// </summary>
 public class Grant
 {
     private readonly BridgeHandle _handle;
@@ -59,8 +63,11 @@ public class Grant
     /// <summary>Changes the mode, for each call that has not begun.</summary>
     public void SetPermission(Permission permission) => Abi.set_permission(_handle, Id, Wire.Word(permission)).IfOpen();
 
-    /// <summary>Forgets the answers of <see cref="Approval.Always"/>: all, those for one tool, or those of one client.</summary>
-    public void ForgetApprovals(string? tool = null, string? client = null) => Abi.forget_approval(_handle, Id, tool, client).IfOpen();
+    /// <summary>
+    /// Forgets the answers of <see cref="Approval.Always"/>: all, those for one tool, or those of one client.
+    /// </summary>
+    public void ForgetApprovals(string? tool = null, string? client = null) =>
+        Abi.forget_approval(_handle, Id, tool, client).IfOpen();
 
     /// <summary>Cancels its calls. One that has not begun never runs.</summary>
     public void CancelCalls() => Abi.cancel_calls(_handle, Id).IfOpen();

@@ -16,6 +16,7 @@ public sealed partial class Bridge
     /// <summary>What the running tool has asked for, and has to wait for its result.</summary>
     private Action? _afterTool;
 
+    private Thread? _pollingThread;
     private Pump? _pump;
 
     /// <summary>
@@ -29,7 +30,7 @@ public sealed partial class Bridge
         var limit = timeout == Timeout.InfiniteTimeSpan ? double.PositiveInfinity : timeout.TotalMilliseconds;
         while (true)
         {
-            var done = Drain(_continuations, null);
+            var done = Drain(null);
             var left = limit - (Stopwatch.GetTimestamp() - start) * 1000.0 / Stopwatch.Frequency;
             if (done > 0 || left <= 0 || _isOpen != wasOpen || _handle.IsClosed)
             {
@@ -43,9 +44,12 @@ public sealed partial class Bridge
     /// Runs calls, approvals and events on this context from now on, in place of <see cref="Poll"/>.
     /// A background thread waits for them until the bridge is disposed.
     /// </summary>
-    /// <param name="context">That of the app's window, as <see cref="SynchronizationContext.Current"/> gives it there.</param>
+    /// <param name="context">That of the app's window, as <see cref="SynchronizationContext.Current"/> gives it
+    /// there.</param>
     public void RunOn(SynchronizationContext? context)
     {
+        // Inside a tool, the current context is the one that the polls themselves serve.
+        context = context == _continuations ? _continuations.Outer : context;
         if (context is null)
         {
             throw GangwayException.Invalid("this thread has no SynchronizationContext; call RunOn on the window's "
@@ -53,22 +57,19 @@ public sealed partial class Bridge
         }
         (_handle.IsClosed ? Code.Closed : Code.Ok).Check();
         WatchExit(true);
-        Interlocked.Exchange(ref _pump, new Pump(_handle, context, onStart => Drain(context, onStart), _listeners))?.Stop();
+        Interlocked.Exchange(ref _pump, new Pump(_handle, context, onStart => Drain(onStart), _listeners))?.Stop();
     }
 
-    /// <summary>One turn's work. <paramref name="context"/> is where a tool goes on after an await.</summary>
-    private int Drain(SynchronizationContext context, Action? onStart)
+    /// <summary>One turn's work.</summary>
+    private int Drain(Action? onStart)
     {
         var isNested = Monitor.IsEntered(_polling);
         lock (_polling)
         {
             onStart?.Invoke();
-            var (done, deadline) = (0, Stopwatch.GetTimestamp() + Turn);
-            // Only what is due now goes on, so that a tool which yields in a loop lets the poll end.
-            for (var due = _continuations.Count; due > 0 && _continuations.TryTake(out var next); due--, done++)
-            {
-                RunTool(context, next);
-            }
+            _pollingThread = Thread.CurrentThread;
+            var deadline = Stopwatch.GetTimestamp() + Turn;
+            var done = RunContinuations();
             do
             {
                 var declared = Declared();
@@ -81,7 +82,7 @@ public sealed partial class Bridge
                     }
                     break;
                 }
-                done += OnNotice(context, kind, id, text, declared);
+                done += OnNotice(kind, id, text, declared);
             }
             while (Stopwatch.GetTimestamp() < deadline);
             Abi.wake(_handle).IfOpen();
@@ -90,15 +91,15 @@ public sealed partial class Bridge
     }
 
     /// <summary>Returns how many things the notice stood for.</summary>
-    private int OnNotice(SynchronizationContext context, NoticeKind kind, long id, string text, int declared)
+    private int OnNotice(NoticeKind kind, long id, string text, int declared)
     {
         switch (kind)
         {
             case NoticeKind.Call or NoticeKind.Read or NoticeKind.Prompt:
-                RunTool(context, () => Start(kind, id, text, declared));
+                RunTool(() => Start(kind, id, text, declared));
                 break;
             case NoticeKind.Responses:
-                RunTool(context, () => _requests.OnResponses(id, (Members)Json.Parse(text)!));
+                RunTool(() => _requests.OnResponses(id, (Members)Json.Parse(text)!));
                 break;
             case NoticeKind.Cancelled:
                 _requests.Cancel(id);
@@ -120,11 +121,40 @@ public sealed partial class Bridge
         return 1;
     }
 
-    private void RunTool(SynchronizationContext context, Action work)
+    /// <summary>Only what is due now goes on, so that a tool which yields in a loop lets the poll end.</summary>
+    private int RunContinuations()
+    {
+        var (due, done) = (_continuations.Count, 0);
+        for (; done < due && _continuations.TryTake(out var next); done++)
+        {
+            RunTool(next);
+        }
+        return done;
+    }
+
+    /// <summary>
+    /// Lets cancelled tools run their finally blocks now, if this is their thread, since no poll may follow.
+    /// </summary>
+    private void Unwind()
+    {
+        if (Thread.CurrentThread == _pollingThread && Monitor.TryEnter(_polling))
+        {
+            try
+            {
+                RunContinuations();
+            }
+            finally
+            {
+                Monitor.Exit(_polling);
+            }
+        }
+    }
+
+    private void RunTool(Action work)
     {
         var (outer, wasInTool) = (SynchronizationContext.Current, _isInTool);
         _continuations.Follow(outer);
-        SynchronizationContext.SetSynchronizationContext(context);
+        SynchronizationContext.SetSynchronizationContext(_continuations);
         _isInTool = true;
         try
         {

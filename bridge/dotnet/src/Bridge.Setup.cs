@@ -6,7 +6,8 @@ public sealed partial class Bridge
 
     /// <summary>
     /// Adds the app to MCP clients' configs. Call it while the bridge is open, so that the app's tools are saved.
-    /// Await it, and do not block the app's thread on it: the bridge may have to ask <see cref="BridgeOptions.ChooseGrant"/>.
+    /// Await it, and do not block the app's thread on it: the bridge may have to ask <see
+    /// cref="BridgeOptions.ChooseGrant"/>.
     /// </summary>
     public async Task<SetupResult> InstallAsync(SetupOptions? options = null) =>
         new((Members)await RunSetup(Abi.install, options).ConfigureAwait(false));
@@ -17,7 +18,8 @@ public sealed partial class Bridge
 
     /// <summary>Finds out whether each client has the app. It changes nothing.</summary>
     public async Task<IReadOnlyList<ClientState>> GetClientStatesAsync(SetupOptions? options = null) =>
-        Wire.List(await RunSetup(Abi.client_states, options).ConfigureAwait(false), it => new ClientState((Members)it!));
+        Wire.List(await RunSetup(Abi.client_states, options).ConfigureAwait(false), it =>
+            new ClientState((Members)it!));
 
     private async Task<object> RunSetup(SetupCommand command, SetupOptions? options)
     {

@@ -47,7 +47,8 @@ public sealed partial class Bridge
 
     /// <summary>Adds one function as a tool, or replaces the tool of that name.</summary>
     public void AddTool(string name, Delegate function, string? description = null, bool readOnly = false) =>
-        Declare(new Handler(new ToolAttribute { Name = name, ReadOnly = readOnly }, function.Method, function.Target, description));
+        Declare(new Handler(new ToolAttribute { Name = name, ReadOnly = readOnly }, function.Method, function.Target,
+            description));
 
     /// <summary>Removes a tool, if it is there. Its calls that still wait are refused.</summary>
     public void RemoveTool(string name) => Remove(DeclaredList.Tools, name);

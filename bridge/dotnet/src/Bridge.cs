@@ -97,12 +97,16 @@ public sealed partial class Bridge : IDisposable
             _isOpen = false;
             _approvals.WithdrawAll();
             _requests.CancelAll();
+            WatchExit(_pump is not null);
+            Unwind();
             // A poll that waits on another thread has to see the end.
             Abi.wake(_handle).IfOpen();
         });
     }
 
-    /// <summary>Closes the bridge for good, and ends the thread of <see cref="RunOn"/>. It may be called again.</summary>
+    /// <summary>
+    /// Closes the bridge for good, and ends the thread of <see cref="RunOn"/>. It may be called again.
+    /// </summary>
     public void Dispose()
     {
         Close();
@@ -188,6 +192,8 @@ public sealed partial class BridgeOptions
     /// </summary>
     public Action<ApprovalRequest>? Approve { get; set; }
 
-    /// <summary>Is asked once for each external client's name. It returns that client's rights, or null to refuse it.</summary>
+    /// <summary>
+    /// Is asked once for each external client's name. It returns that client's rights, or null to refuse it.
+    /// </summary>
     public Func<ClientInfo, GrantOptions?>? ChooseGrant { get; set; }
 }

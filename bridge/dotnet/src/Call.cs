@@ -1,6 +1,8 @@
 namespace Gangway;
 
-/// <summary>One request as the app sees it. A method gets it in a parameter of this type. Any thread may use it.</summary>
+/// <summary>
+/// One request as the app sees it. A method gets it in a parameter of this type. Any thread may use it.
+/// </summary>
 public sealed class Call
 {
     private readonly Request _request;
@@ -34,16 +36,23 @@ public sealed class Call
     public void Progress(double done, double total = 0, string? message = null) =>
         Abi.progress(_request.Handle, _request.Id, done, total, message).IfOpen();
 
-    /// <summary>Writes to the client's log, if the client wants this level, such as <c>info</c> or <c>warning</c>.</summary>
+    /// <summary>
+    /// Writes to the client's log, if the client wants this level, such as <c>info</c> or <c>warning</c>.
+    /// </summary>
     public void Log(string level, object? data, string? logger = null) =>
         Abi.log(_request.Handle, _request.Id, level, logger, Json.Write(data)).IfOpen();
 
-    /// <summary>Shows the client's user a form. <typeparamref name="T"/> is a string, a number, a bool, an enum, or a class of those.</summary>
+    /// <summary>
+    /// Shows the client's user a form. <typeparamref name="T"/> is a string, a number, a bool, an enum, or a class of
+    /// those.
+    /// </summary>
     /// <exception cref="GangwayException">The client cannot show forms, or gave no answer.</exception>
     public async Task<Elicited<T>> ElicitAsync<T>(string message)
     {
-        var schema = GangwayException.IfUnmappable("there is no form for that type", () => new Schemas(SchemaUse.Form).OfWhole(typeof(T), "value"));
-        var result = await AskAsync("elicitation/create", Wire.Given(("message", message), ("requestedSchema", schema)));
+        var schema = GangwayException.IfUnmappable("there is no form for that type", () =>
+            new Schemas(SchemaUse.Form).OfWhole(typeof(T), "value"));
+        var result =
+            await AskAsync("elicitation/create", Wire.Given(("message", message), ("requestedSchema", schema)));
         var action = Wire.Choice<ElicitAction>(result["action"]);
         if (action != ElicitAction.Accept)
         {
@@ -51,7 +60,8 @@ public sealed class Call
         }
         var content = (Members)result["content"]!;
         var value = Schemas.IsWrapped(typeof(T)) ? content["value"] : content;
-        return new Elicited<T>(action, GangwayException.IfUnmappable("the answer cannot be read", () => (T?)Values.Read(typeof(T), value)));
+        return new Elicited<T>(action,
+            GangwayException.IfUnmappable("the answer cannot be read", () => (T?)Values.Read(typeof(T), value)));
     }
 
     /// <summary>Asks the client's model, and returns the text of its answer.</summary>
@@ -70,7 +80,9 @@ public sealed class Call
     public async Task<IReadOnlyList<string>> ListRootsAsync() =>
         Wire.List((await AskAsync("roots/list"))["roots"], it => (string)((Members)it!)["uri"]!);
 
-    /// <summary>Puts a question in MCP's own form, such as an elicitation by URL, and returns the client's result.</summary>
+    /// <summary>
+    /// Puts a question in MCP's own form, such as an elicitation by URL, and returns the client's result.
+    /// </summary>
     public async Task<IReadOnlyDictionary<string, object?>> AskAsync(string method, object? parameters = null) =>
         await _request.Ask(method, parameters);
 }

@@ -3,14 +3,17 @@ using System.Collections.Concurrent;
 namespace Gangway;
 
 /// <summary>
-/// The context of tools that <see cref="Bridge.Poll"/> runs. With it, the code after an await runs in a
-/// later poll, and so on the app's thread, and at a time at which a host such as Revit allows its API.
+/// The context that tools run in. With it, the code after an await runs in a later poll, and so on the
+/// app's thread, and at a time at which a host such as Revit allows its API.
 /// </summary>
 internal sealed class Continuations(BridgeHandle handle, Listeners listeners) : SynchronizationContext
 {
     private readonly ConcurrentQueue<Action> _due = new();
     private volatile SynchronizationContext? _outer;
     private volatile bool _hasEnded;
+
+    /// <summary>The polling thread's own context, if it has one.</summary>
+    public SynchronizationContext? Outer => _outer;
 
     public int Count => _due.Count;
 
@@ -55,7 +58,8 @@ internal sealed class Continuations(BridgeHandle handle, Listeners listeners) : 
         _hasEnded = true;
         while (TryTake(out var next))
         {
-            void Run(object? _) => listeners.Guard("GANGWAY_TOOL_FAILED", "a tool failed after the bridge was disposed", next);
+            void Run(object? _) =>
+                listeners.Guard("GANGWAY_TOOL_FAILED", "a tool failed after the bridge was disposed", next);
             listeners.Guard("GANGWAY_CONTEXT_FAILED", "a tool cannot go on", () => (_outer ?? new()).Post(Run, null));
         }
     }

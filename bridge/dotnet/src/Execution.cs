@@ -22,7 +22,8 @@ internal sealed class Execution(Handler handler, Call call, Request request, Lis
             if (handler.Writes && around is not null)
             {
                 await around(call, () => _run ??= RunUnlessCancelled(bound));
-                reply = await (_run ?? throw new ToolException($"{call.Name} did not run, since AroundWrites did not start it."));
+                reply = await (_run
+                    ?? throw new ToolException($"{call.Name} did not run, since AroundWrites did not start it."));
             }
             else
             {

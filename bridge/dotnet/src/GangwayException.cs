@@ -3,14 +3,17 @@ namespace Gangway;
 /// <summary>A failure of the bridge. Its message gives the cause and a remedy.</summary>
 public sealed class GangwayException : Exception
 {
-    internal GangwayException(string code, string message, Exception? cause = null) : base(message, cause) => Code = code;
+    internal GangwayException(string code, string message, Exception? cause = null) : base(message, cause) =>
+        Code = code;
 
     /// <summary>The kind of failure, for programs, such as <c>GANGWAY_ALREADY_RUNNING</c>.</summary>
     public string Code { get; }
 
     internal static GangwayException Invalid(string message) => new("GANGWAY_INVALID_OPTION", message);
 
-    /// <summary>Runs a conversion that the app has asked for, so that its failure is one that the app can catch.</summary>
+    /// <summary>
+    /// Runs a conversion that the app has asked for, so that its failure is one that the app can catch.
+    /// </summary>
     internal static T IfUnmappable<T>(string what, Func<T> convert)
     {
         try

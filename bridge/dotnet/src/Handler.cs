@@ -4,20 +4,25 @@ using System.Runtime.CompilerServices;
 
 namespace Gangway;
 
-/// <summary>One of the app's methods as a tool, a resource or a prompt: how it is listed, and how it is called.</summary>
+/// <summary>
+/// One of the app's methods as a tool, a resource or a prompt: how it is listed, and how it is called.
+/// </summary>
 internal sealed class Handler
 {
     private readonly MethodInfo _method;
     private readonly object? _target;
     private readonly Func<Call, Members, object?>[] _parameters;
 
-    /// <summary>The return type's <c>GetAwaiter</c>, which covers the tasks of .NET and the awaitables of hosts alike.</summary>
+    /// <summary>
+    /// The return type's <c>GetAwaiter</c>, which covers the tasks of .NET and the awaitables of hosts alike.
+    /// </summary>
     private readonly MethodInfo? _getAwaiter;
 
     public Handler(OfferAttribute offer, MethodInfo method, object? target, string? description = null)
     {
         (_method, _target, _getAwaiter) = (method, target, method.ReturnType.GetMethod("GetAwaiter", Type.EmptyTypes));
-        var own = method.Name.EndsWith("Async", StringComparison.Ordinal) ? method.Name.Remove(method.Name.Length - 5) : method.Name;
+        var own = method.Name.EndsWith("Async", StringComparison.Ordinal)
+            ? method.Name.Remove(method.Name.Length - 5) : method.Name;
         Key = offer.Name ?? Wire.SnakeCase(own);
         description ??= method.GetCustomAttribute<DescriptionAttribute>()?.Description;
         var item = Wire.Given(("name", Key), ("title", offer.Title), ("description", description));
@@ -31,8 +36,10 @@ internal sealed class Handler
             {
                 throw new UnmappableException("it is generic; add a method that names the types");
             }
-            var slots = new List<Slot>();
-            _parameters = method.GetParameters().Select(it => Source(it, slots)).ToArray();
+            // The delegate of an extension method has its first argument as its target.
+            var (slots, isExtension) = (new List<Slot>(), method.IsStatic && target is not null);
+            _parameters = method.GetParameters().Select(it =>
+                it.Position == 0 && isExtension ? (_, _) => target : Source(it, slots)).ToArray();
             var schema = new Schemas(SchemaUse.Input).OfParameters(slots);
             (List, Key) = offer switch
             {
@@ -62,7 +69,9 @@ internal sealed class Handler
 
     public object?[] Bind(Call call, Members arguments) => Array.ConvertAll(_parameters, it => it(call, arguments));
 
-    /// <summary>Calls the method, and awaits its result. The task is complete at once if the method's work is.</summary>
+    /// <summary>
+    /// Calls the method, and awaits its result. The task is complete at once if the method's work is.
+    /// </summary>
     public async Task<object?> InvokeAsync(object?[] arguments)
     {
         var result = Record.Unwrapped(() => _method.Invoke(_target, arguments));
@@ -90,7 +99,8 @@ internal sealed class Handler
         }
         if (type.IsGenericType && type.GetGenericTypeDefinition() == typeof(IProgress<>))
         {
-            return type.IsAssignableFrom(typeof(Reporter)) ? (call, _) => new Reporter(call) : throw new UnmappableException(
+            return type.IsAssignableFrom(typeof(Reporter)) ? (call, _) =>
+                new Reporter(call) : throw new UnmappableException(
                 $"the parameter {parameter.Name} must be an IProgress of int, float, double, string or ProgressReport");
         }
         var slot = new Slot(parameter, parameter.Name!);
@@ -109,7 +119,8 @@ internal sealed class Handler
         return (DeclaredList.Tools, Key);
     }
 
-    private static (DeclaredList, string) ListResource(Members item, ResourceAttribute resource, Members schema, List<Slot> slots)
+    private static (DeclaredList, string) ListResource(Members item, ResourceAttribute resource, Members schema,
+        List<Slot> slots)
     {
         var list = ResourceAttribute.ListOf(resource.Uri);
         item["mimeType"] = resource.MimeType;

@@ -98,7 +98,8 @@ internal static class Library
         var files = new List<string> { assembly.Location };
 #if NETFRAMEWORK
         // A shadow copy has no native files beside it. The code base names the original, and does not escape a #.
-        if (assembly.Location != "" && Uri.TryCreate(assembly.CodeBase, UriKind.Absolute, out var original) && original.IsFile)
+        if (assembly.Location != "" && Uri.TryCreate(assembly.CodeBase, UriKind.Absolute, out var original)
+            && original.IsFile)
         {
             files.Add(original.LocalPath + Uri.UnescapeDataString(original.Fragment));
         }
@@ -141,7 +142,8 @@ internal static class Library
     private static IntPtr Export(IntPtr library, string name) =>
         IsWindows ? GetProcAddress(library, name) : IsMac ? MacExport(library, name) : dlsym(library, name);
 
-    [DllImport("kernel32", CharSet = CharSet.Unicode, SetLastError = true)] private static extern IntPtr LoadLibraryW(string path);
+    [DllImport("kernel32", CharSet = CharSet.Unicode, SetLastError = true)]
+    private static extern IntPtr LoadLibraryW(string path);
     [DllImport("kernel32")] private static extern IntPtr GetProcAddress(IntPtr library, string name);
     [DllImport(Dl)] private static extern IntPtr dlopen(byte[]? path, int flags);
     [DllImport(Dl)] private static extern IntPtr dlsym(IntPtr library, string name);

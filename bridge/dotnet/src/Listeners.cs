@@ -25,7 +25,8 @@ internal sealed class Listeners(BridgeHandle handle)
         }
         foreach (var listener in Of(name))
         {
-            Guard("GANGWAY_LISTENER_FAILED", $"a listener for {name} failed", () => ((EventHandler<T>)listener)(Sender, arguments));
+            Guard("GANGWAY_LISTENER_FAILED", $"a listener for {name} failed", () =>
+                ((EventHandler<T>)listener)(Sender, arguments));
         }
     }
 
@@ -45,7 +46,9 @@ internal sealed class Listeners(BridgeHandle handle)
         }
     }
 
-    /// <summary>Tells the app of a failure. Without a listener it goes to stderr, unless a client has been told.</summary>
+    /// <summary>
+    /// Tells the app of a failure. Without a listener it goes to stderr, unless a client has been told.
+    /// </summary>
     public void Report(string code, string what, Exception cause, bool clientKnows = false)
     {
         var error = new GangwayException(code, $"{what}: {GangwayException.Describe(cause)}", cause);
@@ -67,7 +70,8 @@ internal sealed class Listeners(BridgeHandle handle)
         }
     }
 
-    private Delegate[] Of(string name) => _byName.TryGetValue(name, out var all) && all is not null ? all.GetInvocationList() : [];
+    private Delegate[] Of(string name) =>
+        _byName.TryGetValue(name, out var all) && all is not null ? all.GetInvocationList() : [];
 
     private void Change(string name, Delegate? listener, Func<Delegate?, Delegate?, Delegate?> change)
     {

@@ -47,7 +47,8 @@ internal static unsafe class Native
         }
     }
 
-    public static bool TakeNotice(BridgeHandle bridge, bool takesRequests, out NoticeKind kind, out long id, out string text)
+    public static bool TakeNotice(BridgeHandle bridge, bool takesRequests, out NoticeKind kind, out long id,
+        out string text)
     {
         var notice = (Notice*)Abi.next(bridge, takesRequests);
         if (notice == null)
@@ -57,7 +58,8 @@ internal static unsafe class Native
         }
         try
         {
-            (kind, id, text) = (notice->Kind, notice->Id, Encoding.UTF8.GetString((byte*)notice->Text, (int)notice->Length));
+            (kind, id, text) =
+                (notice->Kind, notice->Id, Encoding.UTF8.GetString((byte*)notice->Text, (int)notice->Length));
             return true;
         }
         finally

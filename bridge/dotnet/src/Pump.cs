@@ -1,12 +1,18 @@
 namespace Gangway;
 
-/// <summary>The thread of <see cref="Bridge.RunOn"/>. It waits for the library's signal, and posts one poll at a time.</summary>
+/// <summary>
+/// The thread of <see cref="Bridge.RunOn"/>. It waits for the library's signal, and posts one poll at a time.
+/// </summary>
 internal sealed class Pump
 {
-    /// <summary>The longest wait in the library. Another thread's poll can swallow the signal that was to end a wait.</summary>
+    /// <summary>
+    /// The longest wait in the library. Another thread's poll can swallow the signal that was to end a wait.
+    /// </summary>
     public const uint LongestWaitMs = 500;
 
-    /// <summary>A poll that takes longer may have a dialog open. Its nested loop gets the next poll, for prompts and cancels.</summary>
+    /// <summary>
+    /// A poll that takes longer may have a dialog open. Its nested loop gets the next poll, for prompts and cancels.
+    /// </summary>
     private const int LongPollMs = 50;
 
     private readonly BridgeHandle _handle;
@@ -17,7 +23,8 @@ internal sealed class Pump
     public Pump(BridgeHandle handle, SynchronizationContext context, Action<Action> poll, Listeners listeners)
     {
         _handle = handle;
-        void Body() => listeners.Guard("GANGWAY_CONTEXT_FAILED", "the context of RunOn takes no more work", () => Run(context, poll));
+        void Body() => listeners.Guard("GANGWAY_CONTEXT_FAILED", "the context of RunOn takes no more work", () =>
+            Run(context, poll));
         _thread = new Thread(Body) { IsBackground = true, Name = "gangway-pump" };
         _thread.Start();
     }

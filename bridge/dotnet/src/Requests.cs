@@ -2,7 +2,9 @@ using System.Collections.Concurrent;
 
 namespace Gangway;
 
-/// <summary>The requests that the app has begun and not ended, by the library's id. The library bounds their number.</summary>
+/// <summary>
+/// The requests that the app has begun and not ended, by the library's id. The library bounds their number.
+/// </summary>
 internal sealed class Requests(BridgeHandle handle, Listeners listeners)
 {
     private readonly ConcurrentDictionary<long, Request> _open = new();

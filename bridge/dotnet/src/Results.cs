@@ -2,7 +2,9 @@ using System.Text;
 
 namespace Gangway;
 
-/// <summary>A picture, a sound, a file or a text in a result. A tool returns one alone, or in a list with strings.</summary>
+/// <summary>
+/// A picture, a sound, a file or a text in a result. A tool returns one alone, or in a list with strings.
+/// </summary>
 public sealed class Content
 {
     private readonly string _type;
@@ -30,7 +32,8 @@ public sealed class Content
     internal Members Block() => _type switch
     {
         "text" => Wire.Given(("type", _type), ("text", Encoding.UTF8.GetString(Data))),
-        "resource" => Wire.Given(("type", _type), ("resource", Wire.Given(("uri", _uri), ("mimeType", MimeType), ("blob", Data)))),
+        "resource" => Wire.Given(("type", _type),
+            ("resource", Wire.Given(("uri", _uri), ("mimeType", MimeType), ("blob", Data)))),
         _ => Wire.Given(("type", _type), ("data", Data), ("mimeType", MimeType)),
     };
 }
@@ -47,7 +50,9 @@ public sealed class ToolResult
     /// <summary>MCP's <c>_meta</c>, which the model does not read.</summary>
     public object? Meta { get; set; }
 
-    /// <summary>Whether the call failed. Unlike an exception, this does not reach <see cref="Bridge.AroundWrites"/>.</summary>
+    /// <summary>
+    /// Whether the call failed. Unlike an exception, this does not reach <see cref="Bridge.AroundWrites"/>.
+    /// </summary>
     public bool IsError { get; set; }
 }
 
@@ -79,18 +84,22 @@ internal readonly struct Reply(ReplyKind kind, byte[] data, string? mimeType = n
     private static Reply Whole(ToolResult result)
     {
         // For a success, the library writes the text of the structured content.
-        var content = result.Content?.Select(it => it.Block()) ?? (result.IsError ? Blocks(result.StructuredContent) : null);
-        return Of(ReplyKind.Result, JsonWriter.Write(Wire.Given(("content", content ?? (result.StructuredContent is null ? [] : null)),
+        var content = result.Content?.Select(it => it.Block())
+            ?? (result.IsError ? Blocks(result.StructuredContent) : null);
+        return Of(ReplyKind.Result,
+            JsonWriter.Write(Wire.Given(("content", content ?? (result.StructuredContent is null ? [] : null)),
             ("structuredContent", result.StructuredContent), ("_meta", result.Meta), ("isError", result.IsError))));
     }
 
     private static Reply WithContent(DeclaredList list, object? result)
     {
         // A lazy sequence must run only once.
-        result = result is IEnumerable<object?> items && Shape.Of(result.GetType()).Form == Form.List ? JsonWriter.Listed(items) : result;
+        result = result is IEnumerable<object?> items && Shape.Of(result.GetType()).Form == Form.List
+            ? JsonWriter.Listed(items) : result;
         if (list == DeclaredList.Prompts)
         {
-            return Of(ReplyKind.Json, JsonWriter.Write(Blocks(result).Select(it => Wire.Given(("role", "user"), ("content", it)))));
+            return Of(ReplyKind.Json,
+                JsonWriter.Write(Blocks(result).Select(it => Wire.Given(("role", "user"), ("content", it)))));
         }
         var attached = new List<Content>();
         var json = JsonWriter.Write(result, attached);

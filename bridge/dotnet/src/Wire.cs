@@ -9,18 +9,21 @@ internal static class Wire
     public static Members Given(params (string Name, object? Value)[] members) =>
         members.Where(it => it.Value is not null).ToDictionary(it => it.Name, it => it.Value);
 
-    public static long? Milliseconds(TimeSpan? time) => time is { } it ? (long)Math.Ceiling(it.TotalMilliseconds) : null;
+    public static long? Milliseconds(TimeSpan? time) =>
+        time is { } it ? (long)Math.Ceiling(it.TotalMilliseconds) : null;
 
     public static TimeSpan Time(object? milliseconds) =>
         TimeSpan.FromTicks((long)(Convert.ToDouble(milliseconds) * TimeSpan.TicksPerMillisecond));
 
     public static string? Word(Enum? choice) => choice is null ? null : SnakeCase(choice.ToString());
 
-    public static T Choice<T>(object? word) => (T)Enum.Parse(typeof(T), ((string)word!).Replace("_", ""), ignoreCase: true);
+    public static T Choice<T>(object? word) =>
+        (T)Enum.Parse(typeof(T), ((string)word!).Replace("_", ""), ignoreCase: true);
 
     public static bool Has(Members data, string name) => data.TryGetValue(name, out var value) && value is not null;
 
-    public static List<T> List<T>(object? items, Func<object?, T> read) => ((List<object?>)items!).Select(read).ToList();
+    public static List<T> List<T>(object? items, Func<object?, T> read) =>
+        ((List<object?>)items!).Select(read).ToList();
 
     public static Dictionary<string, T> Map<T>(object? members, Func<object?, T> read) =>
         ((Members)members!).ToDictionary(it => it.Key, it => read(it.Value));

@@ -23,19 +23,23 @@ public static class Json
 
     internal static object? Plain(object? value) => value switch
     {
-        Number number => long.TryParse(number.Text, NumberStyles.AllowLeadingSign, CultureInfo.InvariantCulture, out var whole)
+        Number number =>
+            long.TryParse(number.Text, NumberStyles.AllowLeadingSign, CultureInfo.InvariantCulture, out var whole)
             ? whole : (object)number.ToDouble(),
         List<object?> items => items.ConvertAll(Plain),
         Members members => Wire.Map(members, Plain),
         _ => value,
     };
 
-    /// <summary>A number as it was written, so that a <c>decimal</c> or a <c>ulong</c> gets all of its digits.</summary>
+    /// <summary>
+    /// A number as it was written, so that a <c>decimal</c> or a <c>ulong</c> gets all of its digits.
+    /// </summary>
     internal sealed class Number(string text)
     {
         public string Text => text;
 
-        public double ToDouble() => double.TryParse(text, NumberStyles.Float, CultureInfo.InvariantCulture, out var value)
+        public double ToDouble() =>
+            double.TryParse(text, NumberStyles.Float, CultureInfo.InvariantCulture, out var value)
             ? value : throw new FormatException($"{text} is not a number that a double holds.");
     }
 
@@ -93,7 +97,8 @@ public static class Json
                 var next = text[_at++];
                 if (next == '"')
                 {
-                    return unescaped?.Append(text, start, _at - 1 - start).ToString() ?? text.Substring(start, _at - 1 - start);
+                    return unescaped?.Append(text, start, _at - 1 - start).ToString()
+                        ?? text.Substring(start, _at - 1 - start);
                 }
                 if (next == '\\' && _at < text.Length)
                 {
@@ -108,9 +113,11 @@ public static class Json
         {
             if (text[_at++] == 'u' && (_at += 4) <= text.Length)
             {
-                return (char)ushort.Parse(text.Substring(_at - 4, 4), NumberStyles.AllowHexSpecifier, CultureInfo.InvariantCulture);
+                return (char)ushort.Parse(text.Substring(_at - 4, 4), NumberStyles.AllowHexSpecifier,
+                    CultureInfo.InvariantCulture);
             }
-            return _at <= text.Length && "\"\\/bfnrt".IndexOf(text[_at - 1]) is >= 0 and var it ? "\"\\/\b\f\n\r\t"[it] : throw Fault();
+            return _at <= text.Length && "\"\\/bfnrt".IndexOf(text[_at - 1]) is >= 0 and var it
+                ? "\"\\/\b\f\n\r\t"[it] : throw Fault();
         }
 
         private Number Digits()

@@ -11,8 +11,11 @@ internal sealed class JsonWriter
     /// <summary>A value that is nested deeper has a cycle, or a property that makes a new object each time.</summary>
     private const int MaxDepth = 100;
 
-    /// <summary>These two bound the memory that an endless sequence takes.</summary>
-    private const int MaxLength = 64 * 1024 * 1024, MaxItems = MaxLength / 4;
+    /// <summary>Bounds the memory that an endless sequence takes.</summary>
+    private const int MaxLength = 64 * 1024 * 1024;
+
+    /// <summary>What an item counts as before it is written.</summary>
+    private const int LeastItem = 8;
 
     private static readonly CultureInfo Invariant = CultureInfo.InvariantCulture;
 
@@ -24,7 +27,9 @@ internal sealed class JsonWriter
 
     private JsonWriter(List<Content>? attached) => _attached = attached;
 
-    /// <summary>With <paramref name="attached"/>, each <see cref="Content"/> in the value goes there, and leaves a note.</summary>
+    /// <summary>
+    /// With <paramref name="attached"/>, each <see cref="Content"/> in the value goes there, and leaves a note.
+    /// </summary>
     public static string Write(object? value, List<Content>? attached = null)
     {
         var writer = new JsonWriter(attached);
@@ -32,9 +37,26 @@ internal sealed class JsonWriter
         return writer._text.ToString();
     }
 
-    public static List<object?> Listed(IEnumerable<object?> items) =>
-        items.Take(MaxItems + 1).ToList() is { Count: <= MaxItems } list
-            ? list : throw new UnmappableException($"it has more than {MaxItems} items; return fewer");
+    /// <summary>Runs a sequence, under the same bounds as if it were written.</summary>
+    public static List<object?> Listed(IEnumerable<object?> items)
+    {
+        var (list, length) = (new List<object?>(), 0L);
+        foreach (var item in items)
+        {
+            list.Add(item);
+            length += item is string text ? text.Length + LeastItem : LeastItem;
+            CheckLength(length);
+        }
+        return list;
+    }
+
+    private static void CheckLength(long length)
+    {
+        if (length > MaxLength)
+        {
+            throw new UnmappableException($"it has more than {MaxLength} characters; return less");
+        }
+    }
 
     /// <summary>The text of a value whose form in JSON is a string, or of a dictionary's key.</summary>
     private static string TextOf(object value) => value switch
@@ -80,6 +102,9 @@ internal sealed class JsonWriter
             case Form.Text or Form.Choice:
                 String(TextOf(value));
                 break;
+            case Form.Foreign:
+                Value(ReadForeign(value, shape.Type));
+                break;
             case Form.Map:
                 Nested('{', '}', Entries((IEnumerable)value));
                 break;
@@ -110,6 +135,18 @@ internal sealed class JsonWriter
             var type = pair.GetType();
             yield return (TextOf(type.GetProperty("Key")!.GetValue(pair)!), type.GetProperty("Value")!.GetValue(pair));
         }
+    }
+
+    /// <summary>
+    /// Has the value's own library write it. Newtonsoft's plain <c>ToString</c> leaves a string without its quotes.
+    /// </summary>
+    private static object? ReadForeign(object value, Type type)
+    {
+        var write = type.GetMethods().First(it => it.Name is "GetRawText" or "ToJsonString"
+            || it.Name == "ToString" && it.GetParameters().LastOrDefault()?.ParameterType.IsArray == true);
+        var arguments = write.GetParameters()
+            .Select(it => it.ParameterType.GetElementType() is { } item ? Array.CreateInstance(item, 0) : null);
+        return Json.ParseExactly((string)Record.Unwrapped(() => write.Invoke(value, [.. arguments]))!);
     }
 
     private string Digits(object value)
@@ -145,10 +182,7 @@ internal sealed class JsonWriter
                 _text.Append(':');
             }
             Value(value);
-            if (_text.Length > MaxLength)
-            {
-                throw new UnmappableException($"it has more than {MaxLength} characters; return less");
-            }
+            CheckLength(_text.Length);
         }
         _path.RemoveAt(_path.Count - 1);
         _text.Append(close);
@@ -180,6 +214,7 @@ internal sealed class JsonWriter
     private UnmappableException Fault(string what)
     {
         var keys = _path.OfType<string>().Take(4).ToList();
-        return new UnmappableException(keys.Count == 0 ? $"a value {what}" : $"the value at {string.Join(".", keys)} {what}");
+        return new UnmappableException(keys.Count == 0
+            ? $"a value {what}" : $"the value at {string.Join(".", keys)} {what}");
     }
 }

@@ -3,7 +3,9 @@ namespace Gangway;
 /// <summary>What a schema describes: arguments, a result, or one of MCP's forms, which have no null.</summary>
 internal enum SchemaUse { Input, Output, Form }
 
-/// <summary>Makes one JSON schema from types. A class is written out where it is used, unless it contains itself.</summary>
+/// <summary>
+/// Makes one JSON schema from types. A class is written out where it is used, unless it contains itself.
+/// </summary>
 internal sealed class Schemas(SchemaUse use)
 {
     /// <summary>A generic class can contain ever larger forms of itself.</summary>
@@ -18,7 +20,9 @@ internal sealed class Schemas(SchemaUse use)
 
     public Members OfParameters(List<Slot> parameters) => WithDefinitions(Object(parameters, "parameter"));
 
-    /// <summary>The schema of an object that is a value of this type, or has that value as its one <paramref name="member"/>.</summary>
+    /// <summary>
+    /// The schema of an object that is a value of this type, or has that value as its one <paramref name="member"/>.
+    /// </summary>
     public Members OfWhole(Type type, string member)
     {
         var schema = Of(type);
@@ -31,7 +35,8 @@ internal sealed class Schemas(SchemaUse use)
         return WithDefinitions(schema);
     }
 
-    private static Members Typed(string type, params (string, object?)[] keywords) => Wire.Given([("type", type), .. keywords]);
+    private static Members Typed(string type, params (string, object?)[] keywords) =>
+        Wire.Given([("type", type), .. keywords]);
 
     private Members WithDefinitions(Members schema)
     {
@@ -55,27 +60,33 @@ internal sealed class Schemas(SchemaUse use)
             Form.Boolean => Typed("boolean"),
             Form.Integer => Typed("integer"),
             Form.Number => Typed("number"),
-            Form.Text => Typed("string", ("format", shape.Format), ("contentEncoding", type == typeof(byte[]) ? "base64" : null)),
-            Form.Choice when !shape.Type.IsDefined(typeof(FlagsAttribute), false) => Typed("string", ("enum", Enum.GetNames(shape.Type))),
+            Form.Text => Typed("string", ("format", shape.Format),
+                ("contentEncoding", type == typeof(byte[]) ? "base64" : null)),
+            Form.Choice when !shape.Type.IsDefined(typeof(FlagsAttribute), false) =>
+                Typed("string", ("enum", Enum.GetNames(shape.Type))),
             Form.Choice => isMade ? throw Unmappable(type, "an array of an enum that has no [Flags]") : Typed("string"),
-            Form.List or Form.Map when isMade && shape.Collection is null => throw Unmappable(type, "an array, a List, a HashSet or a Dictionary"),
+            Form.List or Form.Map when isMade && shape.Collection is null =>
+                throw Unmappable(type, "an array, a List, a HashSet or a Dictionary"),
             Form.List => Typed("array", ("items", OfItem(shape.Item))),
             Form.Map when Shape.Of(shape.Key).Form is Form.Text or Form.Integer or Form.Choice =>
                 Typed("object", ("additionalProperties", OfItem(shape.Item))),
-            Form.Record when isMade && !shape.Record.CanBeMade => throw Unmappable(type, "a class with one public constructor, or with one that takes nothing"),
+            Form.Record when isMade && !shape.Record.CanBeMade =>
+                throw Unmappable(type, "a class with one public constructor, or with one that takes nothing"),
             Form.Record when _open.Count < MaxDepth => OfRecord(shape),
             _ => throw Unmappable(type, "a number, a string, an enum, a list, a dictionary or a plain class"),
         };
     }
 
     private Members OfItem(Type type) =>
-        Nullable.GetUnderlyingType(type) is not null || use == SchemaUse.Output && !type.IsValueType ? OrNull(Of(type)) : Of(type);
+        Nullable.GetUnderlyingType(type) is not null || use == SchemaUse.Output && !type.IsValueType
+            ? OrNull(Of(type)) : Of(type);
 
     private Members OfRecord(Shape shape)
     {
         if (_open.Add(shape.Type))
         {
-            var schema = Object(use == SchemaUse.Output ? shape.Record.Readable : [.. shape.Record.Parameters, .. shape.Record.Settable], "member");
+            var schema = Object(use == SchemaUse.Output
+                ? shape.Record.Readable : [.. shape.Record.Parameters, .. shape.Record.Settable], "member");
             _open.Remove(shape.Type);
             if (!_recursive.TryGetValue(shape.Type, out var name))
             {
@@ -147,5 +158,6 @@ internal sealed class Schemas(SchemaUse use)
             : [];
     }
 
-    private static UnmappableException Unmappable(Type type, string wanted) => new($"the type {type.Name} has no schema; use {wanted}");
+    private static UnmappableException Unmappable(Type type, string wanted) =>
+        new($"the type {type.Name} has no schema; use {wanted}");
 }

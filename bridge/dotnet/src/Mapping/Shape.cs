@@ -3,8 +3,8 @@ using System.Runtime.CompilerServices;
 
 namespace Gangway;
 
-/// <summary>The forms that a type can have in JSON.</summary>
-internal enum Form { None, Any, Boolean, Integer, Number, Text, Choice, List, Map, Record }
+/// <summary>The forms that a type can have in JSON. A foreign one is the tree of a JSON library.</summary>
+internal enum Form { None, Any, Foreign, Boolean, Integer, Number, Text, Choice, List, Map, Record }
 
 /// <summary>How one type maps to JSON. Schemas, arguments and results all ask this, so that they agree.</summary>
 internal sealed class Shape
@@ -34,6 +34,12 @@ internal sealed class Shape
     private Shape(Type type)
     {
         (Type, Key, Item) = (type, typeof(string), typeof(object));
+        // These have the interfaces of collections, by which a single value of theirs would pass for an empty list.
+        if (Record.Lineage(type).Any(it => it.FullName is "Newtonsoft.Json.Linq.JToken" or "System.Text.Json.Nodes.JsonNode" or "System.Text.Json.JsonElement"))
+        {
+            Form = Form.Foreign;
+            return;
+        }
         if ((Arguments(typeof(IReadOnlyDictionary<,>)) ?? Arguments(typeof(IDictionary<,>))) is { } pair)
         {
             (Form, Key, Item) = (Form.Map, pair[0], pair[1]);
@@ -47,7 +53,8 @@ internal sealed class Shape
             >= TypeCode.Single and <= TypeCode.Decimal => Form.Number,
             _ when type == typeof(object) => Form.Any,
             _ when typeof(IDictionary).IsAssignableFrom(type) => Form.Map,
-            _ when typeof(IEnumerable).IsAssignableFrom(type) => type.IsArray && type.GetArrayRank() > 1 ? Form.None : Form.List,
+            _ when typeof(IEnumerable).IsAssignableFrom(type) =>
+                type.IsArray && type.GetArrayRank() > 1 ? Form.None : Form.List,
             _ => IsPlain(type) ? Form.Record : Form.None,
         };
     }
@@ -66,24 +73,32 @@ internal sealed class Shape
 
     public Record Record => _record ??= new Record(Type);
 
-    /// <summary>The class that holds the argument of a list or a map, or null if there is none that can be filled.</summary>
+    /// <summary>
+    /// The class that holds the argument of a list or a map, or null if there is none that can be filled.
+    /// </summary>
     public Type? Collection => (Form == Form.Map
             ? [typeof(Dictionary<,>).MakeGenericType(Key, Item)]
-            : new[] { Item.MakeArrayType(), typeof(List<>).MakeGenericType(Item), typeof(HashSet<>).MakeGenericType(Item) })
+            : new[] { Item.MakeArrayType(), typeof(List<>).MakeGenericType(Item),
+                typeof(HashSet<>).MakeGenericType(Item) })
         .FirstOrDefault(Type.IsAssignableFrom);
 
     /// <summary>The shape of a nullable value type is that of the type in it.</summary>
     public static Shape Of(Type type) => Known.GetValue(type, it => new Shape(Nullable.GetUnderlyingType(it) ?? it));
 
-    /// <summary>The framework's own classes, such as a stream, a task or a type, are machinery, and their properties are no data.</summary>
+    /// <summary>
+    /// The framework's own classes, such as a stream, a task or a type, are machinery, and their properties are no
+    /// data.
+    /// </summary>
     private static bool IsPlain(Type type)
     {
-        if (type.IsByRef || type.IsPointer || type == typeof(Content) || type == typeof(ToolResult) || type.GetMethod("GetAwaiter") is not null)
+        if (type.IsByRef || type.IsPointer || type == typeof(Content) || type == typeof(ToolResult)
+            || type.GetMethod("GetAwaiter") is not null)
         {
             return false;
         }
         var name = type.FullName ?? "";
-        string[] data = ["System.Drawing.", "System.Numerics.", "System.Tuple`", "System.ValueTuple`", "System.Collections.Generic.KeyValuePair`"];
+        string[] data = ["System.Drawing.", "System.Numerics.", "System.Tuple`", "System.ValueTuple`",
+            "System.Collections.Generic.KeyValuePair`"];
         return data.Any(it => name.StartsWith(it, StringComparison.Ordinal))
             ? name != "System.Numerics.BigInteger" && (type.IsValueType || type.IsGenericType)
             : !name.StartsWith("System.", StringComparison.Ordinal) && !typeof(Delegate).IsAssignableFrom(type)

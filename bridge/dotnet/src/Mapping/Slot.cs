@@ -8,18 +8,22 @@ internal sealed class Slot
 {
     private readonly MemberInfo? _member;
 
-    /// <summary>A constructor's parameter also has the attributes of the <paramref name="property"/> that it sets.</summary>
+    /// <summary>
+    /// A constructor's parameter also has the attributes of the <paramref name="property"/> that it sets.
+    /// </summary>
     public Slot(ParameterInfo parameter, string name, Slot? property = null)
     {
-        (Name, Type, HasDefault) = (name, parameter.ParameterType, parameter.HasDefaultValue);
+        (Name, Type) = (name, parameter.ParameterType);
         Attributes = [.. Attribute.GetCustomAttributes(parameter), .. property?.Attributes ?? []];
         var plain = Nullable.GetUnderlyingType(Type) ?? Type;
-        // Reflection gives a number for an enum's default, and null for a struct's.
-        Default = !HasDefault || parameter.DefaultValue is null ? null
-            : plain.IsEnum ? Enum.ToObject(plain, parameter.DefaultValue) : parameter.DefaultValue;
+        // Reflection gives a number for an enum's default and null for a struct's. .NET Framework throws for a
+        // DateTime's.
+        var given = parameter.IsOptional && Type != typeof(DateTime) && parameter.HasDefaultValue
+            ? parameter.DefaultValue : null;
+        Default = given is not null && plain.IsEnum ? Enum.ToObject(plain, given) : given;
         IsNullable = ReadNullable(parameter.CustomAttributes, parameter.Member) ?? false;
-        IsNullable |= HasDefault && Default is null && !Type.IsValueType;
-        IsRequired = !HasDefault && !IsNullable || Has("RequiredAttribute");
+        IsNullable |= parameter.IsOptional && Default is null && !Type.IsValueType;
+        IsRequired = !parameter.IsOptional && !IsNullable || Has("RequiredAttribute");
     }
 
     public Slot(MemberInfo member)
@@ -37,8 +41,6 @@ internal sealed class Slot
 
     public Attribute[] Attributes { get; }
 
-    public bool HasDefault { get; }
-
     public object? Default { get; }
 
     /// <summary>Whether the app has said that it takes null.</summary>
@@ -53,14 +55,20 @@ internal sealed class Slot
 
     public bool IsProperty => _member is PropertyInfo;
 
-    public bool CanSet => _member is FieldInfo { IsInitOnly: false } || (_member as PropertyInfo)?.GetSetMethod() is not null;
+    public bool CanSet =>
+        _member is FieldInfo { IsInitOnly: false } || (_member as PropertyInfo)?.GetSetMethod() is not null;
 
-    /// <summary>What the app hides from its own serializer may be a secret. The attributes are known by name, since their libraries are not referenced.</summary>
+    /// <summary>
+    /// What the app hides from its own serializer may be a secret. The attributes are known by name, since their
+    /// libraries are not referenced.
+    /// </summary>
     public bool IsIgnored => Has("IgnoreDataMemberAttribute") || Has("NonSerializedAttribute") || Attributes.Any(it =>
-        it.GetType().Name == "JsonIgnoreAttribute" && it.GetType().GetProperty("Condition")?.GetValue(it)?.ToString() is null or "Always");
+        it.GetType().Name == "JsonIgnoreAttribute"
+            && it.GetType().GetProperty("Condition")?.GetValue(it)?.ToString() is null or "Always");
 
     public object? Get(object owner) =>
-        _member is PropertyInfo property ? Record.Unwrapped(() => property.GetValue(owner)) : ((FieldInfo)_member!).GetValue(owner);
+        _member is PropertyInfo property
+            ? Record.Unwrapped(() => property.GetValue(owner)) : ((FieldInfo)_member!).GetValue(owner);
 
     public void Set(object owner, object? value)
     {

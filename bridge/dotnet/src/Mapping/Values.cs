@@ -43,7 +43,8 @@ internal static class Values
             return shape.Form switch
             {
                 Form.Text => Text(shape.Type, text),
-                Form.Choice => Enum.IsDefined(shape.Type, text) ? Enum.Parse(shape.Type, text) : throw new FormatException(),
+                Form.Choice =>
+                    Enum.IsDefined(shape.Type, text) ? Enum.Parse(shape.Type, text) : throw new FormatException(),
                 _ => Number(shape, text),
             };
         }
@@ -51,7 +52,8 @@ internal static class Values
         {
             var wanted = shape.Form switch
             {
-                Form.Text => $"a valid {shape.Format ?? (shape.Type == typeof(char) ? "single character" : "text in base64")}",
+                Form.Text =>
+                    $"a valid {shape.Format ?? (shape.Type == typeof(char) ? "single character" : "text in base64")}",
                 Form.Choice => $"one of {string.Join(", ", Enum.GetNames(shape.Type))}",
                 _ => $"{(shape.Form == Form.Integer ? "an integer" : "a number")} from {Limit(shape, "MinValue")} to {Limit(shape, "MaxValue")}",
             };
@@ -59,7 +61,8 @@ internal static class Values
         }
     }
 
-    private static string Limit(Shape shape, string name) => JsonWriter.Write(shape.Type.GetField(name)!.GetValue(null));
+    private static string Limit(Shape shape, string name) =>
+        JsonWriter.Write(shape.Type.GetField(name)!.GetValue(null));
 
     private static object Number(Shape shape, string text)
     {
@@ -70,7 +73,8 @@ internal static class Values
         }
         // To a schema, 5.0 and 1e3 are integers too.
         var exact = decimal.Parse(text, NumberStyles.Float, Invariant);
-        return shape.Form == Form.Integer && exact % 1 != 0 ? throw new FormatException() : Convert.ChangeType(exact, shape.Type, Invariant);
+        return shape.Form == Form.Integer && exact % 1 != 0
+            ? throw new FormatException() : Convert.ChangeType(exact, shape.Type, Invariant);
     }
 
     private static object Text(Type type, string text) => type.Name switch
@@ -98,7 +102,8 @@ internal static class Values
         }
         // An array would pass for an IList, and then refuse to grow.
         var type = shape.Collection!;
-        return shape.Type.IsArray ? array : Activator.CreateInstance(type.IsArray ? typeof(List<>).MakeGenericType(shape.Item) : type, [array])!;
+        return shape.Type.IsArray ? array
+            : Activator.CreateInstance(type.IsArray ? typeof(List<>).MakeGenericType(shape.Item) : type, [array])!;
     }
 
     private static object Map(Shape shape, Members members)
@@ -107,7 +112,8 @@ internal static class Values
         foreach (var member in members)
         {
             var key = Scalar(Shape.Of(shape.Key), member.Key);
-            map[key] = map.Contains(key) ? throw new UnmappableException($"the key {member.Key} is there twice") : Read(shape.Item, member.Value);
+            map[key] = map.Contains(key) ? throw new UnmappableException($"the key {member.Key} is there twice")
+                : Read(shape.Item, member.Value);
         }
         return map;
     }
@@ -116,7 +122,8 @@ internal static class Values
     {
         var record = shape.Record;
         var arguments = record.Parameters.Select(it => Read(it, members)).ToArray();
-        var made = Record.Unwrapped(() => record.Constructor?.Invoke(arguments) ?? Activator.CreateInstance(shape.Type))!;
+        var made = Record.Unwrapped(() =>
+            record.Constructor?.Invoke(arguments) ?? Activator.CreateInstance(shape.Type))!;
         foreach (var slot in record.Settable.Where(it => members.ContainsKey(it.Name)))
         {
             slot.Set(made, Read(slot, members));

@@ -1,0 +1,71 @@
+// Follows the tutorial in docs/dotnet.md, with the page's own commands and code.
+
+import assert from "node:assert/strict";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { promisify } from "node:util";
+
+import { V2_AUTO, connect } from "../support/js/sessions.mjs";
+import { eventually, test, within } from "../support/js/wait.mjs";
+import { World } from "../support/js/world.mjs";
+
+const page = readFileSync(new URL("../../docs/dotnet.md", import.meta.url), "utf8");
+
+function blocks(language) {
+  return [...page.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map((it) => it[1]);
+}
+
+test("the tutorial leads from an empty folder to an approved call", async (t) => {
+  const world = new World(t);
+  const [, makeProject, start, firstCall, secondCall] = blocks("sh");
+  const [program, , approver] = blocks("csharp");
+  const project = path.join(world.folder, "studio");
+  const env = { ...process.env, ...world.env, NUGET_PACKAGES: path.join(world.folder, "nuget") };
+  const shell = async (script, cwd = project) =>
+    (await promisify(execFile)("bash", ["-ec", script], { cwd, env })).stdout;
+
+  /** Starts the app in a process group of its own, and waits until it has published its record. */
+  async function run(source) {
+    writeFileSync(path.join(project, "Program.cs"), source);
+    const record = path.join(world.env.GANGWAY_HOME, "apps/studio/instances/default.json");
+    rmSync(record, { force: true });
+    const child = spawn("bash", ["-ec", start], { cwd: project, env, detached: true });
+    const app = { child, output: "" };
+    for (const it of [child.stdout, child.stderr]) it.on("data", (text) => (app.output += text));
+    const closed = once(child, "close");
+    app.stop = () => {
+      if (child.exitCode === null && !child.signalCode) process.kill(-child.pid, "SIGKILL");
+      return within("the app ends", closed);
+    };
+    world.cleanups.push(app.stop);
+    await eventually("the app is built", () => existsSync(record) || child.exitCode !== null, 120_000);
+    assert(existsSync(record), app.output);
+    return app;
+  }
+
+  // The page's first command is `pack`, which tests/dotnet/build has run.
+  symlinkSync(path.join(process.env.GANGWAY_DOTNET_APPS, "feed"), path.join(world.folder, "packages"));
+  await shell(makeProject, world.folder);
+  const first = await run(program);
+  assert.equal(await shell(firstCall), '["Cube"]\n');
+  await first.stop();
+
+  // Each later example of a tool is a member of the same class.
+  const members = blocks("csharp").filter((it) => /^\[(Tool|Resource)/m.test(it));
+  const app = await run(
+    program.replace(/^using var bridge.*\n/m, () => approver).replace(/}\n$/, () => `${members.join("\n")}}\n`),
+  );
+  const call = shell(`${firstCall.split("\n")[0]}\n${secondCall}`);
+  await eventually("the app asks", () => app.output.includes('Allow add_object with {"name"'));
+  app.child.stdin.write("y\n");
+  assert.equal(await call, "Added Lamp.\n");
+
+  const session = await connect(world, V2_AUTO, { ...world.external(), args: ["connect", "studio"] });
+  const tools = ["add_object", "clear_scene", "find_objects", "look", "put_shapes", "render"];
+  assert.deepEqual(await session.toolNames(), tools);
+  assert.equal(await session.text("render", { frames: 1 }), "Done.");
+  const { contents } = await session.client.readResource({ uri: "studio://objects/2" });
+  assert.equal(contents[0].text, "Lamp");
+});

@@ -1,0 +1,96 @@
+using Gangway;
+using static Output;
+
+/// <summary>Ends bridges by Dispose and by the finalizer, in each order and while other threads use them.</summary>
+static class Lifetime
+{
+    public static void Collect()
+    {
+        GC.Collect();
+        GC.WaitForPendingFinalizers();
+        GC.Collect();
+    }
+
+    public static void Run()
+    {
+        Round();
+        var before = Descriptors();
+        for (var round = 0; round < 20; round++)
+        {
+            Round();
+        }
+        var left = Descriptors() - before;
+
+        OnAnotherThread(() => new Bridge("notes", new BridgeOptions { Instance = "kept" }).Open());
+        Collect();
+        var bridge = new Bridge("notes");
+        bridge.Open();
+        var grant = bridge.CreateGrant();
+        bridge.Dispose();
+        grant.Revoke();
+        Say("ready", new
+        {
+            left,
+            Poll = bridge.Poll(Timeout.InfiniteTimeSpan),
+            bridge.IsOpen,
+            grant.IsRevoked,
+            bridge.GetStatus().Connections,
+            Open = Failure(bridge.Open),
+        });
+        Console.ReadLine();
+    }
+
+    private static int Descriptors() => Directory.GetFileSystemEntries("/dev/fd").Length;
+
+    private static void Round()
+    {
+        OnAnotherThread(() =>
+        {
+            _ = new Bridge("notes");
+            var closed = new Bridge("notes");
+            closed.Open();
+            closed.Close();
+            _ = new Owner(new Bridge("notes"));
+            DisposeWhileInUse();
+        });
+        Collect();
+    }
+
+    private static void DisposeWhileInUse()
+    {
+        var bridge = new Bridge("notes");
+        bridge.Open();
+        bridge.RunOn(new SynchronizationContext());
+        Action[] uses = [() => bridge.Poll(Timeout.InfiniteTimeSpan), () => bridge.GetStatus(), bridge.Dispose, bridge.Dispose];
+        var threads = uses.Select(it => new Thread(() => it())).ToList();
+        threads.ForEach(it => it.Start());
+        threads.ForEach(it => it.Join());
+    }
+
+    /// <summary>Mono scans stacks for whatever looks like a pointer, so garbage is made on a stack that goes away.</summary>
+    private static void OnAnotherThread(Action action)
+    {
+        var thread = new Thread(() => action());
+        thread.Start();
+        thread.Join();
+    }
+
+    /// <summary>Disposes its bridge only after the bridge's own finalizer has run.</summary>
+    private sealed class Owner(Bridge bridge)
+    {
+        private bool _hasWaited;
+
+        ~Owner()
+        {
+            if (_hasWaited)
+            {
+                bridge.Dispose();
+            }
+            else
+            {
+                _hasWaited = true;
+                GC.ReRegisterForFinalize(this);
+            }
+        }
+    }
+}

@@ -195,6 +195,7 @@ for (const runtime of RUNTIMES) {
       out: /the parameter count/,
       progress: /the parameter progress must be an IProgress of/,
       keywords: /the parameter size, \[Schema\] needs a JSON object/,
+      ...(runtime === NET_8 && { range: /the parameter size, RangeAttribute would not be checked/ }),
       asyncVoid: /async void .* return a Task/,
       name: /must be 1 to 128 of/,
       none: /Object has no method with \[Tool\]/,

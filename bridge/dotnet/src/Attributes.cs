@@ -47,7 +47,7 @@ public sealed class ToolAttribute : OfferAttribute
 
     internal Members Hints() => Wire.Given(
         ("readOnlyHint", ReadOnly), ("destructiveHint", _destructive), ("idempotentHint", _idempotent),
-            ("openWorldHint", _openWorld));
+        ("openWorldHint", _openWorld));
 }
 
 /// <summary>Makes a method a resource.</summary>

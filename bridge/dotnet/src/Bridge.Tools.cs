@@ -31,7 +31,8 @@ public sealed partial class Bridge
             {
                 handlers.Add(method.IsStatic || target is not Type
                     ? new Handler(offer, method, method.IsStatic ? null : target)
-                    : throw GangwayException.Invalid($"{method.Name} is not static; give AddTools an instance of {type.Name}"));
+                    : throw GangwayException.Invalid(
+                        $"{method.Name} is not static; give AddTools an instance of {type.Name}"));
             }
         }
         if (handlers.Count == 0)
@@ -40,7 +41,8 @@ public sealed partial class Bridge
         }
         if (handlers.GroupBy(it => (it.List, it.Key)).FirstOrDefault(it => it.Count() > 1) is { } twice)
         {
-            throw GangwayException.Invalid($"{type.Name} has two methods for {twice.Key.Key}; give one of them another Name");
+            throw GangwayException.Invalid(
+                $"{type.Name} has two methods for {twice.Key.Key}; give one of them another Name");
         }
         handlers.ForEach(Declare);
     }

@@ -99,9 +99,10 @@ internal sealed class Handler
         }
         if (type.IsGenericType && type.GetGenericTypeDefinition() == typeof(IProgress<>))
         {
-            return type.IsAssignableFrom(typeof(Reporter)) ? (call, _) =>
-                new Reporter(call) : throw new UnmappableException(
-                $"the parameter {parameter.Name} must be an IProgress of int, float, double, string or ProgressReport");
+            return type.IsAssignableFrom(typeof(Reporter))
+                ? (call, _) => new Reporter(call)
+                : throw new UnmappableException($"the parameter {parameter.Name} must be an IProgress of int, float, "
+                    + "double, string or ProgressReport");
         }
         var slot = new Slot(parameter, parameter.Name!);
         slots.Add(slot);

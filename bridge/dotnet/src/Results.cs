@@ -86,9 +86,12 @@ internal readonly struct Reply(ReplyKind kind, byte[] data, string? mimeType = n
         // For a success, the library writes the text of the structured content.
         var content = result.Content?.Select(it => it.Block())
             ?? (result.IsError ? Blocks(result.StructuredContent) : null);
-        return Of(ReplyKind.Result,
-            JsonWriter.Write(Wire.Given(("content", content ?? (result.StructuredContent is null ? [] : null)),
-            ("structuredContent", result.StructuredContent), ("_meta", result.Meta), ("isError", result.IsError))));
+        var whole = Wire.Given(
+            ("content", content ?? (result.StructuredContent is null ? [] : null)),
+            ("structuredContent", result.StructuredContent),
+            ("_meta", result.Meta),
+            ("isError", result.IsError));
+        return Of(ReplyKind.Result, JsonWriter.Write(whole));
     }
 
     private static Reply WithContent(DeclaredList list, object? result)

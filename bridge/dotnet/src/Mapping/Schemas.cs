@@ -154,7 +154,8 @@ internal sealed class Schemas(SchemaUse use)
             }
         }
         return type.Name != "RequiredAttribute" && Record.Lineage(type).Any(it => it.Name == "ValidationAttribute")
-            ? throw new UnmappableException($"{type.Name} would not be checked; write it as JSON, as in [Schema(\"{{\\\"minimum\\\": 1}}\")]")
+            ? throw new UnmappableException(
+                $"{type.Name} would not be checked; write it as JSON, as in [Schema(\"{{\\\"minimum\\\": 1}}\")]")
             : [];
     }
 

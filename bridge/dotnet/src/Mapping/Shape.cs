@@ -29,13 +29,16 @@ internal sealed class Shape
 #endif
     };
 
+    private static readonly string?[] Trees =
+        ["Newtonsoft.Json.Linq.JToken", "System.Text.Json.Nodes.JsonNode", "System.Text.Json.JsonElement"];
+
     private Record? _record;
 
     private Shape(Type type)
     {
         (Type, Key, Item) = (type, typeof(string), typeof(object));
-        // These have the interfaces of collections, by which a single value of theirs would pass for an empty list.
-        if (Record.Lineage(type).Any(it => it.FullName is "Newtonsoft.Json.Linq.JToken" or "System.Text.Json.Nodes.JsonNode" or "System.Text.Json.JsonElement"))
+        // Trees have the interfaces of collections, by which a single value of theirs would pass for an empty list.
+        if (Record.Lineage(type).Any(it => Trees.Contains(it.FullName)))
         {
             Form = Form.Foreign;
             return;

@@ -55,7 +55,8 @@ internal static class Values
                 Form.Text =>
                     $"a valid {shape.Format ?? (shape.Type == typeof(char) ? "single character" : "text in base64")}",
                 Form.Choice => $"one of {string.Join(", ", Enum.GetNames(shape.Type))}",
-                _ => $"{(shape.Form == Form.Integer ? "an integer" : "a number")} from {Limit(shape, "MinValue")} to {Limit(shape, "MaxValue")}",
+                _ => $"{(shape.Form == Form.Integer ? "an integer" : "a number")} "
+                    + $"from {Limit(shape, "MinValue")} to {Limit(shape, "MaxValue")}",
             };
             throw new UnmappableException($"{text.Substring(0, Math.Min(text.Length, 100))} is not {wanted}");
         }

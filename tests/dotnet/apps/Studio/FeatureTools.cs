@@ -97,6 +97,10 @@ sealed class FeatureTools(Bridge bridge)
         await Task.Delay(1);
         bridge.Close(TimeSpan.FromSeconds(20));
         bridge.Open();
+        if (Window.Main is not null)
+        {
+            bridge.RunOn(SynchronizationContext.Current);
+        }
         return "restarting";
     }
 

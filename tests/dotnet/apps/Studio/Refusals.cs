@@ -25,6 +25,9 @@ static class Refusals
             Out = Add(new WithOut((out int count) => count = 0)),
             Progress = Add((IProgress<Item> progress) => 0),
             Keywords = Add(([Schema("{minimum: 1}")] int size) => 0),
+#if NET
+            Range = Add(([System.ComponentModel.DataAnnotations.Range(1, 2)] int size) => 0),
+#endif
             AsyncVoid = Add(new Action(async () => await Task.Yield())),
             Name = Failure(() => bridge.AddTool("a b", () => 0)),
             None = Failure(() => bridge.AddTools(new object())),

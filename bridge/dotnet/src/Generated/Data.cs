@@ -224,7 +224,7 @@ public sealed partial class ApprovalInfo
     public string Client { get; }
 }
 
-/// <summary>A call that waits for the app's decision.</summary>
+/// <summary>A call that waits for the app's approval.</summary>
 public sealed partial class ApprovalRequest
 {
     internal ApprovalRequest(Members data)
@@ -249,7 +249,8 @@ public sealed partial class ApprovalRequest
     /// <summary>The id of the connection that the call came on.</summary>
     public long Connection { get; }
 
-    /// <summary>What the client calls itself. Nothing verifies it.</summary>
+    /// <summary>The name and version that the client gives for itself. Nothing verifies
+    /// them.</summary>
     public ClientInfo? Client { get; }
 
     /// <summary>The grant that the client holds.</summary>
@@ -265,9 +266,9 @@ public sealed partial class ApprovalRequest
     /// <c>destructiveHint</c>.</summary>
     public IReadOnlyDictionary<string, object?> Annotations { get; }
 
-    /// <summary>The call's arguments, or an empty object if it has none. No schema has checked them
-    /// yet. A call whose arguments have more than 100,000 JSON values is refused without a
-    /// prompt.</summary>
+    /// <summary>The call's arguments, or an empty object if it has none. They have not been checked
+    /// against the tool's schema yet. A call whose arguments have more than 100,000 JSON values is
+    /// refused without a prompt.</summary>
     public object? Arguments { get; }
 }
 
@@ -285,25 +286,25 @@ public sealed partial class CallInfo
         State = Wire.Choice<CallState>(data["state"]);
     }
 
-    /// <summary>Unique within the bridge.</summary>
+    /// <summary>The call's id, which is unique within the bridge.</summary>
     public long Call { get; }
 
-    /// <summary>When it arrived.</summary>
+    /// <summary>When the call arrived.</summary>
     public DateTimeOffset Since { get; }
 
-    /// <summary>The id of its connection.</summary>
+    /// <summary>The id of the call's connection.</summary>
     public long Connection { get; }
 
-    /// <summary>The id of its grant.</summary>
+    /// <summary>The id of the grant under which the call was made.</summary>
     public long Grant { get; }
 
-    /// <summary>What the client calls itself.</summary>
+    /// <summary>The name and version that the client gives for itself.</summary>
     public ClientInfo? Client { get; }
 
     /// <summary>The tool's name.</summary>
     public string Tool { get; }
 
-    /// <summary>How far it has come.</summary>
+    /// <summary>Whether the call is waiting or running.</summary>
     public CallState State { get; }
 }
 
@@ -366,8 +367,8 @@ public sealed partial class ClientChange
     public string? Warning { get; }
 }
 
-/// <summary>What an MCP client says of itself. Nothing verifies it, so it tells only honest clients
-/// apart.</summary>
+/// <summary>The name and version that an MCP client gives for itself. Nothing verifies them, so
+/// they tell only honest clients apart.</summary>
 public sealed partial class ClientInfo
 {
     internal ClientInfo(Members data)
@@ -429,7 +430,7 @@ public sealed partial class ClientState
     public string? Warning { get; }
 }
 
-/// <summary>A connection at one moment.</summary>
+/// <summary>A snapshot of a connection.</summary>
 public sealed partial class ConnectionInfo
 {
     internal ConnectionInfo(Members data)
@@ -440,20 +441,20 @@ public sealed partial class ConnectionInfo
         Since = DateTimeOffset.FromUnixTimeMilliseconds((long)data["since"]!);
     }
 
-    /// <summary>Unique within the bridge.</summary>
+    /// <summary>The connection's id, which is unique within the bridge.</summary>
     public long Id { get; }
 
-    /// <summary>The grant that it was made under.</summary>
+    /// <summary>The grant under which the client connected.</summary>
     public GrantInfo Grant { get; }
 
     /// <summary>The client, once it has given its name.</summary>
     public ClientInfo? Client { get; }
 
-    /// <summary>When it was made.</summary>
+    /// <summary>When the client connected.</summary>
     public DateTimeOffset Since { get; }
 }
 
-/// <summary>A grant at one moment, without its token.</summary>
+/// <summary>A snapshot of a grant, without its token.</summary>
 public sealed partial class GrantInfo
 {
     internal GrantInfo(Members data)
@@ -467,25 +468,25 @@ public sealed partial class GrantInfo
         Client = Wire.Has(data, "client") ? (string)data["client"]! : null;
     }
 
-    /// <summary>Unique within the bridge.</summary>
+    /// <summary>The grant's id, which is unique within the bridge.</summary>
     public long Id { get; }
 
-    /// <summary>Whether it is for a managed child or for external access.</summary>
+    /// <summary>Whether the grant is for a managed child or for external access.</summary>
     public GrantKind Kind { get; }
 
     /// <summary>The permission mode.</summary>
     public Permission Permission { get; }
 
-    /// <summary>The allow-list, if it has one.</summary>
+    /// <summary>The patterns of the grant's allow-list, if it has one.</summary>
     public IReadOnlyList<string>? AllowTools { get; }
 
-    /// <summary>The app's context.</summary>
+    /// <summary>The value that the app attached to the grant as its context.</summary>
     public object? Context { get; }
 
-    /// <summary>The answers of "always" that hold under it.</summary>
+    /// <summary>The approver's answers of "always" that hold under this grant.</summary>
     public IReadOnlyList<ApprovalInfo> Approvals { get; }
 
-    /// <summary>The name of the external client whose own grant it is.</summary>
+    /// <summary>The name of the external client, if this is one client's own grant.</summary>
     public string? Client { get; }
 }
 
@@ -569,9 +570,9 @@ public sealed partial class SkillChange
     public IReadOnlyList<string> Rules { get; }
 }
 
-/// <summary>The command, arguments and environment of a managed child, in the form that MCP clients
-/// take for a stdio server. <c>env</c> holds the grant's token, which is hidden when the value is
-/// printed, but not in its JSON.</summary>
+/// <summary>The command, arguments and environment that start a managed child, in the form that MCP
+/// clients take for a stdio server. <c>env</c> holds the grant's secret token. The token is hidden
+/// when the value is printed, but not when the value is turned into JSON.</summary>
 public sealed partial class Spawn
 {
     internal Spawn(Members data)
@@ -584,14 +585,15 @@ public sealed partial class Spawn
     /// <summary>The <c>gangway</c> binary.</summary>
     public string Command { get; }
 
-    /// <summary>Its arguments.</summary>
+    /// <summary>The arguments for the binary.</summary>
     public IReadOnlyList<string> Args { get; }
 
-    /// <summary>The variables to add to its environment.</summary>
+    /// <summary>The variables to add to the binary's environment.</summary>
     public IReadOnlyDictionary<string, string> Env { get; }
 }
 
-/// <summary>The bridge at one moment, for a settings screen.</summary>
+/// <summary>A snapshot of the bridge's grants, connections and calls, as a settings screen would
+/// show them.</summary>
 public sealed partial class BridgeStatus
 {
     internal BridgeStatus(Members data)
@@ -608,8 +610,8 @@ public sealed partial class BridgeStatus
     /// <summary>The external grant, while external access is on.</summary>
     public GrantInfo? External { get; }
 
-    /// <summary>The grant of each external client, oldest first, where the app chooses one for each
-    /// name.</summary>
+    /// <summary>Each external client's own grant, oldest first. This is empty unless the app
+    /// chooses a grant for each client by its name.</summary>
     public IReadOnlyList<GrantInfo> ExternalClients { get; }
 
     /// <summary>The names of the external clients whose own grant was revoked, and that stay
@@ -619,13 +621,13 @@ public sealed partial class BridgeStatus
     /// <summary>The grants for managed children, oldest first.</summary>
     public IReadOnlyList<GrantInfo> Grants { get; }
 
-    /// <summary>Who is connected, oldest first.</summary>
+    /// <summary>The open connections, oldest first.</summary>
     public IReadOnlyList<ConnectionInfo> Connections { get; }
 
     /// <summary>The calls that wait or run, oldest first.</summary>
     public IReadOnlyList<CallInfo> Calls { get; }
 
-    /// <summary>Why the rights file cannot be read or saved, if that is so.</summary>
+    /// <summary>Why the rights file cannot be read or saved, if it cannot.</summary>
     public string? RightsError { get; }
 }
 
@@ -639,7 +641,7 @@ public sealed partial class Withdrawal
         Message = (string)data["message"]!;
     }
 
-    /// <summary>Why a prompt was withdrawn. <c>Display</c> gives a clause.</summary>
+    /// <summary>Why a request for approval was withdrawn before the approver answered.</summary>
     public WithdrawalReason Why { get; }
 
     /// <summary>Its <c>message</c>.</summary>
@@ -682,11 +684,11 @@ public sealed partial class DisconnectedEventArgs : EventArgs
     /// <summary>The connection as it last was.</summary>
     public ConnectionInfo Connection { get; }
 
-    /// <summary>Why, in words.</summary>
+    /// <summary>Why the connection ended, in words for a person.</summary>
     public string Reason { get; }
 }
 
-/// <summary>A tool call ran, or was kept from running.</summary>
+/// <summary>A tool call has ended, whether it ran or was kept from running.</summary>
 public sealed partial class CallFinishedEventArgs : EventArgs
 {
     internal CallFinishedEventArgs(Members data)
@@ -702,32 +704,33 @@ public sealed partial class CallFinishedEventArgs : EventArgs
         Duration = Wire.Time(data["durationMs"]);
     }
 
-    /// <summary>Unique within the bridge.</summary>
+    /// <summary>The call's id, which is unique within the bridge.</summary>
     public long Call { get; }
 
-    /// <summary>When it arrived.</summary>
+    /// <summary>When the call arrived.</summary>
     public DateTimeOffset Since { get; }
 
-    /// <summary>The id of its connection, or 0 if its client was turned away before it had
+    /// <summary>The id of the call's connection, or 0 if the client was turned away before it had
     /// one.</summary>
     public long Connection { get; }
 
-    /// <summary>The id of its grant.</summary>
+    /// <summary>The id of the grant under which the call was made.</summary>
     public long Grant { get; }
 
-    /// <summary>What the client calls itself.</summary>
+    /// <summary>The name and version that the client gives for itself.</summary>
     public ClientInfo? Client { get; }
 
     /// <summary>The tool's name.</summary>
     public string Tool { get; }
 
-    /// <summary>What the gate decided.</summary>
+    /// <summary>Whether the bridge let the call run, and on what grounds.</summary>
     public CallDecision Decision { get; }
 
-    /// <summary>How it ended.</summary>
+    /// <summary>How the call ended.</summary>
     public CallOutcome Outcome { get; }
 
-    /// <summary>From its arrival to its end, with any wait for approval.</summary>
+    /// <summary>The time from the call's arrival to its end, including any wait for
+    /// approval.</summary>
     public TimeSpan Duration { get; }
 }
 
@@ -740,15 +743,16 @@ public sealed partial class ExternalAccessEventArgs : EventArgs
         Lapsed = (bool)data["lapsed"]!;
     }
 
-    /// <summary>Whether it is on now.</summary>
+    /// <summary>Whether external access is on now.</summary>
     public bool On { get; }
 
-    /// <summary>Whether it went off by itself, after the idle time.</summary>
+    /// <summary>Whether external access went off by itself, because its idle timeout had
+    /// passed.</summary>
     public bool Lapsed { get; }
 }
 
-/// <summary>The app fell more than 1,024 events behind, and the oldest were dropped. Read the
-/// status again.</summary>
+/// <summary>The app fell more than 1,024 events behind, and the oldest events were dropped. Read
+/// the status again to catch up.</summary>
 public sealed partial class LaggedEventArgs : EventArgs
 {
     internal LaggedEventArgs(Members data)
@@ -756,11 +760,12 @@ public sealed partial class LaggedEventArgs : EventArgs
         Missed = (long)data["missed"]!;
     }
 
-    /// <summary>How many.</summary>
+    /// <summary>How many events were dropped.</summary>
     public long Missed { get; }
 }
 
-/// <summary>The rights file or the history cannot be used. Calls go on.</summary>
+/// <summary>The rights file or the history file cannot be used. The bridge keeps serving
+/// calls.</summary>
 public sealed partial class FileFailedEventArgs : EventArgs
 {
     internal FileFailedEventArgs(Members data)
@@ -768,7 +773,7 @@ public sealed partial class FileFailedEventArgs : EventArgs
         Message = (string)data["message"]!;
     }
 
-    /// <summary>The file, the cause and the remedy.</summary>
+    /// <summary>A message that names the file and says what is wrong.</summary>
     public string Message { get; }
 }
 
@@ -786,25 +791,25 @@ public sealed partial class CallStartedEventArgs : EventArgs
         State = Wire.Choice<CallState>(data["state"]);
     }
 
-    /// <summary>Unique within the bridge.</summary>
+    /// <summary>The call's id, which is unique within the bridge.</summary>
     public long Call { get; }
 
-    /// <summary>When it arrived.</summary>
+    /// <summary>When the call arrived.</summary>
     public DateTimeOffset Since { get; }
 
-    /// <summary>The id of its connection.</summary>
+    /// <summary>The id of the call's connection.</summary>
     public long Connection { get; }
 
-    /// <summary>The id of its grant.</summary>
+    /// <summary>The id of the grant under which the call was made.</summary>
     public long Grant { get; }
 
-    /// <summary>What the client calls itself.</summary>
+    /// <summary>The name and version that the client gives for itself.</summary>
     public ClientInfo? Client { get; }
 
     /// <summary>The tool's name.</summary>
     public string Tool { get; }
 
-    /// <summary>How far it has come.</summary>
+    /// <summary>Whether the call is waiting or running.</summary>
     public CallState State { get; }
 }
 
@@ -831,7 +836,7 @@ public sealed partial class Bridge
         remove => _listeners.Remove("disconnected", value);
     }
 
-    /// <summary>A tool call ran, or was kept from running.</summary>
+    /// <summary>A tool call has ended, whether it ran or was kept from running.</summary>
     public event EventHandler<CallFinishedEventArgs>? CallFinished
     {
         add => _listeners.Add("call_finished", value);
@@ -845,15 +850,16 @@ public sealed partial class Bridge
         remove => _listeners.Remove("external_access", value);
     }
 
-    /// <summary>The app fell more than 1,024 events behind, and the oldest were dropped. Read the
-    /// status again.</summary>
+    /// <summary>The app fell more than 1,024 events behind, and the oldest events were dropped.
+    /// Read the status again to catch up.</summary>
     public event EventHandler<LaggedEventArgs>? Lagged
     {
         add => _listeners.Add("lagged", value);
         remove => _listeners.Remove("lagged", value);
     }
 
-    /// <summary>The rights file or the history cannot be used. Calls go on.</summary>
+    /// <summary>The rights file or the history file cannot be used. The bridge keeps serving
+    /// calls.</summary>
     public event EventHandler<FileFailedEventArgs>? FileFailed
     {
         add => _listeners.Add("file_failed", value);
@@ -899,9 +905,9 @@ public sealed partial class Bridge
     }
 }
 
-/// <summary>What a grant lets its holder do with tools. A tool counts as read-only if the app's own
-/// list gives it <c>readOnlyHint: true</c>; any other tool, known or not, counts as a
-/// write.</summary>
+/// <summary>The permission mode of a grant, which says what its holder may do with tools. A tool
+/// counts as read-only if the app lists it with <c>readOnlyHint: true</c>. Any other tool counts as
+/// a write, and so does a tool that the app does not list.</summary>
 public enum Permission
 {
     /// <summary>Read-only tools run; the others are refused.</summary>
@@ -912,12 +918,13 @@ public enum Permission
     Auto,
 }
 
-/// <summary>Where a call is.</summary>
+/// <summary>Whether a call is waiting or running.</summary>
 public enum CallState
 {
-    /// <summary>The gate holds it, as for an approval.</summary>
+    /// <summary>The bridge is holding the call back, for example until the app approves
+    /// it.</summary>
     Waiting,
-    /// <summary>The app's server has it.</summary>
+    /// <summary>The bridge has passed the call on to the app's server.</summary>
     Running,
 }
 
@@ -996,11 +1003,12 @@ public enum WithdrawalReason
     WorkspaceClosed,
 }
 
-/// <summary>An approver's answer: run this call, run this tool from now on for this client, or
-/// refuse this call.</summary>
+/// <summary>An approver's answer: run this call, always let this client run this tool, or refuse
+/// this call.</summary>
 public enum Approval
 {
-    /// <summary>Run this call, with its further rounds if it asks the client for input.</summary>
+    /// <summary>Run this call. If the tool asks the client for input, the approval also covers the
+    /// requests that carry the client's answers.</summary>
     Once,
     /// <summary>Run this call, and every later call of this tool by this client under this grant,
     /// for as long as the tool's annotations stay the same.</summary>
@@ -1009,21 +1017,21 @@ public enum Approval
     Deny,
 }
 
-/// <summary>What the gate decided about a call.</summary>
+/// <summary>Whether the bridge let a call run, and on what grounds.</summary>
 public enum CallDecision
 {
-    /// <summary>The mode lets it run.</summary>
+    /// <summary>The permission mode let the call run without approval.</summary>
     Allowed,
-    /// <summary>The approver allowed it, now or earlier.</summary>
+    /// <summary>The approver allowed this call, or had earlier allowed its tool for good.</summary>
     Approved,
-    /// <summary>The mode, the allow-list or a limit refused it.</summary>
+    /// <summary>The permission mode, the allow-list or a limit refused the call.</summary>
     Refused,
-    /// <summary>The approver denied it, or failed.</summary>
+    /// <summary>The approver denied the call, or failed.</summary>
     Denied,
     /// <summary>The approver did not answer in time.</summary>
     TimedOut,
-    /// <summary>A cancel, a stop, a disconnect or a revocation came before the call
-    /// began.</summary>
+    /// <summary>Before the call began, the client cancelled it or disconnected, or the app stopped
+    /// it or revoked its grant.</summary>
     Withdrawn,
 }
 
@@ -1034,12 +1042,13 @@ public enum CallOutcome
     Ok,
     /// <summary>The tool gave an error, or a reply that could not be passed on.</summary>
     Error,
-    /// <summary>The tool asked the client for input; the next round is a call of its own.</summary>
+    /// <summary>The tool asked the client for input. The request that carries the client's answer
+    /// is reported as a call of its own.</summary>
     InputRequired,
-    /// <summary>The client or the app cancelled it while it ran.</summary>
+    /// <summary>The client or the app cancelled the call while it ran.</summary>
     Cancelled,
-    /// <summary>The connection ended while it ran.</summary>
+    /// <summary>The connection ended while the call ran.</summary>
     Interrupted,
-    /// <summary>It never reached the app.</summary>
+    /// <summary>The call never reached the app.</summary>
     NotRun,
 }

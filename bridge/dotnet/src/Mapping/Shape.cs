@@ -32,6 +32,13 @@ internal sealed class Shape
     private static readonly string?[] Trees =
         ["Newtonsoft.Json.Linq.JToken", "System.Text.Json.Nodes.JsonNode", "System.Text.Json.JsonElement"];
 
+    /// <summary>How the names of the framework's own plain types begin.</summary>
+    private static readonly string[] FrameworkData =
+    [
+        "System.Drawing.", "System.Numerics.", "System.Tuple`", "System.ValueTuple`",
+        "System.Collections.Generic.KeyValuePair`",
+    ];
+
     private Record? _record;
 
     private Shape(Type type)
@@ -100,9 +107,7 @@ internal sealed class Shape
             return false;
         }
         var name = type.FullName ?? "";
-        string[] data = ["System.Drawing.", "System.Numerics.", "System.Tuple`", "System.ValueTuple`",
-            "System.Collections.Generic.KeyValuePair`"];
-        return data.Any(it => name.StartsWith(it, StringComparison.Ordinal))
+        return FrameworkData.Any(it => name.StartsWith(it, StringComparison.Ordinal))
             ? name != "System.Numerics.BigInteger" && (type.IsValueType || type.IsGenericType)
             : !name.StartsWith("System.", StringComparison.Ordinal) && !typeof(Delegate).IsAssignableFrom(type)
                 && !type.GetInterfaces().Any(it => it.Name == "IAsyncEnumerable`1" || it == typeof(IEnumerator));

@@ -35,7 +35,10 @@ internal sealed class Shape
     /// <summary>How the names of the framework's own plain types begin.</summary>
     private static readonly string[] FrameworkData =
     [
-        "System.Drawing.", "System.Numerics.", "System.Tuple`", "System.ValueTuple`",
+        "System.Drawing.",
+        "System.Numerics.",
+        "System.Tuple`",
+        "System.ValueTuple`",
         "System.Collections.Generic.KeyValuePair`",
     ];
 

@@ -2,6 +2,8 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use gangway_protocol::wire::Id;
@@ -26,6 +28,14 @@ fn echo_request(id: i64, text: &str, more: &str) -> String {
     format!(
         "{{\"jsonrpc\":\"2.0\",\"id\":{id},\"method\":\"tools/call\",\"params\":{{\"name\":\"echo\",\"arguments\":{{\"text\":\"{text}\"{more}}}}}}}\n"
     )
+}
+
+/// Whether the line is a result that holds `text`, or `None` if it is no answer to the request `id`.
+fn verdict(line: &[u8], id: i64, text: &str) -> Option<bool> {
+    let envelope = Envelope::read(line).ok()?;
+    let result = envelope.fields.result.unwrap_or_default();
+    matches!(envelope.kind, Kind::Response(Some(Id::Int(it))) if it == id)
+        .then(|| memchr::memmem::find(result.as_bytes(), text.as_bytes()).is_some())
 }
 
 impl Client {
@@ -66,6 +76,24 @@ impl Client {
         self.call(text, "")
     }
 
+    /// Whether a small call gets its result. A contender that does not answer in time is ended.
+    pub fn call_works(&mut self, patience: Duration) -> bool {
+        let (id, text) = (self.next_id, payload(self.next_id));
+        self.next_id += 1;
+        let Self { child, input, output, .. } = self;
+        thread::scope(|scope| {
+            let (_waiting, answered) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                if answered.recv_timeout(patience) == Err(RecvTimeoutError::Timeout) {
+                    let _ = child.kill();
+                }
+            });
+            let is_sent = input.write_all(echo_request(id, &text, "").as_bytes()).is_ok();
+            let mut lines = output.split(b'\n').map_while(Result::ok);
+            is_sent && lines.find_map(|line| verdict(&line, id, &text)) == Some(true)
+        })
+    }
+
     fn call(&mut self, text: &str, more: &str) -> Duration {
         let request = echo_request(self.next_id, text, more);
         self.next_id += 1;
@@ -94,11 +122,8 @@ impl Client {
 
     /// Checks that the line is the result of the request `id`, and holds `text`.
     fn check(&self, id: i64, text: &str) {
-        let envelope = Envelope::read(&self.line).unwrap();
-        let is_answer = matches!(envelope.kind, Kind::Response(Some(Id::Int(it))) if it == id);
-        let result = envelope.fields.result.unwrap_or_default();
-        let holds_text = memchr::memmem::find(result.as_bytes(), text.as_bytes()).is_some();
-        assert!(is_answer && holds_text, "a wrong reply: {:.400}", envelope.text);
+        let is_right = verdict(&self.line, id, text) == Some(true);
+        assert!(is_right, "a wrong reply: {:.400}", String::from_utf8_lossy(&self.line));
     }
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use crate::field::{NODE, PROXIES, SDK_NODE, SOCAT_NODE};
-use crate::report::{CALL, MEMORY, Report, START, short};
+use crate::report::{CALL, MEMORY, RESTART, Report, START, short};
 use crate::{chart, shell, targets};
 
 pub fn write(report: &Report) {
@@ -21,7 +21,8 @@ pub fn write(report: &Report) {
 /// The README's table. The proxies share a row, which gives the range of their figures.
 fn cost_table(report: &Report) -> String {
     let mut table = String::from(
-        "| Between the client and a Node app | Start | Memory | One call |\n|---|---:|---:|---:|\n",
+        "| Between the client and a Node app | Start | Memory | One call | After a restart |\n\
+         |---|---:|---:|---:|---:|\n",
     );
     for (label, names) in [
         ("`gangway`", &[NODE][..]),
@@ -29,11 +30,14 @@ fn cost_table(report: &Report) -> String {
         ("A child on the TypeScript SDK", &[SDK_NODE]),
         ("mcp-remote, supergateway, mcp-proxy", &PROXIES),
     ] {
-        let cells = [(START, "ms"), (MEMORY, "MiB"), (CALL, "ms")].map(|(measure, unit)| {
-            let values = || names.iter().filter_map(|name| report.median(measure, name));
-            let [low, high] = [f64::min, f64::max].map(|end| short(values().reduce(end).unwrap()));
-            if low == high { format!("{low} {unit}") } else { format!("{low}–{high} {unit}") }
-        });
+        let cells = [(START, "ms"), (MEMORY, "MiB"), (CALL, "ms"), (RESTART, "%")].map(
+            |(measure, unit)| {
+                let values = || names.iter().filter_map(|name| report.median(measure, name));
+                let [low, high] =
+                    [f64::min, f64::max].map(|end| short(values().reduce(end).unwrap()));
+                if low == high { format!("{low} {unit}") } else { format!("{low}–{high} {unit}") }
+            },
+        );
         table += &format!("| {label} | {} |\n", cells.join(" | "));
     }
     table

@@ -84,8 +84,8 @@ impl Field {
         let app = |command: &mut Command, port: u16| App::start(command.arg(port.to_string()));
         let apps = [
             app(&mut scratch.command(binary("echo-app")), rust),
-            app(scratch.command("node").arg(script("app.mjs")).arg("tcp"), node),
-            app(scratch.command("node").arg(script("app.mjs")).arg("http"), http),
+            node_app(&scratch, "tcp", node),
+            node_app(&scratch, "http", http),
             app(scratch.command(tools.join("python/bin/python")).arg(script("app.py")), python),
             App::start(scratch.command("node").arg(script("many.mjs"))),
             App::start(&mut dotnet_app(&scratch, &tools)),
@@ -95,6 +95,15 @@ impl Field {
             .map(|(buffers, port)| host_with_socat(&scratch, buffers, port));
         let ports = Ports { rust, node, http, python, hosted, hosted_wide };
         Self { contenders, ports, tools, apps, _host, _socats, scratch }
+    }
+
+    /// Kills the Node app's two processes, and starts them again on the same ports.
+    pub fn restart_node_app(&mut self) {
+        let [_, tcp, http, ..] = &mut self.apps;
+        for (app, kind, port) in [(tcp, "tcp", self.ports.node), (http, "http", self.ports.http)] {
+            app.kill();
+            *app = node_app(&self.scratch, kind, port);
+        }
     }
 
     /// How many bytes the C# app has allocated for each `Poll` that found nothing.
@@ -172,6 +181,10 @@ impl Field {
             _ => panic!("{contender} is no contender"),
         }
     }
+}
+
+fn node_app(scratch: &Scratch, kind: &str, port: u16) -> App {
+    App::start(scratch.command("node").arg(script("app.mjs")).args([kind, &port.to_string()]))
 }
 
 /// The C# app on .NET 8.

@@ -50,6 +50,7 @@ enum Part {
     Numbers,
     Shell,
     Idle,
+    Restart,
     Search,
     Screenshot,
 }
@@ -69,8 +70,9 @@ fn main() {
     let Options { binaries, tools, rounds, only, contenders: words, write_docs } = Options::parse();
     let wants = |part| only.is_empty() || only.contains(&part);
     let is_chosen = |name: &&str| words.is_empty() || words.iter().any(|word| holds(name, word));
-    let chosen = CONTENDERS.into_iter().filter(is_chosen).collect();
-    let field = LazyCell::new(|| Field::start(&binaries, &tools, chosen));
+    let chosen = || CONTENDERS.into_iter().filter(is_chosen).collect();
+    let new_field = || Field::start(&binaries, &tools, chosen());
+    let field = LazyCell::new(new_field);
     let mut report = Report::default();
     let mut clients = if wants(Part::Call) { measure::warm_up(&field) } else { Vec::new() };
     // Each round takes every contender in turn, so that a slow moment does not fall on one alone.
@@ -105,6 +107,9 @@ fn main() {
     drop(clients);
     if wants(Part::Idle) {
         measure::idle(&field, &mut report);
+    }
+    if wants(Part::Restart) {
+        measure::restart(new_field(), &mut report);
     }
     let tables = [Report::table, targets::table, targets::dotnet_table, shell::table];
     print!("{}", tables.map(|table| table(&report)).join("\n"));

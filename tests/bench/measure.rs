@@ -10,7 +10,7 @@ use rand::seq::SliceRandom;
 
 use crate::client::Client;
 use crate::field::{Buffers, CLOSED, DOTNET, Field, PAIRS, PROXIES, SDK_NODE, SDK_PYTHON};
-use crate::report::{CALL, IDLE_POLL, LARGE, MEMORY, NUMBERS, Report, START, WAKE_UPS};
+use crate::report::{CALL, IDLE_POLL, LARGE, MEMORY, NUMBERS, RESTART, Report, START, WAKE_UPS};
 
 fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1000.0
@@ -130,5 +130,17 @@ pub fn idle(field: &Field, report: &mut Report) {
     sleep(Duration::from_secs(10));
     for ((name, client), before) in clients.iter().zip(before) {
         report.add(WAKE_UPS, name, WakeUps::of(client.pid()).since(&before) as f64);
+    }
+}
+
+/// The share of ten calls that work after the Node app has been killed and started again. The
+/// client keeps its session, as it would in a conversation.
+pub fn restart(mut field: Field, report: &mut Report) {
+    let names = callable(&field).filter(|name| name.ends_with("Node app"));
+    let clients: Vec<_> = names.map(|name| (name, client_after(1, &field, name))).collect();
+    field.restart_node_app();
+    for (name, mut client) in clients {
+        let working = (0..10).filter(|_| client.call_works(Duration::from_secs(10))).count();
+        report.add(RESTART, name, working as f64 * 10.0);
     }
 }

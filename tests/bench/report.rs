@@ -9,11 +9,12 @@ pub const LARGE: &str = "8 MiB, ms";
 pub const NUMBERS: &str = "100,000 numbers, ms";
 pub const SCREENSHOT: &str = "Fitting a 4K screenshot, ms";
 pub const SEARCH: &str = "A search of 10,000 tools, ms";
+pub const RESTART: &str = "Calls that work after a restart, %";
 pub const WAKE_UPS: &str = "Wake-ups in 10 s";
 pub const IDLE_POLL: &str = "Bytes that an idle `Poll` allocates";
 pub const COMMAND: &str = "Whole command, ms";
 
-const MEASURES: [&str; 5] = [START, MEMORY, CALL, LARGE, WAKE_UPS];
+const MEASURES: [&str; 6] = [START, MEMORY, CALL, LARGE, WAKE_UPS, RESTART];
 
 #[derive(Default)]
 pub struct Report {

@@ -15,6 +15,7 @@ before it runs it, and unless it is quiet, prints a line for each request.
 """
 
 import argparse
+import contextlib
 import json
 import os
 import queue
@@ -269,7 +270,9 @@ class Listener:
         threading.Thread(target=self.accept, args=[self.socket], daemon=True).start()
 
     def pause(self) -> None:
-        self.socket.shutdown(socket.SHUT_RDWR)
+        # Linux needs this to end the wait in `accept`. Other systems refuse it for a listener.
+        with contextlib.suppress(OSError):
+            self.socket.shutdown(socket.SHUT_RDWR)
         self.socket.close()
         say({"event": "deaf"})
 

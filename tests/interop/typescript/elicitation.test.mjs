@@ -5,18 +5,19 @@ import { test } from "node:test";
 
 import { SDK_1, SDK_2, journal } from "../../support/js/notes.mjs";
 import { V1, V2_AUTO, V2_LEGACY, assertFailed, connect } from "../../support/js/sessions.mjs";
+import { NEEDS_SIGNALS } from "../../support/js/system.mjs";
 import { eventually } from "../../support/js/wait.mjs";
 import { World } from "../../support/js/world.mjs";
 
 const accept = (answer) => ({ action: "accept", content: { answer } });
 
 // With an app on SDK 1.x, auto negotiation ends in a legacy revision.
-for (const [kind, notes, end] of [
+for (const [kind, notes, end, options] of [
   [V1, SDK_2, "crash"],
-  [V2_LEGACY, SDK_2, "quit"],
+  [V2_LEGACY, SDK_2, "quit", NEEDS_SIGNALS],
   [V2_AUTO, SDK_1, "crash"],
 ]) {
-  test(`${kind.name} and ${notes.name}: a question left open across a ${end}`, async (t) => {
+  test(`${kind.name} and ${notes.name}: a question left open across a ${end}`, options, async (t) => {
     const world = new World(t);
     const app = await notes.start(world);
     const session = await connect(world, kind, world.external(), { elicitation: {} });

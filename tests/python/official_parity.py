@@ -8,7 +8,7 @@ import json
 import tempfile
 import uuid
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
@@ -293,6 +293,18 @@ class Parity(Case):
         refusal = self.session.call("tool")
         self.assert_fails(refusal, None, 'in "z", Field required')
         self.assertNotIn("secret", json.dumps(refusal))
+
+    def test_a_dict_for_a_model_is_narrowed_wherever_it_stands(self):
+        secret, flat = {"x": 1, "y": 2, "password": "secret"}, {"x": 1, "y": 2}
+        frame = make_dataclass("Frame", [("corner", Flat), ("user", Layer)])
+        user = {"name": "a"}
+        for hint, value, expected in [
+            (list[Flat], [secret, Flat(**flat)], [flat, flat]),
+            (frame, frame(secret, {**user, "password": "secret"}), {"corner": flat, "user": user}),
+        ]:
+            with self.subTest(hint=hint):
+                self.ours.tool(giving(hint, lambda: value))  # noqa: B023
+                self.assertEqual(json.loads(text(self.session.call("tool"))), expected)
 
     def test_both_list_the_same_options(self):
         options = {

@@ -130,7 +130,7 @@ def _text(text: str) -> dict[str, Any]:
     return {"type": "text", "text": text}
 
 
-def _is_content(value: object) -> bool:
+def is_content(value: object) -> bool:
     kind = type(value)
     if isinstance(value, Media) or hasattr(kind, "model_dump") and sdk_names(kind) & _BLOCKS:
         return True
@@ -182,7 +182,7 @@ class _Writer:
             return [_text(value)]
         if isinstance(value, (list, tuple)):
             return [block for item in value for block in self.blocks(item)]
-        if _is_content(value):
+        if is_content(value):
             return [_block(value)]
         is_typed = isinstance(value, dict) and isinstance(value.get("type"), str)
         if self._takes_dicts and is_typed and _BLOCK_MEMBERS.get(value["type"]) in value:
@@ -190,7 +190,7 @@ class _Writer:
         return [_text(self.json(value)), *map(_block, self.attached.values())]
 
     def _replace(self, value: object) -> object:
-        if _is_content(value):
+        if is_content(value):
             self.attached.setdefault(id(value), value)
             return f"(attachment {list(self.attached).index(id(value)) + 1} below)"
         if not isinstance(value, abc.Iterator):

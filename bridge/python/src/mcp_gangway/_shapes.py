@@ -317,7 +317,7 @@ class _Reader(NamedTuple):
         for name, annotation in cls.__annotations__.items():
             reader = self._of(cls, name)
             hint = resolve(annotation, reader.scope)
-            members.append(Member(name, reader.shape(hint), _is_required(cls, name, hint)))
+            members.append(Member(name, reader.shape(hint), is_required_key(cls, name, hint)))
         return object_of(members)
 
     def _of(self, cls: type, field: str) -> _Reader:
@@ -333,7 +333,7 @@ class _ContainsItself(Exception):
     """A hint contains itself. The exception's argument is that hint."""
 
 
-def _is_required(typed_dict: Any, name: str, hint: Any) -> bool:
+def is_required_key(typed_dict: Any, name: str, hint: Any) -> bool:
     """Whether a key of a TypedDict is required. The hint is checked first, since a TypedDict cannot
     see `NotRequired` in a postponed annotation."""
     marker = form(hint.__origin__ if hasattr(hint, "__metadata__") else hint)

@@ -1,5 +1,7 @@
 //! What the gate knows of the MCP client behind a child.
 
+use std::sync::Arc;
+
 use gangway_protocol::link::workspace;
 use gangway_protocol::mcp::{self, method};
 use gangway_protocol::wire::envelope::{self, Envelope};
@@ -16,6 +18,8 @@ pub(super) struct Client {
     identified: bool,
     /// The identity under which this client's answers of "always" are remembered.
     owner: Owner,
+    /// The link, under which the client may have got answers before it gave a name.
+    link: Arc<str>,
     opened: bool,
 }
 
@@ -23,11 +27,16 @@ impl Client {
     /// Makes the client of a new link. If `grant` was chosen for a client's name, the client keeps
     /// that name whatever it says later. `link` is a text that is unique to the link.
     pub(super) fn new(grant: &GrantState, link: &str) -> Self {
+        let link = Arc::<str>::from(link);
         let owner = match grant.is_shared() {
-            true => Owner::Link(link.into()),
+            true => Owner::Link(link.clone()),
             false => Owner::Client(grant.client().unwrap_or_default().into()),
         };
-        Self { identified: grant.client().is_some(), owner, opened: false }
+        Self { identified: grant.client().is_some(), owner, link, opened: false }
+    }
+
+    pub(super) fn link(&self) -> &str {
+        &self.link
     }
 
     pub(super) fn owner(&self) -> &Owner {

@@ -248,6 +248,11 @@ impl Judge {
         }
     }
 
+    /// Drops the answers of "always" that held only for this client's link.
+    pub(super) fn on_link_end(&self, client: &Client) {
+        self.grant.approvals().forget_link(client.link());
+    }
+
     /// The app has become busy for this reason, or is no longer, so that waiting calls go on.
     pub(super) fn on_busy(&mut self, reason: Option<String>, is_opened: bool, now: Instant) {
         self.on_time(now);

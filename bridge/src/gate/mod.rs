@@ -421,6 +421,7 @@ impl Gate {
     pub(crate) fn on_link_end(&mut self, now: Instant) {
         let why = "the client disconnected";
         self.judge.refuse_all(why, Withdrawal::Disconnected);
+        self.judge.on_link_end(&self.client);
         self.refuse_waiting(why, now);
         self.settle(now);
         for id in self.in_flight.ids() {

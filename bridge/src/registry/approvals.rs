@@ -20,7 +20,7 @@ const MAX_REMEMBERED: usize = 4096;
 pub(crate) enum Owner {
     Client(Arc<str>),
     /// A client that gave no name under the shared grant. It could be anyone, so the answer holds
-    /// only for its one link, and is not saved.
+    /// only until its one link ends, and is not saved.
     Link(Arc<str>),
 }
 
@@ -57,11 +57,19 @@ impl Approvals {
     /// The answer counts at once, and [`Self::save`] makes it last.
     pub(crate) fn remember(&self, Always { owner, tool, annotations }: Always) {
         let mut remembered = locked(&self.remembered);
-        if remembered.annotations.len() >= MAX_REMEMBERED {
+        let key = (owner.clone(), tool.clone());
+        if remembered.annotations.len() >= MAX_REMEMBERED
+            && !remembered.annotations.contains_key(&key)
+        {
+            drop(remembered);
+            tracing::warn!(
+                "\"always\" for {tool:?} holds for this call only, since {MAX_REMEMBERED} such \
+                 answers are remembered already; have the app forget some approvals"
+            );
             return;
         }
         remembered.source = None;
-        remembered.annotations.insert((owner.clone(), tool.clone()), annotations.clone());
+        remembered.annotations.insert(key, annotations.clone());
         if let (Some(file), Owner::Client(name)) = (&self.file, owner) {
             file.note(move |saved| {
                 saved.client(&name).always.insert(tool.clone(), annotations.clone());
@@ -88,6 +96,12 @@ impl Approvals {
     pub(crate) fn forget(&self, tool: Option<&str>, client: Option<&str>) {
         self.drop_answers(tool, client);
         self.save();
+    }
+
+    /// Drops the answers that belong to a link which has ended.
+    pub(crate) fn forget_link(&self, link: &str) {
+        let is_its = |owner: &Owner| matches!(owner, Owner::Link(it) if **it == *link);
+        locked(&self.remembered).annotations.retain(|(owner, _), _| !is_its(owner));
     }
 
     pub(crate) fn save(&self) {
@@ -160,6 +174,26 @@ mod tests {
 
     fn always(tool: &str) -> Always {
         Always { owner: Owner::Client("editor".into()), tool: tool.into(), annotations: json!({}) }
+    }
+
+    #[test]
+    fn a_full_table_takes_a_new_answer_once_a_link_has_ended() {
+        let approvals = Approvals::default();
+        let of_link =
+            |link: &str, tool: &str| Always { owner: Owner::Link(link.into()), ..always(tool) };
+        approvals.remember(of_link("stays", "a"));
+        (1..MAX_REMEMBERED).for_each(|tool| approvals.remember(of_link("ends", &tool.to_string())));
+        approvals.remember(always("a"));
+        assert!(!approvals.allow(&always("a")));
+
+        // An answer that replaces another needs no room.
+        let changed = || Always { annotations: json!({"title": "A"}), ..of_link("stays", "a") };
+        approvals.remember(changed());
+
+        approvals.forget_link("ends");
+        approvals.remember(always("a"));
+        assert!(approvals.allow(&always("a")) && approvals.allow(&changed()));
+        assert_eq!(approvals.list(None).len(), 2);
     }
 
     #[test]

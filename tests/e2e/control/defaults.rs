@@ -27,6 +27,21 @@ fn always_belongs_to_the_client_that_the_prompt_named() {
     assert_eq!(*asked.lock().unwrap(), ["one", "two", "", ""]);
 }
 
+#[test]
+fn always_for_a_client_without_a_name_ends_with_its_connection() {
+    let scratch = Scratch::new();
+    let mut bridge =
+        window(&scratch, "ran", |builder| builder.approver(|_| async { Ok(Approval::Always) }));
+    let mut children = Vec::from(["one", "", ""].map(|name| client(&scratch, name)));
+    children.iter_mut().for_each(|child| assert_eq!(text(&run(child, "write")), "ran"));
+    for left in [&["one", ""][..], &["one"], &["one"]] {
+        children.pop();
+        bridge.event("disconnected");
+        let approvals = bridge.status().external.unwrap().approvals;
+        assert_eq!(approvals.iter().map(|it| &it.client).collect::<Vec<_>>(), left);
+    }
+}
+
 fn with_own_grants(scratch: &Scratch) -> TestBridge {
     let choose = |_| async { Some(GrantOptions::new()) };
     window(scratch, "ran", |builder| builder.external_grant_for(choose))

@@ -119,6 +119,7 @@ test("a disk that takes nothing costs no call, and the next line counts the gap"
   assert.equal(textOf(await peer.call("echo", { text: "missed" })), "missed");
   await until(() => errors.length > 0);
   assert.equal(errors[0].code, "GANGWAY_FILE_FAILED");
+  assert.match(errors[0].message, /check that the disk has room, and that the path names a file/);
   rmdirSync(historyFile);
   await peer.call("echo", { text: "kept" });
   const kept = (await lines()).map((it) => [it.arguments.text, it.missedBefore]);

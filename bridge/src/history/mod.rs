@@ -91,7 +91,12 @@ impl Writer {
 
     fn report(&mut self, cause: &io::Error) {
         if !std::mem::replace(&mut self.has_failed, true) {
-            let message = format!("cannot write the history {}: {cause}", self.path.display());
+            let message = format!(
+                "cannot write the history {}: {cause}; calls are left out of it until it can be \
+                 written, so check that the disk has room, and that the path names a file which \
+                 this user may write, in a folder which this user may write",
+                self.path.display()
+            );
             tracing::warn!("{message}");
             self.events.emit(|| Event::FileFailed { message });
         }

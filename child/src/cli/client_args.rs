@@ -10,6 +10,10 @@ use super::UsageError;
 use crate::connect_args::{CallTimeout, ConnectArgs};
 use crate::probe::route::RouteArgs;
 use crate::probe::tools::ToolClient;
+use crate::reach::scan::Scan;
+use crate::setup::installed_url;
+use crate::setup::places::Places;
+use crate::url_args::UrlArgs;
 
 #[derive(Args)]
 pub(super) struct ClientArgs {
@@ -36,10 +40,20 @@ impl ClientArgs {
     ) -> anyhow::Result<ToolClient> {
         self.route.http.endpoint().map_err(|error| UsageError::new(command, error))?;
         let home = self.home.as_ref().map_or_else(Home::from_env, |path| Ok(Home::at(path)))?;
-        ToolClient::open(
-            &home,
-            &ConnectArgs { timeout, ..self.route.connect_args() },
-            command == "call",
-        )
+        let mut args = ConnectArgs { timeout, ..self.route.connect_args() };
+        if let Some(http) = self.installed_url(&home)? {
+            args.http = http;
+        }
+        ToolClient::open(&home, &args, command == "call")
+    }
+
+    /// The URL that `install` was given for the app. It counts only if no flag says where the app
+    /// is, and no instance of that name is running.
+    fn installed_url(&self, home: &Home) -> anyhow::Result<Option<UrlArgs>> {
+        if self.route.is_fixed() || Scan::of(&home.app(self.app())).live().next().is_some() {
+            return Ok(None);
+        }
+        let Ok(places) = Places::from_env() else { return Ok(None) };
+        Ok(installed_url::find(&places, self.app())?)
     }
 }

@@ -15,7 +15,7 @@ use crate::probe::tools::Definitions;
 use crate::probe::{Reach, Refusal, Session, url};
 use crate::reach::instance::Instance;
 use crate::setup::client::{Client, StartFolder};
-use crate::setup::clients::CLIENTS;
+use crate::setup::clients;
 use crate::setup::config::{Config, Slot};
 use crate::setup::copy::{self, Age};
 use crate::setup::entry::Entry;
@@ -55,11 +55,7 @@ impl Configs {
     /// Reads each client's config, and reports those that cannot be read.
     pub(super) fn read(report: &mut Report<'_>, places: &Places) -> Self {
         let mut configs = Vec::new();
-        let files = CLIENTS.iter().flat_map(|client| {
-            let paths = [client.locate(places).0].into_iter().chain(client.further_files(places));
-            paths.map(move |path| (client, path))
-        });
-        for (client, path) in files {
+        for (client, path) in clients::own_files(places) {
             match Config::load(client, &path) {
                 Ok(config) => configs.push(ConfigFile {
                     path,

@@ -25,6 +25,14 @@ pub(crate) struct RouteArgs {
 }
 
 impl RouteArgs {
+    /// Whether a flag says where the app is.
+    pub(crate) fn is_fixed(&self) -> bool {
+        self.http.is_given()
+            || self.choice.instance.is_some()
+            || self.workspace.is_some()
+            || self.discovery_file.is_some()
+    }
+
     /// The arguments of the `gangway connect` that takes this route.
     pub(crate) fn connect_args(&self) -> ConnectArgs {
         // Nothing is fitted for these commands, so by default they take all that an app may send.

@@ -76,16 +76,8 @@ impl ToolClient {
     /// In a session that `is_for_call`, the child reads no lists that the catalog has already.
     pub(crate) fn open(home: &Home, args: &ConnectArgs, is_for_call: bool) -> anyhow::Result<Self> {
         let app = args.choice.app.clone();
-        if !args.http.is_given() && args.discovery_file.is_none() && !home.app(&app).path().exists()
-        {
-            let known = home.app_names().unwrap_or_default();
-            let known = known.iter().map(Name::as_str).collect::<Vec<_>>().join(", ");
-            bail!(
-                "{app} is not running, and has never run with the home {}. Start it, or check \
-                 its name. Known apps: {}.",
-                home.path().display(),
-                if known.is_empty() { "none" } else { &known }
-            );
+        if !args.http.is_given() && args.discovery_file.is_none() {
+            check_has_run(home, &app)?;
         }
         let mut command = super::command(args)?;
         command.env("GANGWAY_HOME", home.path()).envs(is_for_call.then_some((ONE_CALL, "1")));
@@ -137,6 +129,28 @@ impl ToolClient {
         }
         bail!("{tool} has not finished after {MAX_ROUNDS} rounds.")
     }
+}
+
+/// Fails if no bridge of this app has run with this home, since waiting for one would not help.
+fn check_has_run(home: &Home, app: &Name) -> anyhow::Result<()> {
+    let folder = home.app(app);
+    if folder.urls().exists() && !folder.instances().exists() {
+        bail!(
+            "{app} has been reached only at a URL, and no client's own config says which to use. \
+             Add --url, and the other flags that you gave to `gangway install`."
+        );
+    }
+    if !folder.path().exists() {
+        let known = home.app_names().unwrap_or_default();
+        let known = known.iter().map(Name::as_str).collect::<Vec<_>>().join(", ");
+        bail!(
+            "{app} is not running, and has never run with the home {}. Start it, or check its \
+             name. If it serves MCP at a URL, add --url. Known apps: {}.",
+            home.path().display(),
+            if known.is_empty() { "none" } else { &known }
+        );
+    }
+    Ok(())
 }
 
 fn failed(app: &Name) -> String {

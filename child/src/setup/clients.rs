@@ -347,6 +347,14 @@ pub(crate) static CLIENTS: &[Client] = &[
     },
 ];
 
+/// The config files that the clients read for this user, whether or not they exist.
+pub(crate) fn own_files(places: &Places) -> impl Iterator<Item = (&'static Client, PathBuf)> {
+    CLIENTS.iter().flat_map(|client| {
+        let paths = [client.locate(places).0].into_iter().chain(client.further_files(places));
+        paths.map(move |path| (client, path))
+    })
+}
+
 pub(super) fn named(name: &str) -> Option<&'static Client> {
     CLIENTS.iter().find(|client| client.name.eq_ignore_ascii_case(name))
 }

@@ -16,6 +16,7 @@ mod form;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;
 mod held;
+pub(crate) mod installed_url;
 mod job;
 mod json;
 pub(crate) mod outcome;

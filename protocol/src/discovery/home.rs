@@ -133,7 +133,12 @@ impl AppDir {
 
     /// The folder that is used in place of this one when the app is reached at a URL.
     pub fn of_url(&self, url: &Name) -> Self {
-        Self(self.0.join("urls").join(url.as_str()))
+        Self(self.urls().join(url.as_str()))
+    }
+
+    /// The folder that holds the folder of each URL at which the app has been reached.
+    pub fn urls(&self) -> PathBuf {
+        self.0.join("urls")
     }
 
     /// In a URL's folder, the certificate that `install` got from that URL.

@@ -328,3 +328,35 @@ fn a_variable_that_is_not_set_and_a_secret_with_via_are_refused() {
     refuses("--via ssh --dry-run");
     install(&format!("{url} --header-env A=KEY --via ssh --name far --dry-run")).exits(0);
 }
+
+#[test]
+fn a_command_takes_the_url_from_the_entries_of_the_app() {
+    let (scratch, server) = (Scratch::new(), own_server());
+    let url = format!("--url http://127.0.0.1:{}/mcp", server.port);
+    let install = |flags: &str| run(&scratch, &format!("install web {flags}")).exits(0);
+    let refusal = || run(&scratch, "call web echo").exits(1).err;
+    assert!(refusal().contains("add --url"));
+
+    // The entry in a project's file is not used.
+    install(&format!("{url} --config mcp.json"));
+    assert!(refusal().contains("Add --url"));
+
+    install(&format!("{url} --header A:secret-1 --client cursor"));
+    server.seen.lock().unwrap().text.clear();
+    assert_eq!(run(&scratch, "call web echo").exits(0).out, "served\n");
+    assert!(server.text().contains("a: secret-1\r"));
+    assert_eq!(run(&scratch, "tools web --json").exits(0).json()["connected"], true);
+
+    // The entry's secret goes to no URL that the command names.
+    let other = own_server();
+    run(&scratch, &format!("call web echo --url http://127.0.0.1:{}/mcp", other.port)).exits(0);
+    assert!(!other.text().contains("secret-"));
+
+    install(&format!("--url http://127.0.0.1:{}/mcp --client codex", other.port));
+    assert!(refusal().contains("Choose with --url"));
+
+    // A variable of the shell is sent only if the command names it.
+    run(&scratch, "uninstall web --client cursor --client codex").exits(0);
+    install(&format!("{url} --header-env A=KEY --client cursor"));
+    assert!(refusal().contains("reads the variable KEY. Set that variable here, and repeat --url"));
+}

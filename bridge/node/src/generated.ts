@@ -347,7 +347,7 @@ export type Decision = "allowed" | "approved" | "refused" | "denied" | "timed_ou
 
 /** Something that happened on the bridge. No event holds a token or a call's arguments. */
 export interface Events<Context = unknown> {
-  /** A child passed the handshake. Its client has not given its name yet. */
+  /** A client connected. It has not given its name yet. */
   connected: { event: "connected"; connection: ConnectionInfo<Context> };
   /** A client gave its name. */
   identified: { event: "identified"; connection: ConnectionInfo<Context> };
@@ -374,7 +374,10 @@ export const EVENT_NAMES = ["connected", "identified", "disconnected", "call_fin
 export interface GrantInfo<Context = unknown> {
   /** The grant's id, which is unique within the bridge. */
   id: number;
-  /** Whether the grant is for a managed child or for external access. */
+  /**
+   * Whether the grant is for the app's own agent (`managed`) or for clients that the app did not
+   * start (`external`).
+   */
   kind: "managed" | "external";
   /** The permission mode. */
   permission: Permission;
@@ -436,9 +439,9 @@ export interface SkillChange {
 }
 
 /**
- * The command, arguments and environment that start a managed child, in the form that MCP clients
- * take for a stdio server. `env` holds the grant's secret token. The token is hidden when the
- * value is printed, but not when the value is turned into JSON.
+ * The command, arguments and environment by which the app's own agent connects, in the form that
+ * MCP clients take for a stdio server. `env` holds the grant's secret token. The token is hidden
+ * when the value is printed, but not when the value is turned into JSON.
  */
 export interface Spawn {
   /** The `gangway` binary. */
@@ -462,7 +465,7 @@ export interface Status<Context = unknown> {
   externalClients: GrantInfo<Context>[];
   /** The names of the external clients whose own grant was revoked, and that stay refused. */
   revokedClients: string[];
-  /** The grants for managed children, oldest first. */
+  /** The grants that the app has made for its own agents, oldest first. */
   grants: GrantInfo<Context>[];
   /** The open connections, oldest first. */
   connections: ConnectionInfo<Context>[];

@@ -16,7 +16,7 @@ use super::status::{CallInfo, ClientInfo, ConnectionInfo, epoch_milliseconds};
 #[serde(tag = "event", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Event {
-    /// A child passed the handshake. Its client has not given its name yet.
+    /// A client connected. It has not given its name yet.
     #[non_exhaustive]
     Connected {
         /// The new connection.

@@ -21,7 +21,7 @@ pub struct Status {
     pub external_clients: Vec<GrantInfo>,
     /// The names of the external clients whose own grant was revoked, and that stay refused.
     pub revoked_clients: Vec<String>,
-    /// The grants for managed children, oldest first.
+    /// The grants that the app has made for its own agents, oldest first.
     pub grants: Vec<GrantInfo>,
     /// The open connections, oldest first.
     pub connections: Vec<ConnectionInfo>,
@@ -75,7 +75,8 @@ pub enum CallState {
 pub struct GrantInfo {
     /// The grant's id, which is unique within the bridge.
     pub id: u64,
-    /// Whether the grant is for a managed child or for external access.
+    /// Whether the grant is for the app's own agent (`managed`) or for clients that the app did not
+    /// start (`external`).
     #[cfg_attr(feature = "embed", schemars(with = "String", extend("enum" = ["managed", "external"])))]
     pub kind: Role,
     /// The permission mode.

@@ -471,7 +471,8 @@ public sealed partial class GrantInfo
     /// <summary>The grant's id, which is unique within the bridge.</summary>
     public long Id { get; }
 
-    /// <summary>Whether the grant is for a managed child or for external access.</summary>
+    /// <summary>Whether the grant is for the app's own agent (<c>managed</c>) or for clients that
+    /// the app did not start (<c>external</c>).</summary>
     public GrantKind Kind { get; }
 
     /// <summary>The permission mode.</summary>
@@ -570,9 +571,9 @@ public sealed partial class SkillChange
     public IReadOnlyList<string> Rules { get; }
 }
 
-/// <summary>The command, arguments and environment that start a managed child, in the form that MCP
-/// clients take for a stdio server. <c>env</c> holds the grant's secret token. The token is hidden
-/// when the value is printed, but not when the value is turned into JSON.</summary>
+/// <summary>The command, arguments and environment by which the app's own agent connects, in the
+/// form that MCP clients take for a stdio server. <c>env</c> holds the grant's secret token. The
+/// token is hidden when the value is printed, but not when the value is turned into JSON.</summary>
 public sealed partial class Spawn
 {
     internal Spawn(Members data)
@@ -618,7 +619,7 @@ public sealed partial class BridgeStatus
     /// refused.</summary>
     public IReadOnlyList<string> RevokedClients { get; }
 
-    /// <summary>The grants for managed children, oldest first.</summary>
+    /// <summary>The grants that the app has made for its own agents, oldest first.</summary>
     public IReadOnlyList<GrantInfo> Grants { get; }
 
     /// <summary>The open connections, oldest first.</summary>
@@ -648,7 +649,7 @@ public sealed partial class Withdrawal
     public string Message { get; }
 }
 
-/// <summary>A child passed the handshake. Its client has not given its name yet.</summary>
+/// <summary>A client connected. It has not given its name yet.</summary>
 public sealed partial class ConnectedEventArgs : EventArgs
 {
     internal ConnectedEventArgs(Members data)
@@ -815,7 +816,7 @@ public sealed partial class CallStartedEventArgs : EventArgs
 
 public sealed partial class Bridge
 {
-    /// <summary>A child passed the handshake. Its client has not given its name yet.</summary>
+    /// <summary>A client connected. It has not given its name yet.</summary>
     public event EventHandler<ConnectedEventArgs>? Connected
     {
         add => _listeners.Add("connected", value);

@@ -192,8 +192,8 @@ class GrantInfo:
 
     #: The grant's id, which is unique within the bridge.
     id: int
-    #: Whether the grant is for a managed child or for external access. One of ["managed",
-    #: "external"].
+    #: Whether the grant is for the app's own agent (`managed`) or for clients that the app did not
+    #: start (`external`). One of ["managed", "external"].
     kind: str
     #: The permission mode.
     permission: str
@@ -288,9 +288,9 @@ class SkillChange:
 
 @dataclass
 class Spawn:
-    """The command, arguments and environment that start a managed child, in the form that MCP
-    clients take for a stdio server. `env` holds the grant's secret token. The token is hidden
-    when the value is printed, but not when the value is turned into JSON."""
+    """The command, arguments and environment by which the app's own agent connects, in the form
+    that MCP clients take for a stdio server. `env` holds the grant's secret token. The token is
+    hidden when the value is printed, but not when the value is turned into JSON."""
 
     #: The `gangway` binary.
     command: str
@@ -320,7 +320,7 @@ class Status:
     external_clients: list[GrantInfo] = field(default_factory=list)
     #: The names of the external clients whose own grant was revoked, and that stay refused.
     revoked_clients: list[str] = field(default_factory=list)
-    #: The grants for managed children, oldest first.
+    #: The grants that the app has made for its own agents, oldest first.
     grants: list[GrantInfo] = field(default_factory=list)
     #: The open connections, oldest first.
     connections: list[ConnectionInfo] = field(default_factory=list)

@@ -20,9 +20,9 @@ pub(crate) use self::unix::hide_console;
 #[cfg(windows)]
 pub(crate) use self::windows::hide_console;
 
-/// The command, arguments and environment that start a managed child, in the form that MCP clients
-/// take for a stdio server. `env` holds the grant's secret token. The token is hidden when the
-/// value is printed, but not when the value is turned into JSON.
+/// The command, arguments and environment by which the app's own agent connects, in the form that
+/// MCP clients take for a stdio server. `env` holds the grant's secret token. The token is hidden
+/// when the value is printed, but not when the value is turned into JSON.
 #[derive(Clone, Serialize)]
 #[cfg_attr(feature = "embed", derive(schemars::JsonSchema))]
 #[non_exhaustive]

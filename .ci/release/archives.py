@@ -32,7 +32,8 @@ def unpack(archive: Path, into: Path) -> Path:
 
 
 def _write(archive: Path, files: list[Path]) -> None:
-    """Windows unpacks a zip into a new folder and tar does not, so only a tar brings its own."""
+    """Writes an archive. Only a tar gets a top folder, since Windows unpacks a zip into a new
+    folder and tar does not."""
     if archive.suffix == ".zip":
         with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as zipped:
             for file in files:
@@ -44,7 +45,8 @@ def _write(archive: Path, files: list[Path]) -> None:
 
 
 def _without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    """Root's tar would give each file to whoever has the number of the user who built it."""
+    """Clears a file's owner. When root unpacks the archive, tar would otherwise give the file to
+    whoever has the builder's user id."""
     member.uid = member.gid = 0
     member.uname = member.gname = ""
     return member

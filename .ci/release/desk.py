@@ -30,7 +30,7 @@ def run(command: Command, cwd: Path | None = None, **variables: str) -> None:
 
 
 class Desk:
-    """Its programs cannot reach the real home or a real client's config."""
+    """Runs programs in a scratch home, out of reach of the real home and real clients' configs."""
 
     def __init__(self, folder: Path, **variables: str) -> None:
         self._home = folder / ".gangway"

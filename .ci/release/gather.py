@@ -30,7 +30,8 @@ def gather(parts: Path, release: Path) -> None:
 
 
 def _require_one_wrapper(tarballs: list[Path]) -> None:
-    """Each target has built and loaded the package `mcp-gangway`, and only one can be published."""
+    """Fails unless all targets have built the same package `mcp-gangway`. Each target has tested
+    its own copy, and only one copy can be published."""
     first = _contents(tarballs[0])
     for tarball in tarballs[1:]:
         differing = {name for name, _ in first.items() ^ _contents(tarball).items()}

@@ -67,5 +67,5 @@ def _load_wheel(target: Target, dist: Path, scratch: Path) -> None:
 
 
 def _desk_with_sdk(scratch: Path) -> Desk:
-    """Node takes what the scratch folder lacks, such as the MCP SDK, from the checkout."""
+    """A desk on which Node finds missing packages, such as the MCP SDK, in the checkout."""
     return Desk(scratch, NODE_PATH=str(CHECKOUT / "node_modules"))

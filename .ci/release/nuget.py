@@ -35,7 +35,8 @@ def _native_files(target: Target, release: Path, scratch: Path) -> Path:
 
 
 def _require_native_files(package: Path, folders: dict[str, Path]) -> None:
-    """Other systems cannot run here, so their files have to be the very ones that ran there."""
+    """Fails unless the package holds exactly the released native files. Those of other systems
+    cannot run here, so they have to be the very files that were tested there."""
     with zipfile.ZipFile(package) as zipped:
         for runtime, folder in folders.items():
             for file in folder.iterdir():

@@ -1,4 +1,5 @@
-//! The command line's exit codes. Being here, this also makes `cargo test` build the binary.
+//! The command line's exit codes. Because this test is in the child's package, it also makes
+//! `cargo test` build the binary.
 
 use std::process::{Command, Output};
 

@@ -30,7 +30,8 @@ async function serve() {
     quit: () => bridge.close().then(() => process.disconnect()),
     exit: () => process.exit(7),
     crash: () => void Promise.reject("this crash is part of a test"),
-    // The event loop stands still from the answer on, until the file appears. A tool is new then.
+    // After answering, blocks the event loop until the file `unblock` appears. From then on, the
+    // server has one more tool.
     block: () => void setImmediate(() => (isLoaded = blockUntil(join(home, "unblock")))),
     runs: () => runs.length,
     connections: () => bridge.status().connections.length,
@@ -78,7 +79,8 @@ async function steerWorker() {
 async function usage() {
   // Native objects are freed a turn after the collection that finds them.
   for (let round = 0; round < 2; round++) {
-    // Node 20 collects fully only without options; newer ones return spare pages only with these.
+    // Node 20 collects fully only when `gc` has no options. Newer versions give spare pages back to
+    // the system only with these options.
     globalThis.gc();
     globalThis.gc({ type: "major", execution: "sync", flavor: "last-resort" });
     await turn();

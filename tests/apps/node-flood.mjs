@@ -16,7 +16,7 @@ function buildServer() {
   server.registerTool("hello", {}, () => reply("hello"));
   server.registerTool("flood", { inputSchema: shape }, async ({ method, count, size }) => {
     for (let sent = 0; sent < count; sent++) {
-      // Each has memory of its own, as real messages do.
+      // Each notification gets a string of its own, as real messages do.
       const data = Buffer.alloc(size, "x").toString();
       void server.server.notification({ method, params: { level: "info", data } });
       if (sent % 100 === 0) await turn();

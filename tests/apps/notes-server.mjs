@@ -14,7 +14,7 @@ const { sdk, journal, upgraded } = parseArgs({
 
 const ALL_NOTES = "notes://all";
 const info = { name: "notes", version: upgraded ? "2.0.0" : "1.0.0" };
-// Before the upgrade it declares no `listChanged`, which the child then has to add.
+// Without --upgraded, the server declares no `listChanged`, so the child has to add it.
 const changes = upgraded ? { listChanged: true } : {};
 const capabilities = {
   tools: changes,
@@ -114,7 +114,10 @@ process.stdin.on("data", (bytes) => fs.appendFileSync(`${journal}.${process.pid}
 process.stdin.on("end", stop);
 process.stdout.on("error", () => process.exit());
 
-/** SDK 2 sends the final result of each `subscriptions/listen` as it closes. */
+/**
+ * Closes the server before exiting, since SDK 2 sends the final result of each
+ * `subscriptions/listen` as it closes.
+ */
 async function stop() {
   await serving.close();
   process.exit();

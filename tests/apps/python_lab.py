@@ -46,7 +46,8 @@ with bridge:
     grant = bridge.grant()
     say("ready")
     while True:
-        # The soak sends no command before the last is confirmed, so none can hide in a buffer.
+        # The soak sends no command before the last one is confirmed, so no command can wait in
+        # Python's buffer, where `select` would not see it.
         if sys.stdin in select.select([sys.stdin, bridge], [], [])[0]:
             command = sys.stdin.readline().strip()
             if command in ("quit", ""):

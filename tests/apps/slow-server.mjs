@@ -17,7 +17,10 @@ async function work(name, ms) {
   await pause(ms);
 }
 
-/** The SDK makes a request of this up to 2025-11-25, and a further round from 2026-07-28 on. */
+/**
+ * A tool that asks the user a question. The SDK sends the question as a request up to 2025-11-25,
+ * and as a further round from 2026-07-28 on.
+ */
 async function ask({ ms }, { mcpReq }) {
   const requestedSchema = z.object({ colour: z.string() });
   const answer = acceptedContent(mcpReq.inputResponses, "colour", requestedSchema);

@@ -19,7 +19,8 @@ use clap::Parser;
 use gangway_tests::wire::{content, reply};
 use serde_json::{Value, json};
 
-/// Nothing outlives a failed test for longer than this.
+/// How long `--stay` keeps the process. It is bounded, so that a failed test leaves no process
+/// behind for long.
 const LIFETIME: Duration = Duration::from_secs(120);
 
 #[derive(Parser)]
@@ -125,7 +126,8 @@ fn call(request: &Value) -> io::Result<()> {
     }
 }
 
-/// Leaves the process looking like a zombie in `/proc`.
+/// Ends only the calling thread. If that is the main thread, the process then looks like a zombie
+/// in `/proc`.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 fn end_this_thread() {

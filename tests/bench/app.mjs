@@ -40,7 +40,7 @@ const web = http.createServer(async (request, response) => {
   return transport.handleRequest(request, response);
 });
 
-// A proxy waits for its turn, and must not find its connection closed.
+// A proxy is idle between its turns, and must not find its connection closed afterwards.
 web.keepAliveTimeout = 0;
 
 const [kind, port] = process.argv.slice(2);

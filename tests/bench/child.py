@@ -12,7 +12,7 @@ replies = app.makefile("rb")
 server = MCPServer("child", log_level="WARNING")
 
 
-# A plain function would cost it a change of threads for each call.
+# The tool is async because the SDK would run a plain function on another thread, at a cost.
 @server.tool(structured_output=False)
 async def echo(text: str) -> str:
     app.sendall(json.dumps({"text": text}).encode() + b"\n")

@@ -1,4 +1,5 @@
-//! The driver: blocking pipes on one thread, with no JSON tree. It checks every reply.
+//! The client that drives each contender. To add little time of its own, it uses blocking pipes on
+//! one thread and builds no JSON tree. It checks every reply.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
@@ -60,18 +61,19 @@ impl Client {
         self.child.id()
     }
 
-    /// One call of 64 bytes, and how long it took.
+    /// Makes one call of 64 bytes, and returns how long it took.
     pub fn round_trip(&mut self) -> Duration {
         self.echo(&payload(self.next_id))
     }
 
-    /// The same with more arguments, as JSON members that each follow a comma. The text looks like a
-    /// number, so a child has to hold the arguments against the tool's schema.
+    /// Like `round_trip`, with `more` arguments, given as JSON members that each follow a comma.
+    /// The text looks like a number, so a child has to check the arguments against the tool's
+    /// schema.
     pub fn round_trip_with(&mut self, more: &str) -> Duration {
         self.call(&payload(self.next_id), more)
     }
 
-    /// One call, and how long it took.
+    /// Makes one call with this text, and returns how long it took.
     pub fn echo(&mut self, text: &str) -> Duration {
         self.call(text, "")
     }

@@ -37,8 +37,9 @@ trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
-/// The box gives every contender the same machine code. With a copy for each kind of stream, where
-/// the linker puts rmcp's loop over the bytes decides a tenth of a large call's time.
+/// Serves one client. The stream is boxed so that every contender runs the same machine code. If
+/// each kind of stream had its own copy, the address at which the linker puts rmcp's loop over the
+/// bytes would change a large call's time by a tenth.
 async fn serve(stream: Box<dyn Stream>) -> anyhow::Result<()> {
     Echo(Echo::tool_router()).serve(stream).await?.waiting().await?;
     Ok(())

@@ -41,7 +41,8 @@ pub const CONTENDERS: [&str; 14] = [
 ];
 pub const PROXIES: [&str; 3] = [MCP_REMOTE, SUPERGATEWAY, MCP_PROXY];
 
-/// The apps that the targets name: the app, Gangway in front of it, and socat in front of it.
+/// The apps for which there are performance targets. Each entry has the app's name, the contender
+/// with Gangway in front of that app, and the contender with socat in front of it.
 pub const PAIRS: [(&str, &str, &str); 3] =
     [("Rust", RUST, SOCAT_RUST), ("Node", NODE, SOCAT_NODE), ("hosted", HOSTED, SOCAT_HOSTED)];
 
@@ -118,7 +119,7 @@ impl Field {
 
     /// `mcporter call`, with one server: the child of `app`.
     pub fn mcporter(&self, app: &str, args: &[&str]) -> Command {
-        // With no fitting, the child gives mcporter the same list as it gives `gangway call`.
+        // With `--fit off`, the child gives mcporter the same list as it gives `gangway call`.
         let child = ["connect", app, "--fit", "off"];
         let entry = json!({"command": self.scratch.binary("gangway"), "args": child});
         let config = self.scratch.path().join("mcporter.json");
@@ -237,8 +238,8 @@ fn free_ports<const COUNT: usize>() -> [u16; COUNT] {
     listeners.map(|listener| listener.local_addr().unwrap().port())
 }
 
-/// The full path of a program. Gangway is started by its full path, so no start may include a
-/// search of `PATH`.
+/// The full path of a program. Gangway is started by its full path, so to be fair, no other
+/// contender's start may include a search of `PATH`.
 fn on_path(name: &str) -> PathBuf {
     let path = std::env::var_os("PATH").unwrap();
     let mut candidates = std::env::split_paths(&path).map(|folder| folder.join(name));

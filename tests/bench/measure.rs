@@ -16,7 +16,8 @@ fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1000.0
 }
 
-/// Whether the contender takes hundreds of milliseconds to start. Such a one gets fewer turns.
+/// Whether the contender takes hundreds of milliseconds to start. Such a contender gets fewer
+/// turns.
 fn is_slow(name: &str) -> bool {
     [SDK_NODE, SDK_PYTHON].contains(&name) || PROXIES.contains(&name)
 }
@@ -34,7 +35,7 @@ fn shuffled<T>(items: impl IntoIterator<Item = T>, round: usize, turn: usize) ->
     order
 }
 
-/// Starts a contender, and makes so many small calls through it.
+/// Starts a contender, and makes `calls` small calls through it.
 fn client_after(calls: usize, field: &Field, name: &str) -> Client {
     let (mut client, _) = Client::start(field.command(name, Buffers::Default));
     for _ in 0..calls {
@@ -65,7 +66,8 @@ pub fn memory(field: &Field, report: &mut Report) {
     }
 }
 
-/// One client for each contender, for all rounds. Node takes some 5,000 calls to reach its speed.
+/// Starts one client for each contender and warms it up, to be used in all rounds. Node takes some
+/// 5,000 calls to reach its full speed.
 pub fn warm_up(field: &Field) -> Vec<(&'static str, Client)> {
     callable(field).map(|name| (name, client_after(6000, field, name))).collect()
 }
@@ -124,7 +126,8 @@ pub fn idle(field: &Field, report: &mut Report) {
     }
     let names = field.contenders.iter().filter(|name| name.starts_with("Gangway"));
     let clients: Vec<_> = names.map(|name| (name, client_after(0, field, name))).collect();
-    // Tokio keeps a thread that has done file work for ten seconds, and its end is a wake-up.
+    // Wait out Tokio's blocking threads. One that has done file work stays for ten seconds, and its
+    // exit would count as a wake-up.
     sleep(Duration::from_secs(12));
     let before: Vec<_> = clients.iter().map(|(_, client)| WakeUps::of(client.pid())).collect();
     sleep(Duration::from_secs(10));

@@ -37,7 +37,7 @@ fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
     Some(values[last / 2].midpoint(values[last.div_ceil(2)]))
 }
 
-/// Two significant digits, or all those before the point.
+/// Formats a value with two significant digits, or with all its digits before the point.
 pub fn short(value: f64) -> String {
     let decimals = if value == 0.0 { 0.0 } else { (1.0 - value.log10().floor()).max(0.0) };
     format!("{value:.*}", decimals as usize)

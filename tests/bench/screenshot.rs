@@ -15,7 +15,8 @@ pub const PILLOW: &str = "Pillow";
 
 const TURNS: usize = 5;
 
-/// Gangway's time runs from the app's reply to the client's reading of it, so it includes the relay.
+/// Times Gangway and Pillow on the same screenshot. Gangway's time runs from the app's reply until
+/// the client has read it, so it includes the relay.
 pub fn measure(binaries: &Path, tools: &Path, report: &mut Report) {
     let scratch = Scratch::new().using(Build::at(binaries.canonicalize().unwrap()));
     let python = tools.canonicalize().unwrap().join("python/bin/python");

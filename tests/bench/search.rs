@@ -18,7 +18,8 @@ const VERBS: [&str; 5] = ["get", "create", "delete", "update", "export"];
 const NOUNS: [&str; 10] =
     ["mesh", "camera", "light", "layer", "curve", "bone", "texture", "marker", "brush", "sound"];
 
-/// Every tool has most words of every query, so each search has to rank all of them.
+/// What tool `n` does, in words that serve as its description and as the query for it. Every tool
+/// has most words of every query, so each search has to rank all tools.
 fn task(n: usize) -> String {
     let (verb, noun, group) = (VERBS[n % 5], NOUNS[n / 5 % 10], n / 50);
     format!("{verb} the {noun} of group{group} in the open scene")

@@ -1,4 +1,4 @@
-//! Holds the figures against the project's targets.
+//! Compares the figures with the project's targets.
 
 use self::Bound::{AtLeast, AtMost};
 use crate::field::{CLOSED, DOTNET, PAIRS, PROXIES, PYTHON, RUST};
@@ -48,7 +48,7 @@ pub fn table(report: &Report) -> String {
     table + &row("Wake-ups while the app is closed", AtMost(0.0), closed)
 }
 
-/// The same for the targets of the C# app.
+/// Like `table`, for the targets of the C# app.
 pub fn dotnet_table(report: &Report) -> String {
     let beside_python = [report.ratio(CALL, DOTNET, PYTHON)];
     String::from("| Measure | Target | C# |\n|---|---|---:|\n")

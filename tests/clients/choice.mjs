@@ -8,7 +8,10 @@ export const GANGWAY = { name: "gangway", title: "through Gangway" };
 
 const KINDS = { clients: CLIENTS, routes: [DIRECT, GANGWAY], tasks: TASKS };
 
-/** Of each kind, those that `words` name, or all if they name none. Exits on an unknown word. */
+/**
+ * The clients, routes and tasks that `words` name. If they name none of one kind, all of that kind
+ * are chosen. Exits on an unknown word.
+ */
 export function choose(words) {
   const known = Object.values(KINDS).flatMap((all) => all.map(({ name }) => name));
   const unknown = words.find((word) => !known.includes(word));

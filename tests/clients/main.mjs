@@ -18,7 +18,10 @@ const { clients, routes, tasks } = choose(words);
 const logs = join(built, "..", "clients");
 mkdirSync(logs, { recursive: true });
 
-/** Runs tasks of one setting in one session. A client that does not get through them is broken. */
+/**
+ * Runs the tasks of one setting in one session. If the client ends early, the remaining tasks are
+ * marked `broken`.
+ */
 async function attemptAll(client, route, setting, group) {
   const file = join(logs, `${client.name}-${route.name}-${setting.name}.log`);
   writeFileSync(file, "");
@@ -37,8 +40,9 @@ async function attemptAll(client, route, setting, group) {
 }
 
 /**
- * Adds whether the outcome is `wrong`. A client's limit excuses only the failure that it explains.
- * A task that holds despite a limit is wrong too, so no limit can hide that Gangway made it worse.
+ * Adds to an outcome whether it is `wrong`, and its cell in the table. A client's known limit
+ * excuses only the failure that the limit explains. A task that holds despite a limit is wrong too,
+ * so that no limit can hide a failure that Gangway causes.
  */
 function judge(outcome) {
   const { client, route, task, holds, broken, note } = outcome;

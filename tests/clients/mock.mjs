@@ -4,10 +4,10 @@ import { EventEmitter, on, once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 
-/** A client that does not like a reply may ask again without end. */
+/** A bound on the requests, since a client that does not like a reply may ask again without end. */
 const MAX_REQUESTS = 80;
 
-/** The client will send no further request. */
+/** The error that says that the client will send no further request. */
 export class Ended extends Error {}
 
 export class Mock {

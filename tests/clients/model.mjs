@@ -50,7 +50,9 @@ export class Model {
     return this.#call("tool_call", { name: listed, arguments: args });
   }
 
-  /** A client puts the server's name before that of the tool. */
+  /**
+   * The offered tool with this name, if any. A client may put the server's name before the tool's.
+   */
   #offered(name) {
     const find = (pattern) => this.#seen.tools.find((tool) => new RegExp(pattern).test(tool.name));
     return find(`^${name}$`) ?? find(`[_-]${name}$`);
@@ -76,7 +78,10 @@ export function savedAt(text) {
   return text.match(/(?<=^|[\s"'`])(?:cline:\/)?(?:\/[\w.%-]+){2,}(?<!\.)/)?.[0];
 }
 
-/** Some clients wrap a result in JSON, and may then cut it. A model reads through the escapes. */
+/**
+ * Undoes JSON's escapes, as a model would in reading. Some clients wrap a result in JSON and may
+ * then cut it, so the text cannot simply be parsed.
+ */
 function unescaped(text) {
   return text.replaceAll(/\\+(["n])/g, (_, letter) => (letter === "n" ? "\n" : letter));
 }

@@ -36,7 +36,10 @@ export class Session {
     this.#mock = new Mock(client.api, log);
   }
 
-  /** Starts the app and the client, and returns the model once the client asks it. */
+  /**
+   * Starts the app and the client, and returns the model once the client has sent its first
+   * request.
+   */
   async start(setting, cache) {
     const late = () => this.#mock.end(`it took over ${TIME_LIMIT_SECS} s`);
     this.#timer = setTimeout(late, TIME_LIMIT_SECS * 1000);
@@ -84,7 +87,7 @@ export class Session {
     }
   }
 
-  /** Puts a bridge before the app, and returns the command of the child. */
+  /** Hosts the app behind a bridge, and returns the command of the child. */
   async #host(app, flags) {
     const args = ["serve", APP, "--json", "--", app.command, ...app.args];
     const bridge = this.#spawn(binary("gangway-bridge"), args);

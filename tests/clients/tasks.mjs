@@ -12,7 +12,10 @@ import { savedAt, suggestedCall } from "./model.mjs";
 /** Anthropic's API refuses a larger image, and the others get it again with every request. */
 const MAX_IMAGE_BASE64 = 5 * 1024 * 1024;
 const MAX_DEFINITION_BYTES = 6000;
-/** Cline cuts the answer of its reading tool at 8 kB, and fails on a range that passes the end. */
+/**
+ * How many lines to read at a time. Cline cuts the answer of its reading tool at 8 kB, and fails on
+ * a range that passes the end.
+ */
 const LINES_PER_READ = 100;
 const WAITS = 6;
 const WAIT_SECS = 1;

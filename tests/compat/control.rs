@@ -1,4 +1,4 @@
-//! A new bridge's folders and its grant for each client hold for an old child.
+//! A new bridge enforces its open folders and its grant for each client, also with an old child.
 
 use std::fs;
 

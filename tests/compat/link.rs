@@ -68,7 +68,7 @@ fn a_hosted_servers_exit_is_explained() {
     });
 }
 
-/// Only this version takes such a result, so whichever end is older has to fail it.
+/// Only today's version accepts a result of this size, so the older end has to fail the call.
 #[test]
 fn a_result_over_the_message_limit_fails_only_its_call() {
     both_ways_and_eras(|children, apps, era| {

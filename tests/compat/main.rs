@@ -31,7 +31,7 @@ fn both_ways(case: impl Fn(&Scratch, &Scratch)) {
     case(&new, &old);
 }
 
-/// The same, in each era.
+/// Like `both_ways`, in each era.
 fn both_ways_and_eras(case: impl Fn(&Scratch, &Scratch, Era)) {
     for era in Era::BOTH {
         println!("{era:?}");

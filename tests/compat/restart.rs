@@ -29,7 +29,8 @@ fn subscribe(child: &mut Process, era: Era) {
 
 #[track_caller]
 fn assert_subscribed(child: &mut Process, era: Era) {
-    // A child reports each resource after a reconnect, which must not pass for the app's update.
+    // After a reconnect, a child reports each subscribed resource as updated. That report must not
+    // be mistaken for the app's own update.
     child.ask(era.call("link", "whoami", json!({})));
     let is_update = |it: &serde_json::Value| it["method"] == "notifications/resources/updated";
     child.discard_skipped(is_update);
@@ -37,8 +38,8 @@ fn assert_subscribed(child: &mut Process, era: Era) {
     assert_eq!(child.method("notifications/resources/updated")["params"]["uri"], URI);
 }
 
-/// Has both kinds of child in mid-session while the app of one version gives way to that of
-/// another, which has one more tool. It does so in each era, by a crash and by a quit.
+/// Replaces the app of one version with that of another, which has one more tool, while both kinds
+/// of child are in mid-session. It does so in each era, by a crash and by a quit.
 fn replace_app(children: Version, before: Version, after: Version) {
     for era in Era::BOTH {
         for end in ENDINGS {

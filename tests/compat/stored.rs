@@ -1,4 +1,5 @@
-//! The homes in `homes/`, which each release's programs wrote under `store-home`, open whole.
+//! Today's programs read everything in the homes in `homes/`. The script `store-home` made each of
+//! those with a release's programs.
 
 use std::fs;
 use std::path::Path;
@@ -70,7 +71,8 @@ fn homes() -> impl Iterator<Item = Stored> {
     versions.inspect(|version| println!("the home of {version}")).map(Stored::open)
 }
 
-/// 0.1.0 has no log, no remembered configs and no catalog for one client.
+/// The homes of the releases after 0.1.0, which had no log, no remembered configs and no catalog
+/// for one client.
 fn later_homes() -> impl Iterator<Item = Stored> {
     homes().filter(|home| home.version != "0.1.0")
 }
@@ -150,7 +152,8 @@ fn uninstall_finds_the_remembered_config() {
     }
 }
 
-/// The stored ledger names processes of another boot, so it gets the ids of living ones.
+/// The stored ledger names processes of another boot, so the test puts the ids of living processes
+/// into it.
 #[cfg(unix)]
 #[test]
 fn the_ledger_ends_what_it_lists() {

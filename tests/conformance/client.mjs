@@ -29,7 +29,9 @@ async function callEach() {
   for (const { name } of await tools()) await call(name);
 }
 
-/** Reads a skill's files for as long as each is what its entry promises. */
+/**
+ * Reads a skill's files, and stops at the first that does not match the skill's entry in the list.
+ */
 async function loadSkill() {
   const [{ frontmatter, resources }] = (await client.result("skills/list")).skills;
   for (const [index, { uri, digest, size }] of resources.entries()) {

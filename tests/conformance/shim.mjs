@@ -129,7 +129,7 @@ function sendJson(response, status, message) {
   response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(message));
 }
 
-/** The name of a header that does not repeat its part of a modern request, if there is one. */
+/** The name of a header that disagrees with the body of a modern request, if there is one. */
 function mismatch(headers, { method, params = {} }, tools) {
   const wanted = { "mcp-protocol-version": params._meta?.[VERSION], "mcp-method": method };
   if (["tools/call", "prompts/get", "resources/read"].includes(method)) {

@@ -1,5 +1,6 @@
-//! The main job, and each behaviour that rests on different code on each system. `.ci/wine` runs
-//! these against the Windows binaries, so they use no signal and no tool beyond the system's shell.
+//! Gangway's main use, and each behaviour that has different code on each system. `.ci/wine` runs
+//! these tests against the Windows binaries, so they use no signal and no tool beyond the system's
+//! shell.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -167,7 +168,7 @@ fn a_launched_script_outlives_the_child_and_holds_none_of_its_streams() {
 
     let mut command = scratch.gangway(&["connect", "lab", "--launch"]);
     if cfg!(unix) {
-        // A client may leave more descriptors open than the three.
+        // A client may let the child inherit more descriptors than stdin, stdout and stderr.
         command = scratch.command("sh");
         command.args(["-c", r#"exec "$0" connect lab --launch 7>&1"#]).arg(binary("gangway"));
     }
@@ -223,7 +224,8 @@ fn a_hosted_server_leaves_no_orphan() {
     }
     bridge.kill();
     child.kill();
-    // A Job Object ends with its holder. A process group has to wait for the next bridge.
+    // On Windows, the Job Object ends the helper when the bridge dies. On Unix, the process group
+    // stays until the next bridge ends it.
     let _next = cfg!(unix).then(serve);
     helper_ends();
 }
@@ -233,7 +235,8 @@ fn opened(mut child: Process) -> Process {
     child
 }
 
-/// The app ends itself in mid-call: Wine 8 may keep a socket open if a kill interrupts a read of it.
+/// Makes the app exit in the middle of a call. It is not killed, because Wine 8 may keep a socket
+/// open if a kill interrupts a read of that socket.
 fn crash(app: &mut App, child: &mut Peer) {
     let reply = child.ask(call("crash", "exit", json!({"code": 3})));
     assert_fails(&reply, "unknown", "TCP connection lost");
@@ -261,7 +264,8 @@ fn script(scratch: &Scratch, name: &str, unix: &str, windows: &str) -> PathBuf {
     path
 }
 
-/// Another process writes it: a fork elsewhere in this one could hold it open, and so keep it busy.
+/// Writes an executable file through another process. If this process wrote it, another test's fork
+/// could hold the file open, and running it would fail as busy.
 fn write_executable(scratch: &Scratch, path: &Path, content: &str) {
     let mut shell = scratch.command("sh");
     shell.args(["-c", r#"printf %s "$1" >"$0" && chmod +x "$0""#]).arg(path).arg(content);

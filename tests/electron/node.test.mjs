@@ -13,7 +13,10 @@ import { scratch } from "../support/js/scratch.mjs";
 import { DEADLINE_MS, test, within } from "../support/js/wait.mjs";
 import { BINARY, packageExample, recordIn, useExample } from "./packaged.mjs";
 
-/** Puts a folder of the archive's files in its place, without the binary, which cannot run there. */
+/**
+ * Replaces the archive with a folder of its files. The binary is left out, since it cannot run from
+ * inside a real archive.
+ */
 function turnIntoFolder(archive) {
   const folder = scratch();
   extractAll(archive, folder);

@@ -1,4 +1,4 @@
-// The Node example as its maker would ship it, and what it has to do then.
+// Packages the Node example as its maker would ship it, and checks that the packaged app works.
 
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
@@ -36,7 +36,10 @@ export async function packageExample(resources, unpack = UNPACK) {
   return archive;
 }
 
-/** Copies a package of the checkout. A dependency that is not at the top comes inside its user. */
+/**
+ * Copies a package of the checkout, with its dependencies. One that is not at the top of
+ * node_modules is nested in the package that uses it, and is copied with that package.
+ */
 function copyWithDependencies(name, app) {
   const [from, to] = [checkout, app].map((folder) => join(folder, "node_modules", name));
   if (existsSync(to) || !existsSync(from)) return;

@@ -83,7 +83,8 @@ fn new_bridge(options: &CStr) -> Bridge {
     bridge
 }
 
-/// These are never opened, since options can name any folder as the home.
+/// Gives the text to bridges that are never opened. Opening one would be unsafe, since fuzzed
+/// options can name any folder as the home.
 fn try_closed_bridges(text: &CStr) {
     let bridge = new_bridge(cr#"{"app": "fuzz"}"#);
     // SAFETY: Each bridge is null or new, and the text ends with NUL.
@@ -165,7 +166,8 @@ impl App {
         }
     }
 
-    /// The input's length chooses the request and the kind of reply. libFuzzer reports a hang.
+    /// Sends a request, replies to it with the input, and waits for the answer. The input's length
+    /// chooses the request and the kind of reply. If no answer comes, libFuzzer reports the hang.
     fn try_request(&mut self, input: &[u8], text: &CStr) {
         let arguments = serde_json::from_slice::<Value>(input).ok().filter(Value::is_object);
         let method = ["tools/call", "resources/read", "prompts/get"][input.len() % 3];

@@ -26,7 +26,7 @@ pub fn all(input: &[u8]) {
     }
 }
 
-/// Repairs end, and each gives whole lines.
+/// Checks that repeated repairs of a frame come to an end, and that each gives whole lines.
 fn repair(input: &[u8]) {
     let mut framer = Framer::new(4096);
     framer.buffer().extend_from_slice(input);
@@ -42,7 +42,7 @@ fn repair(input: &[u8]) {
     }
 }
 
-/// The readers of a message's parts find what serde_json does.
+/// Checks that the readers of a message's parts find the same as serde_json.
 fn parts(json: &str) {
     let value = text::to_value(json);
     Fingerprint::of_call("tool", Some(json)).with_state(json);
@@ -61,7 +61,7 @@ fn parts(json: &str) {
     }
 }
 
-/// How the stream is cut changes neither the lines nor how many are too large.
+/// Checks that the sizes of a stream's chunks change neither its lines nor how many are too large.
 fn framer(input: &[u8]) {
     let lines = |chunk: usize| {
         let (mut framer, mut frames) = (Framer::new(48), Vec::new());
@@ -78,7 +78,8 @@ fn framer(input: &[u8]) {
     assert_eq!(whole, lines(1 + input.len() % 7));
 }
 
-/// The reader accepts the JSON that serde_json does, and finds the same id and method.
+/// Checks that the envelope reader accepts the same JSON as serde_json, and finds the same id and
+/// method.
 fn envelope(input: &[u8]) {
     let (read, skim) = (Envelope::read(input), Skim::of(input));
     let is_json =
@@ -99,7 +100,7 @@ fn envelope(input: &[u8]) {
     }
 }
 
-/// No input passes for a proof without the token.
+/// Checks that no input passes for a proof without the token.
 fn handshake(input: &[u8]) {
     let nonce = || Nonce::try_from("ab".repeat(32)).unwrap();
     let token = Token::from("unknown to the fuzzer".to_owned());
@@ -113,8 +114,8 @@ fn handshake(input: &[u8]) {
     }
 }
 
-/// The input replaces a part of a true challenge and of a true proof. Whatever is still accepted
-/// says the same.
+/// Replaces a part of a true challenge and of a true proof with the input. An altered line that is
+/// still accepted must hold the same proof as the original.
 fn altered_handshake(input: &[u8]) {
     let [at, length, patch @ ..] = input else { return };
     let alter = |line: &[u8]| {

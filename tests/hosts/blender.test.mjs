@@ -113,7 +113,10 @@ test("a second Blender is an instance of its own, and one in the background only
   host.assertNoTraceback();
 });
 
-/** Blender has no function that chooses a sidebar's tab, so this clicks on it. */
+/**
+ * Saves a screenshot of the add-on's panel. Blender has no function that chooses a sidebar's tab,
+ * so this clicks on the tab.
+ */
 async function takeScreenshot(evaluate) {
   const file = JSON.stringify(process.env.GANGWAY_BLENDER_SCREENSHOT);
   await evaluate(`bpy.ops.wm.redraw_timer(type="DRAW_WIN_SWAP", iterations=2)`);

@@ -12,7 +12,7 @@ async function start(t) {
   const folders = [inCheckout("bridge/python/examples/freecad"), inCheckout("tests/hosts")];
   const env = {
     EXAMPLE_PATH: [host.unpackWheel(), ...folders].join(path.delimiter),
-    // Its start page is a browser, whose sandbox refuses root.
+    // FreeCAD's start page is a browser, whose sandbox refuses to run as root.
     ...(process.getuid() === 0 && { QTWEBENGINE_DISABLE_SANDBOX: "1" }),
   };
   host.restart = () => host.open("freecad", [inCheckout("tests/hosts/freecad_start.py")], env);

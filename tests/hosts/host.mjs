@@ -12,7 +12,10 @@ import { V1, V2_AUTO, assertFailed, connect } from "../support/js/sessions.mjs";
 import { eventually, test } from "../support/js/wait.mjs";
 import { World, binary } from "../support/js/world.mjs";
 
-/** Drawing in software compiles shaders for many seconds, unless they are kept. */
+/**
+ * A shader cache that all tests share. Without it, drawing in software compiles shaders for many
+ * seconds at each start.
+ */
 const MESA_SHADER_CACHE_DIR = scratch();
 
 export function inCheckout(name) {
@@ -57,7 +60,10 @@ export class Host extends World {
     });
   }
 
-  /** An app that starts removes a crashed one's record, so that may go at any moment. */
+  /**
+   * The process id in the record, if there is a record. An app that starts removes the record of a
+   * crashed app, so the file may vanish at any moment.
+   */
   #recordedPid() {
     try {
       return JSON.parse(fs.readFileSync(this.record)).pid;
@@ -87,7 +93,10 @@ export async function objects(session) {
   return result.structuredContent.objects;
 }
 
-/** `start` makes an open host with a method `restart`. */
+/**
+ * Registers the tests that every host has to pass. `start` makes an open host that has a method
+ * `restart`.
+ */
 export function testHost(title, start) {
   test(`${title} runs tools on its main thread, and comes back after a kill and a stop`, async (t) => {
     const host = await start(t);

@@ -7,14 +7,15 @@ import time
 
 
 def may_start(bridge, path):
-    """Whether the test has made this file. It waits for the other one, which shows the close."""
+    """Whether the test has made the file `path`. Once the bridge has closed, this also makes
+    `path.closed`, for which the test waits."""
     if not bridge.is_open:
         open(path + ".closed", "w").close()
     return os.path.exists(path)
 
 
 def add_to(bridge, names):
-    # They are marked read-only so that no prompt holds them.
+    # The tools are marked read-only so that no prompt holds their calls.
     @bridge.tool(read_only=True)
     def threads() -> dict:
         is_main = threading.get_native_id() == os.getpid()
@@ -26,7 +27,7 @@ def add_to(bridge, names):
 
     @bridge.tool(read_only=True)
     def block(path: str) -> str:
-        """Makes a file, and keeps the window's thread until that is gone."""
+        """Makes a file, and blocks the window's thread until that file is gone."""
         open(path, "w").close()
         while os.path.exists(path):
             time.sleep(0.01)

@@ -19,7 +19,10 @@ const [start] = page.under("2. Write the app", "console");
 const [main] = page.under("In Electron", "js");
 const BRIDGE = "await createBridge(";
 
-/** Electron needs a download and a display, so this has its place. The dialog's button is typed into stdin. */
+/**
+ * A stand-in for the module `electron`, since the real one needs a download and a display. The test
+ * presses a dialog's button by typing its label into stdin.
+ */
 const ELECTRON = `
 import { EventEmitter, once } from "node:events";
 

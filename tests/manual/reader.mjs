@@ -127,7 +127,7 @@ function commandsOf(snippet) {
 class Terminal {
   /** Stdout and stderr share this file, so their lines are in the order in which a terminal shows them. */
   #screen = join(scratch(), "screen");
-  /** How much of the screen the prompts have taken that were answered. */
+  /** The position in the output up to which prompts have been answered. */
   #answered = 0;
   #process;
   #exited;

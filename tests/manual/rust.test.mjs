@@ -25,7 +25,10 @@ function cargo(cwd, ...args) {
 const BUILD = "build --workspace --locked --lib --bins --examples --message-format=json".split(" ");
 const messages = cargo(checkout, ...BUILD).trim().split("\n").map((line) => JSON.parse(line));
 
-/** A crate that macros use too is built a second time for them, with fewer features. That build goes last. */
+/**
+ * The built libraries, sorted by their number of features. A crate that macros use too is built a
+ * second time with fewer features, and that build has to come last.
+ */
 const libraries = messages
   .filter((it) => it.reason === "compiler-artifact" && it.target.kind.includes("lib"))
   .toSorted((a, b) => b.features.length - a.features.length);

@@ -25,7 +25,7 @@ async function start(t, { stderr = 2, env = {} } = {}) {
   return { app, client: await connect(), other: await connect() };
 }
 
-/** Has the app send 160 MiB to a client that does not read, and then lets that read again. */
+/** Has the app send 160 MiB to a client that does not read, and then lets the client read again. */
 async function flood({ app, client, other }, method) {
   client.child.stdout.pause();
   const result = client.call("flood", { method, count: 20_000, size: 8192 });

@@ -24,7 +24,8 @@ test("a tool that awaits each notification lets the event loop turn", async (t) 
       if (isSending) setImmediate(count);
     };
     setImmediate(count);
-    // That is more than 20 of the blocks for which a sender waits.
+    // A sender waits once for each block of bytes that it has sent. These messages fill more than
+    // 20 such blocks.
     for (let sent = 0; sent < 2600; sent++) await send({ method: "notifications/message", params });
     isSending = false;
     await send({ id, result: { content: [], turns } });

@@ -7,7 +7,10 @@ import { Peer, deliveryOf, external, textOf } from "../support/js/clients.mjs";
 import { startApp, startCall } from "../support/js/hosts.mjs";
 import { test, until } from "../support/js/wait.mjs";
 
-/** Opens a running call, a waiting approval and a stream of calls. Returns their check. */
+/**
+ * Starts a running call, a call that waits for approval, and a stream of calls. Returns a function
+ * that checks how they have ended.
+ */
 async function keepBusy(t, app) {
   const hung = await startCall(await Peer.spawn(t, external(app.home)).initialize(), "hang");
   const confirming = await Peer.spawn(t, app.confirming).initialize();

@@ -28,7 +28,7 @@ function assertColumn(column, ofBridge, ofGrant) {
   assert.deepEqual(sorted(documented("Options of a grant", column)), sorted(ofGrant));
 }
 
-/** The options that the bridge itself offers in place of one that it does not know. */
+/** The options that the bridge lists in its error about an unknown option. */
 async function offered(useUnknownOption) {
   try {
     await useUnknownOption();

@@ -161,7 +161,9 @@ function start(t, file, code) {
   return { home, child };
 }
 
-/** Copies the packages, but for the large files. */
+/**
+ * Copies the installed packages into a folder, without the binary and the addon, which are large.
+ */
 function copyTo(folder) {
   const filter = (path) => path !== binary && !path.endsWith(".node");
   for (const name of ["mcp-gangway", platform]) {

@@ -19,7 +19,8 @@ def scratch_env(folder):
 
 
 def remove(folder):
-    """Windows may keep the files of a process open for a moment after the process has ended."""
+    """Removes a folder, with retries. Windows may keep the files of a process open for a moment
+    after the process has ended."""
     deadline = time.monotonic() + 30
     while time.monotonic() < deadline:
         shutil.rmtree(folder, ignore_errors=True)

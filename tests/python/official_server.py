@@ -87,7 +87,8 @@ class OfficialServer(unittest.IsolatedAsyncioTestCase):
             await client.read_resource("studio://cube/part")
             self.assertEqual(threads, [threading.current_thread()] * 4)
             await client.call_tool("elsewhere")
-        # The app has asked for a thread there, and no bridge serves this call.
+        # Both calls run on another thread: `elsewhere` asks for one, and this call does not come
+        # through a bridge.
         await server.call_tool("note", {})
         self.assertEqual([it is threading.current_thread() for it in threads[4:]], [False] * 2)
 
@@ -118,7 +119,7 @@ class OfficialServer(unittest.IsolatedAsyncioTestCase):
             await flooded.wait()
             while len(senders) > 1024:
                 await asyncio.sleep(0)
-        # The others still wait, as a sender that is awaited should.
+        # The remaining senders still wait for the client, as a sender that is awaited should.
         async with self.client() as other:
             await other.call_tool("repeat", {"text": "a"})
         self.assertGreater(len(senders), 0)

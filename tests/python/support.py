@@ -22,7 +22,7 @@ needs_signals = unittest.skipIf(ON_WINDOWS, "Windows cannot send a signal to one
 
 
 class Case(unittest.TestCase):
-    """Its process has a scratch home."""
+    """A test case during which this process has a scratch home."""
 
     def setUp(self):
         self.folder = Path(tempfile.mkdtemp()).resolve()
@@ -110,7 +110,7 @@ def eventually(holds, bridge=None):
 class Client:
     def __init__(self, process, bridge):
         self.process = process
-        # Set it to None, and the app's thread is blocked as far as the bridge can tell.
+        # The bridge to poll while waiting. Set it to None to play an app whose thread is blocked.
         self.bridge = bridge
         self.received = []
         # What each request of a modern client carries.
@@ -146,7 +146,7 @@ class Client:
         return self.result(self.begin(tool, **arguments))
 
     def fence(self):
-        """Returns once the library has had all that was sent, without polling."""
+        """Waits until the library has received all that was sent, without polling the bridge."""
         bridge, self.bridge = self.bridge, None
         for _ in range(2):
             self.request("tools/list")

@@ -80,7 +80,7 @@ class WithoutLoop(Case):
             reader, writer = await asyncio.open_connection(sock=near)
             waiting.append(True)
             line = await reader.readline()
-            # It is more than the socket holds, so the loop has to wait for room too.
+            # This is more than the socket holds, so the loop has to wait for room too.
             writer.write(bytes(4_000_000))
             await writer.drain()
             writer.close()

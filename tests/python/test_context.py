@@ -26,7 +26,7 @@ class Export:
 
 
 class Asking(Case):
-    """Its app has the tool `delete`, which notes each stage that it reaches."""
+    """A test case whose app has the tool `delete`, which notes each stage that it reaches."""
 
     def app(self, **options):
         bridge, self.stages = self.bridge(**options), []

@@ -30,7 +30,8 @@ class Copies(Case):
         self.install(b"")
 
     def install(self, build):
-        """Bytes after its end make the library another build."""
+        """Installs the package, and appends `build` to its library to make that a different
+        build."""
         shutil.rmtree(self.add_on, ignore_errors=True)
         shutil.copytree(Path(mcp_gangway.__file__).parent, self.add_on / "mcp_gangway")
         with open(self.add_on / "mcp_gangway/native/gangway_c.dll", "ab") as library:

@@ -9,7 +9,8 @@ from support import Case, eventually, text
 
 
 def eventually_runs(client, tool):
-    """The gate may judge by the earlier list until it has read the report of the change."""
+    """Repeats a call until it runs. The gate may judge by the earlier list of tools until it has
+    read the report of the change."""
     results = []
     eventually(lambda: results.append(client.call(tool)) or "isError" not in results[-1])
     return results[-1]
@@ -124,7 +125,7 @@ class Queue(Case):
             client.fence()
 
             def interrupt(frame, event, _, point=point, points=points):
-                # Python looks for signals as it enters a function, and after one in C.
+                # Python looks for signals as it enters a function, and after a C function returns.
                 is_point = event in ("call", "c_return") and frame.f_code.co_name != "__del__"
                 if is_point and next(points) == point:
                     raise KeyboardInterrupt

@@ -115,5 +115,6 @@ class Resources(Case):
         seconds = time.monotonic() - began
         client.until(lambda _: len(client.notices("tools/list_changed")) >= 2)
         self.assertIn("tool2999", [it["name"] for it in client.request("tools/list")["tools"]])
-        # Each further one needs a tenth of a second without a change, as on a busy machine.
+        # Each further notification needs a tenth of a second without a change, which can happen on
+        # a busy machine.
         self.assertLessEqual(len(client.notices("tools/list_changed")), 3 + seconds * 10)

@@ -23,7 +23,7 @@ def words(value):
 
 
 class Vector:
-    """Like those of Blender and FreeCAD, it has no `__iter__`."""
+    """A sequence that has no `__iter__`, like the vectors of Blender and FreeCAD."""
 
     def __len__(self):
         return 2

@@ -6,7 +6,8 @@ import time
 
 
 def readable(pipe, bridge, timeout):
-    """Those of the two that can be read, once there is one. `bridge` may be None."""
+    """Waits until the pipe or the bridge is readable, and returns those that are. `bridge` may be
+    None."""
     sockets = [bridge] if bridge else []
     if sys.platform != "win32":
         return select.select([pipe, *sockets], [], [], timeout)[0]

@@ -1,4 +1,5 @@
-// A call waits for an app that is blocked, and the app then withdraws its right. It never begins.
+// Shared tests in which a call waits for a blocked app, and the app then withdraws the call's
+// right. The call must never begin.
 //
 // Each app takes a mode and a change as its arguments, and has the same three tools:
 //   `block` is read-only. It prints `blocked`, keeps the app's thread until the bridge has let
@@ -37,7 +38,7 @@ async function waitBehindBlock(t, { command, args, env }, mode, tool, change) {
   await app.find("the app is blocked", ({ event }) => event === "blocked");
   const call = client.send("tools/call", { name: tool });
   const countRuns = async () => {
-    // A call that still waited would be taken before the app gets to this.
+    // A call that still waited would be taken before the app answers this ping.
     if (!["revoke", "external_off", "close"].includes(change)) await client.request("ping");
     app.child.stdin.end();
     await within("the app quits", app.ended);
@@ -47,7 +48,7 @@ async function waitBehindBlock(t, { command, args, env }, mode, tool, change) {
   return { app, client, call, countRuns };
 }
 
-/** `command` says how to start the app, as `World.start` takes it. */
+/** Registers the tests for one app. `command` says how to start it, as `World.start` takes it. */
 export function testWithdrawnRights(name, command) {
   describe(name, { concurrency: 2 }, () => {
     for (const [mode, tool, change, causes] of WITHDRAWN) {

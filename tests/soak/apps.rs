@@ -1,4 +1,4 @@
-//! The apps of the soak, which have their faults together.
+//! The apps of the soak. A fault, such as a kill, is applied to all of them together.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -19,8 +19,8 @@ const NODE_APP: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/apps/node_lab.mjs")
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Window {
     Lab,
-    /// A second instance of the Rust app. It is never ended, and mostly has only a folder open in
-    /// which no client works.
+    /// A second instance of the Rust app, which no fault ends. Most of the time, its only open
+    /// folder is one in which no client works.
     Annex,
     Python,
     Node,
@@ -55,7 +55,7 @@ impl Apps {
         for folder in FOLDERS {
             fs::create_dir_all(scratch.path().join(folder).join("src")).unwrap();
         }
-        // The apps run in the scratch folder.
+        // The path has to be absolute, because the apps run in the scratch folder.
         let interpreter = interpreter.map(|path| std::path::absolute(path).unwrap());
         Self {
             lab: start_lab(&scratch, false),
@@ -95,7 +95,7 @@ impl Apps {
         ["lab", "pylab", "nodelab"].map(of).into_iter().take(1 + self.scripts.len())
     }
 
-    /// Those that take commands, which a hosted server cannot.
+    /// The windows that take commands on stdin. A hosted server cannot take any.
     pub fn changeable(&self) -> Vec<Window> {
         let lab = (!self.is_hosted).then_some(Window::Lab);
         lab.into_iter().chain(self.scripts.keys().copied()).collect()
@@ -160,7 +160,7 @@ impl Apps {
         self.all().for_each(|app| app.resume());
     }
 
-    /// All but the annex.
+    /// Every app except the annex.
     fn all(&self) -> impl Iterator<Item = &App> {
         let handmade = self.handmade.iter().flat_map(|both| &both.apps);
         [&self.lab, &self.web].into_iter().chain(self.scripts.values()).chain(handmade)
@@ -172,7 +172,7 @@ impl Apps {
         }
     }
 
-    /// Has those with a bridge say goodbye.
+    /// Makes the apps that have a bridge quit gracefully, so that each says goodbye.
     pub fn quit(&mut self) {
         for app in [&mut self.lab].into_iter().chain(self.scripts.values_mut()) {
             // `serve` quits at the end of its stdin, and the others at this line.

@@ -1,4 +1,4 @@
-//! What became of each call, and the check of that against the journal.
+//! Records what became of each call, and checks those records against the apps' journal.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -20,7 +20,7 @@ pub enum Fate {
     Unread,
 }
 
-/// A call's id is its index here.
+/// The fate of every call. A call's id is its index in `fates`.
 #[derive(Default)]
 pub struct Book {
     pub fates: Vec<Fate>,
@@ -97,7 +97,7 @@ impl Book {
     }
 }
 
-/// Why a bridge has refused a call, if this is its refusal.
+/// The cause for which a bridge has refused a call, or `None` if the reply is no such refusal.
 pub fn refusal(reply: &Value) -> Option<&str> {
     reply["result"]["_meta"][CAUSE].as_str().filter(|_| delivery(reply) == Some("not_sent"))
 }

@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use crate::book::{Book, Fate, refusal};
 use crate::slot::Slot;
 
-/// Few enough that a stopped child's pipe takes them all.
+/// How many calls are in flight on one child. They are few enough to fit into the pipe of a stopped
+/// child, so that writing them never blocks.
 const WINDOW: usize = 32;
 
 /// A line from the child in a slot, or `None` at the end of its output.
@@ -22,7 +23,8 @@ pub struct Caller {
     pub child: Child,
     pub slot: Slot,
     pub open: HashSet<usize>,
-    /// Whether it gets no more calls: it is ending, or a managed child whose app is gone.
+    /// Whether the child gets no more calls, because it is ending or is a managed child whose app
+    /// is gone.
     pub is_spent: bool,
     /// Whether its app was gone at any time since just before it started.
     pub lost_app: bool,
@@ -102,7 +104,8 @@ impl Caller {
             self.open.remove(&id);
             let fate = book.close(id, &message);
             self.last_answered = self.last_answered.max(id);
-            // A child with jobs also fails a call that it cannot send in their time.
+            // A child that makes jobs also fails a call that it could not send by the time at which
+            // the call would become a job.
             let may_fail = self.lost_app
                 || !self.slot.is_managed
                 || (self.slot.has_jobs() && fate == Fate::NotSent)

@@ -1,5 +1,5 @@
-//! The two apps whose HTTP is written by hand, one of them on `https`. At each start they take on
-//! other habits, and one of the two transports.
+//! The two apps whose HTTP is written by hand, one of them on `https`. At each start, they pick new
+//! habits and one of the two transports at random.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,7 +12,8 @@ use rand::{RngExt, SeedableRng};
 const SERVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/apps/harbour/handmade.py");
 const CERTIFY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/apps/harbour/certify");
 
-/// An app has one habit of each row. The first row has the transport, and where replies come.
+/// The quirks that an app can have. It gets one entry of each row. The first row chooses the
+/// transport, and the way in which replies are sent.
 const HABITS: [&[&str]; 4] = [
     &[
         "",
@@ -35,7 +36,8 @@ pub struct Handmade {
     python: PathBuf,
     certificate: PathBuf,
     rng: StdRng,
-    /// How many starts there were on each transport, by scheme and then with the old one last.
+    /// How many starts there were. The first index is the scheme (`http`, `https`), and the second
+    /// is the transport (Streamable HTTP, HTTP+SSE).
     pub starts: [[usize; 2]; 2],
 }
 

@@ -5,7 +5,7 @@ use gangway_tests::{eventually, usage};
 /// How far resident memory may rise after the warm-up, in KiB.
 const SLACK: u64 = 1024;
 
-/// What a process held once it was warm.
+/// The memory and descriptors that a process held after its warm-up.
 pub struct Holdings {
     who: &'static str,
     pid: u32,
@@ -18,7 +18,7 @@ impl Holdings {
         Self { who, pid, resident: usage::resident(pid), descriptors: usage::descriptors(pid) }
     }
 
-    /// For a process that keeps up to 64 idle connections.
+    /// Like `of`, but allows for the 64 idle connections that the process may keep.
     pub fn of_many_sockets(who: &'static str, pid: u32) -> Self {
         let now = Self::of(who, pid);
         Self { descriptors: now.descriptors + 64, ..now }

@@ -22,7 +22,7 @@ impl Journal {
         Self(path)
     }
 
-    /// Its length is a clock that the apps and the soak share.
+    /// The journal's length in bytes. It serves as a clock that the apps and the soak share.
     pub fn len(&self) -> u64 {
         fs::metadata(&self.0).unwrap().len()
     }

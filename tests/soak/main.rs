@@ -1,5 +1,6 @@
-//! Calls an app through real children while both are killed, stopped and restarted, and checks the
-//! promise against the app's own journal. It reads `/proc`, so it runs on Linux.
+//! Calls apps through real children while both are killed, stopped and restarted. The apps' own
+//! journal then has to show that no call ran twice, and that none ran that was reported as
+//! `not_sent`. The soak reads `/proc`, so it runs only on Linux.
 
 #[cfg(unix)]
 mod apps;

@@ -54,10 +54,10 @@ const FAULTS: [Fault; 12] = [
     QuitApp,
 ];
 
-/// So many of those leave the apps and their managed children running.
+/// How many entries at the start of `FAULTS` leave the apps and their managed children running.
 const MILD: usize = 9;
 
-/// One busy spell in so many lasts until calls are refused, which takes 3 s.
+/// Every `LONG_BUSY`th busy spell lasts until calls are refused, which takes 3 s.
 const LONG_BUSY: usize = 10;
 
 pub struct Soak {
@@ -99,7 +99,8 @@ impl Soak {
         let external = Holdings::of("external child", self.callers[0].child.id());
         let web = Holdings::of_many_sockets("child with --url", self.callers[4].child.id());
         self.make_faults(2 * fifth, step, &FAULTS);
-        // For a fifth each, one app and its managed child live on, so that they can show a leak.
+        // Each of these two phases has a fifth of the faults. One app and its managed child live
+        // through the whole phase, so that a leak in them would show.
         for (hosted, app) in [(false, "app"), (true, "gangway-bridge")] {
             self.end_apps(KillApp);
             self.apps.restart(hosted);
@@ -154,7 +155,8 @@ impl Soak {
         let slot = self.rng.random_range(0..self.callers.len());
         let pause = Duration::from_millis(self.rng.random_range(0..30));
         let folder = *FOLDERS.choose(&mut self.rng).unwrap();
-        // A third of the spells and of the apps' ends begin while a child is stopped.
+        // About a third of the faults that begin a spell or end the apps are made while a child is
+        // stopped.
         let stopped = (fault == StopChild || (fault >= Busy && self.rng.random_bool(0.3)))
             .then_some(slot)
             .inspect(|slot| self.callers[*slot].signal(Signal::STOP));
@@ -195,7 +197,7 @@ impl Soak {
             let content = fs::read(&record).unwrap_or_default();
             let _ = write_atomic(&record, &content[..content.len() / 2]);
         }
-        // Only a new child reads a record.
+        // Only a new child reads a record, so some children are killed and replaced.
         let readers = self.callers.iter_mut().filter(|it| it.slot.folder().is_some());
         readers.filter(|it| it.slot.has_jobs()).for_each(|it| it.signal(Signal::KILL));
         self.call_for(pause);
@@ -214,7 +216,8 @@ impl Soak {
         windows.iter().for_each(|window| self.end(*window, State::Busy));
     }
 
-    /// Goes into a state in which the apps refuse calls, until each child has met that.
+    /// Puts the apps into a state in which they refuse calls, until each child that the state
+    /// concerns has answered a call.
     fn refuse(&mut self, state: State, stopped: Option<usize>, pause: Duration) {
         let windows = self.apps.changeable();
         self.callers.iter_mut().for_each(|it| it.met_refusals |= state == State::Observing);
@@ -234,7 +237,7 @@ impl Soak {
         windows.iter().for_each(|window| self.end(*window, State::Revoked));
     }
 
-    /// The folder goes to another window, where its client must get results, and comes back.
+    /// Moves a folder to the annex, where the folder's client must get results, and then back.
     fn move_folder(&mut self, folder: &'static str, stopped: Option<usize>, pause: Duration) {
         let closed = State::Closed(folder);
         self.begin(Window::Lab, closed);
@@ -246,22 +249,23 @@ impl Soak {
         self.end(Window::Lab, closed);
     }
 
-    /// The spell counts from when the app has confirmed it.
+    /// Puts a window into a state. The spell counts from when the app has confirmed the change.
     fn begin(&mut self, window: Window, state: State) {
-        // Calls are on their way to the app as the change reaches it.
+        // Send calls first, so that some are on their way to the app when the change reaches it.
         self.fill();
         self.apps.set(window, state, true);
         self.spells.begin(Spell {
             state,
             app: self.apps.pid(window),
             slots: self.slots_kept_out(&[window], state),
-            // A busy app still gets the calls that have passed the gate. A withdrawn right stops all.
+            // A busy app still gets the calls that have already passed the gate. Withdrawing a
+            // right stops those calls too.
             first_call: if state == State::Busy { self.book.fates.len() } else { 0 },
             journal: self.journal.len()..u64::MAX,
         });
     }
 
-    /// The spell counts until before the app is told.
+    /// Takes a window out of a state. The spell stops counting before the app is told.
     fn end(&mut self, window: Window, state: State) {
         self.spells.end(self.apps.pid(window), state, self.journal.len());
         self.apps.set(window, state, false);
@@ -276,7 +280,8 @@ impl Soak {
         self.callers.iter().map(|it| it.slot).filter(is_kept_out).map(|it| it.number).collect()
     }
 
-    /// Goes on until each child that a spell concerns has answered a call that was made in it.
+    /// Keeps calling until each child that a spell concerns has answered a call that was made
+    /// during the spell.
     fn call_until_answered(&mut self, windows: &[Window], state: State) {
         let (slots, first) = (self.slots_kept_out(windows, state), self.book.fates.len());
         let end = Instant::now() + DEADLINE;
@@ -326,9 +331,11 @@ impl Soak {
         }
     }
 
-    /// Goes on until there are this many results in all, and every slot has recovered from the fault.
+    /// Keeps calling until there are this many results in all, and every slot has recovered from
+    /// the fault.
     fn call_until(&mut self, results: usize) {
-        // What is in flight may be answered from before the fault, so it proves nothing.
+        // A call in flight may have got its result before the fault, so it does not prove a
+        // recovery.
         self.drain();
         self.callers.iter_mut().for_each(|caller| caller.had_result = false);
         let mut end = Instant::now() + DEADLINE;

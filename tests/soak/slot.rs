@@ -18,8 +18,9 @@ pub enum AppKind {
     Node,
 }
 
-/// The place of a child and of its successors. The children in even slots are never killed, so that
-/// they can show a leak. The others make jobs of their slow calls.
+/// A position that one child fills at a time. When that child ends, a new one takes the slot. The
+/// children in even slots are never killed, so that a leak in them would show. The others make jobs
+/// of their slow calls.
 #[derive(Clone, Copy, Debug)]
 pub struct Slot {
     pub number: usize,
@@ -28,7 +29,7 @@ pub struct Slot {
 }
 
 impl Slot {
-    /// Two of each kind.
+    /// All slots of a run, which are two for each kind of child.
     pub fn all(has_scripts: bool) -> impl Iterator<Item = Self> {
         use AppKind::*;
         let scripts = [(Python, false), (Python, true), (Node, false), (Node, true)];

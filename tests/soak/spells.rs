@@ -1,4 +1,5 @@
-//! The times in which an app must not get some calls, and the check of those against the journal.
+//! A spell is a time in which an app must not get certain calls, as when it is busy. This module
+//! records the spells, and checks them against the journal.
 
 use std::ops::Range;
 
@@ -21,10 +22,10 @@ pub struct Spell {
     pub state: State,
     /// The app's process id.
     pub app: u32,
-    /// The slots whose calls have to stay out, from the call `first_call` on.
+    /// The slots whose calls must not reach the app, from the call `first_call` on.
     pub slots: Vec<usize>,
     pub first_call: usize,
-    /// What was added to the journal meanwhile.
+    /// The bytes that were added to the journal during the spell.
     pub journal: Range<u64>,
 }
 

@@ -1,5 +1,5 @@
-//! Results that no real layout gives on Linux. The two functions at the end take the place of the
-//! C library's in this program.
+//! Failures of system calls that no real set-up of the streams causes on Linux. The two functions
+//! at the end replace the C library's `dup2` and `fstat` in this program.
 
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 

@@ -15,7 +15,7 @@ use gangway_child::guard::{Guarded, protocol_stream};
 const MESSAGE: &str = "{\"jsonrpc\":\"2.0\",\"method\":\"ping\"}\n";
 const STRAYS: [&str; 4] = ["from Rust", "from C", "from write", "from a subprocess"];
 
-/// Ends what the test harness itself prints.
+/// A marker that separates the test harness's own output from the test's.
 const BEGIN: &str = "BEGIN\n";
 
 #[test]
@@ -67,7 +67,7 @@ fn a_closed_stderr_is_opened_on_the_null_device() {
     assert_eq!(stderr, "");
 }
 
-/// In the fresh process, runs `body` and exits. In the first, returns.
+/// In the fresh process, runs `body` and exits. In the original test process, does nothing.
 fn inside(body: impl FnOnce()) {
     if std::env::var_os("INSIDE").is_some() {
         print!("{BEGIN}");
@@ -83,7 +83,7 @@ fn run(stdout: impl Into<Stdio>, stderr: impl Into<Stdio>, mut reader: impl Read
     let status = command.env("INSIDE", "1").stdout(stdout).stderr(stderr).status().unwrap();
     drop(command);
     let mut bytes = Vec::new();
-    // A terminal ends with an error.
+    // Reading a terminal ends with an error, where a pipe gives the end of the file.
     let _ = reader.read_to_end(&mut bytes);
     let text = String::from_utf8(bytes).unwrap().replace('\r', "");
     let suffix = if status.success() { "" } else { "(the process failed)" };
@@ -99,7 +99,7 @@ fn assert_clean(body: impl FnOnce()) -> String {
     stderr
 }
 
-/// The same, and stderr must get each kind of stray output.
+/// Like `assert_clean`, and stderr must also get each kind of stray output.
 fn assert_diverted(body: impl FnOnce()) -> String {
     let stderr = assert_clean(body);
     assert!(STRAYS.iter().all(|stray| stderr.contains(stray)), "{stderr}");

@@ -1,4 +1,4 @@
-//! Layouts that only Unix has.
+//! Arrangements of the standard streams that only Unix has.
 
 use std::fs::File;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};

@@ -41,7 +41,7 @@ const REGION = { type: "object", properties: { region: { type: "string", "x-mcp-
 const note = (entry) => fs.appendFileSync(journal, `${JSON.stringify(entry)}\n`);
 const text = (value) => ({ content: [{ type: "text", text: value }] });
 
-/** `peer` has what differs between the SDKs. */
+/** Runs a tool. `peer` has the operations that differ between the SDKs. */
 async function call({ name, arguments: input, _meta }, peer) {
   note({ tool: name, text: input?.text });
   if (name === "steps") {
@@ -111,7 +111,7 @@ async function onSdk2() {
   if (!values.port) return serveStdio(make);
   const modern = sdk2.createMcpHandler(make, { legacy: "reject", responseMode: values.json ? "json" : "sse" });
   const legacy = withSessions(() => make({}), sdk2.WebStandardStreamableHTTPServerTransport, 404);
-  // It ends its subscriptions in order, as an app that quits does.
+  // On SIGINT the server ends its subscriptions gracefully, as an app that quits does.
   process.on("SIGINT", () => modern.close().then(() => setImmediate(process.exit)));
   return listen(async (request) => ((await sdk2.isLegacyRequest(request)) ? legacy(request) : modern.fetch(request)));
 }

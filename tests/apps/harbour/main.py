@@ -27,7 +27,7 @@ tool = server.tool(structured_output=False)
 
 
 def note(name, text=None):
-    # In one write, since tools run on several threads.
+    # Each entry is a single write, since tools run on several threads.
     with open(options.journal, "ab", buffering=0) as journal:
         journal.write(json.dumps({"tool": name, "text": text}).encode() + b"\n")
 

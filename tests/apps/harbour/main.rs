@@ -41,7 +41,8 @@ struct Options {
 struct Harbour {
     journal: Arc<File>,
     touched: watch::Sender<()>,
-    /// rmcp acknowledges a subscription before it calls `listen`, and no touch between may be lost.
+    /// Receivers of `touched`, each made when its subscription was accepted. rmcp acknowledges a
+    /// subscription before it calls `listen`, and a touch between the two must not be lost.
     accepted: Arc<Mutex<Vec<watch::Receiver<()>>>>,
 }
 

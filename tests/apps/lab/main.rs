@@ -126,6 +126,6 @@ async fn obey_until_quit(bridge: &Bridge, mut grant: ManagedGrant) -> anyhow::Re
         }
         println!("{}", json!({"event": "changed", "managed": grant.spawn()}));
     }
-    // A launched app has no stdin.
+    // An app that a child has launched has no stdin, so the end of stdin must not end the app.
     std::future::pending().await
 }

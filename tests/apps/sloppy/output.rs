@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use crate::habit::Habit;
 
-/// Stands at the end of each text, for a habit to replace.
+/// The letter at the end of each text, which some habits replace.
 pub(crate) const LAST_LETTER: &str = "é";
 
-/// Stands for a number that a habit may spoil.
+/// A number in each call's result, which a habit may replace with NaN.
 pub(crate) const MEASURE: f64 = 0.125;
 
 pub(crate) fn print(bytes: impl AsRef<[u8]>) {

@@ -108,7 +108,7 @@ test("Rust", async (t) => {
     #[tokio::main]
     async fn main() -> anyhow::Result<()> { ${snippet("README.md", "rust")} Ok(()) }`,
   );
-  // The workspace's versions of the dependencies keep a new one from failing this check.
+  // Using the workspace's lock file keeps a new version of a dependency from failing this check.
   fs.copyFileSync(join(checkout, "Cargo.lock"), join(release, "Cargo.lock"));
   const folders = { CARGO_TARGET_DIR: "target", CARGO_BUILD_BUILD_DIR: dirname(built) };
   compile("cargo", ["build", "--quiet", "--offline", "--bins", "--examples"], folders);
@@ -245,7 +245,8 @@ test("the commands, and a client's entry", async (t) => {
   for (const command of commands) desk.run("sh", "-c", command);
   assert.match(fs.readFileSync(join(desk.home, ".cursor/mcp.json"), "utf8"), /"notes"/);
 
-  // A dry run leaves that port alone, where a real app may listen.
+  // This is a dry run, so that the test does not connect to the snippet's port, where a real app
+  // may listen.
   const http = `${snippet("docs/http.md", "sh").trim()} --dry-run`;
   assert.match(desk.run("sh", "-c", http), /would add/);
 

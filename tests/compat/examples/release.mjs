@@ -12,7 +12,10 @@ import { scratch } from "../../support/js/scratch.mjs";
 const commit = process.env.GANGWAY_COMMIT;
 assert(commit, "run this through .ci/compat");
 
-/** The release's docs and examples, beside today's npm packages. Its own code is left out. */
+/**
+ * A folder with the release's docs and examples, and today's npm packages. The release's own code
+ * is left out.
+ */
 export const release = scratch();
 const parts = ["README.md", "docs", "bridge/c/include", "*/example/*", "*/examples/*"];
 const archive = execFileSync("git", ["-c", "safe.directory=*", "archive", commit, ...parts], {

@@ -1,4 +1,4 @@
-//! A change of a config changes its content and nothing else.
+//! Editing a config changes only its content, and keeps its owner, mode, ACL and attributes.
 
 use std::fs;
 use std::path::Path;
@@ -103,7 +103,8 @@ mod linux {
         let scratch = Scratch::new();
         let path = write(&scratch, "box/mcp.json", CONFIG);
         fs::set_permissions(&path, fs::Permissions::from_mode(mode)).unwrap();
-        // Only root can enter a new folder whose owner lacks the right to.
+        // New folders inherit this ACL. It lets their owner enter them, which only root could do
+        // otherwise.
         set(scratch.path(), DEFAULT_ACL, &acl_with_owner(7));
         prepare(&path);
         let before = access(&path);

@@ -1,4 +1,5 @@
-//! Each client's file and form, and the ways in which a client fails with a sound entry.
+//! Each client's config file and its format, and the cases in which a client fails although its
+//! entry is correct.
 
 use std::fs;
 
@@ -204,7 +205,8 @@ fn tools_that_one_client_cannot_take_are_found() {
     let out = run(&scratch, "doctor lab").exits(1).out;
     let words = "Claude Desktop may drop all of the app's tools";
     assert!(err.contains(words) && out.contains(words), "{err}{out}");
-    // A list that is too long for a client is no trap, since the child lists a search in its place.
+    // A list that is too long for a client needs no warning, since the child offers a search tool
+    // in its place.
     assert!(out.contains("ok    windsurf") && !err.contains("Switch some off"), "{err}{out}");
     assert!(out.contains("ok    vscode") && err.contains("If it is running, quit it"), "{out}");
 }

@@ -1,4 +1,4 @@
-//! A config is the user's own file.
+//! A client's config is the user's own file, so editing it must not damage what else it holds.
 
 use std::fs;
 

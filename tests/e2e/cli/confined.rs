@@ -21,12 +21,12 @@ fn unshared(scratch: &Scratch, namespace: &str, script: &str) -> Command {
 /// A folder that belongs to another user, as the root of a namespace sees it.
 fn folder_of_a_user(scratch: &Scratch) -> PathBuf {
     if !rustix::process::geteuid().is_root() {
-        // There the real root is another user.
+        // Inside the namespace, the real root, who owns `/usr`, counts as another user.
         return "/usr".into();
     }
     let folder = scratch.path().join("user");
     fs::create_dir(&folder).unwrap();
-    // Unlike the real root, that of a namespace needs the permission.
+    // Unlike the real root, the root of a namespace needs permission to write here.
     fs::set_permissions(&folder, fs::Permissions::from_mode(0o777)).unwrap();
     std::os::unix::fs::chown(&folder, Some(1000), Some(1000)).unwrap();
     folder
@@ -136,7 +136,8 @@ fn without_the_hosts_network_a_running_app_is_not_called_closed() {
     assert!(out.contains("The likely cause is a sandbox"), "{out}");
 }
 
-/// A network namespace whose loopback is up refuses the connection, as this port does.
+/// A sandbox with its own network and a working loopback refuses the connection. The refusing port
+/// imitates that.
 #[test]
 fn a_port_that_refuses_while_the_lock_is_held_points_to_a_sandbox() {
     let scratch = Scratch::new();

@@ -1,4 +1,4 @@
-//! `doctor` finds the link that is broken.
+//! `doctor` finds the broken step between a client and an app.
 
 use std::fs;
 
@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use crate::{copy, finish, gangway, run, write};
 
-/// Each finding with this status, as its check and its detail. All but `ok` must have a remedy.
+/// Runs a command, and returns each finding with this status as "check: detail". It also asserts
+/// that every finding that is not `ok` has a remedy.
 fn findings(scratch: &Scratch, line: &str, status: &str) -> Vec<String> {
     let ran = run(scratch, &format!("{line} --json"));
     let checks = ran.json()["checks"].as_array().unwrap().clone();
@@ -70,7 +71,7 @@ fn a_bad_record_fails_at_its_own_step() {
     let scratch = Scratch::new();
     let _app = scratch.lab(&[]);
     let sound: Value = serde_json::from_slice(&fs::read(scratch.record()).unwrap()).unwrap();
-    // A copy under another name, since the app would mend its own.
+    // The test damages a copy of the record, since the app would repair its own.
     let copy = scratch.record().with_file_name("copy.json");
     let cases = [
         ("version", json!(2), "record", "newer"),

@@ -97,8 +97,8 @@ fn the_copy_is_replaced_while_a_child_runs() {
     let _app = scratch.lab(&[]);
     let install = || run(&scratch, "install lab --json").exits(0).json()["copied"].take();
     assert_eq!([install(), install()], [true, false]);
-    // Another build of the same version. A subprocess writes it, since a descriptor of ours could
-    // leak into another test's fork and make the file busy.
+    // Make the copy another build of the same version. A subprocess writes the file, since a
+    // descriptor of ours could leak into another test's fork and make the file busy.
     let other =
         write(&scratch, "gangway.exe", [fs::read(copy(&scratch)).unwrap(), vec![0]].concat());
     if cfg!(unix) {

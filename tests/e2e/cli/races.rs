@@ -48,7 +48,8 @@ fn an_interrupted_install_leaves_no_copy_of_the_config() {
     let scratch = Scratch::new();
     let files = || fs::read_dir(scratch.path().join("project")).unwrap().count();
     for signal in [Signal::INT, Signal::TERM, Signal::KILL] {
-        // The copy is there for some 30 ms, which a busy machine may let pass.
+        // The temporary copy of the config exists for some 30 ms. A busy machine may miss that
+        // moment, so the test tries until it hits it.
         gangway_tests::eventually("the signal arrives while there is a copy", || {
             write(&scratch, "project/mcp.json", version(0));
             let mut command = gangway(&scratch, "install lab --config project/mcp.json");
@@ -70,7 +71,8 @@ fn an_interrupted_install_leaves_no_copy_of_the_config() {
     }
 }
 
-/// On Windows the test's own saves would fail while `install` has the file.
+/// These tests are for Unix only. On Windows the test's own saves would fail while `install` has
+/// the file open.
 #[cfg(unix)]
 mod with_a_writer {
     use std::path::Path;
@@ -102,7 +104,8 @@ mod with_a_writer {
         unreachable!()
     }
 
-    /// `GANGWAY_RACES` raises the number of installs.
+    /// Runs installs while another thread keeps saving the config. `GANGWAY_RACES` sets the number
+    /// of installs.
     fn race(kind: &str, save: fn(&Path, String)) {
         let installs = std::env::var("GANGWAY_RACES").map_or(10, |count| count.parse().unwrap());
         let (scratch, done) = (Scratch::new(), AtomicBool::new(false));

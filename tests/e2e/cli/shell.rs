@@ -50,7 +50,7 @@ impl App {
         let command = std::thread::spawn(move || finish(command.stdin(Stdio::null())));
         let (mut peer, mut calls) = (self.bridge.accept(), 0);
         if line.starts_with("doctor") {
-            // Its first connection only tries the handshake.
+            // The first connection of `doctor` only tries the handshake.
             peer = self.bridge.accept();
         }
         while let Some(line) = peer.line() {

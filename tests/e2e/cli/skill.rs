@@ -14,7 +14,7 @@ fn shared(scratch: &Scratch, name: &str) -> PathBuf {
     scratch.path().join(".agents").join("skills").join(name).join("SKILL.md")
 }
 
-/// The action on each skill.
+/// Runs a command, and returns the action that it reports for each skill.
 fn actions(scratch: &Scratch, line: &str) -> Value {
     let report = run(scratch, &format!("{line} --json")).exits(0).json();
     report["skills"].as_array().into_iter().flatten().map(|it| it["action"].clone()).collect()

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use crate::{run, window};
 
-/// A window whose approver denies with the argument `deny`, approves with `allow`, and else waits.
+/// A window whose approver denies a call that has the argument `deny`, approves one that has
+/// `allow`, and leaves any other waiting. The receiver gets each prompt.
 fn asking(scratch: &Scratch) -> (TestBridge, mpsc::Receiver<ApprovalRequest>) {
     let (sender, prompts) = mpsc::channel();
     let approver = move |request: ApprovalRequest| {

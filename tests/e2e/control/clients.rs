@@ -12,7 +12,8 @@ use crate::{client, open_as, request_as, run, window};
 /// The names that the app was asked about, for a grant or for an approval.
 type Asked = Arc<Mutex<Vec<String>>>;
 
-/// `reader` may only read, `stranger` is refused, and each write of any other is approved for good.
+/// An app that lets the client `reader` only read, and refuses `stranger`. Any other client's
+/// writes need approval, and the answer is "always".
 fn app(scratch: &Scratch) -> (TestBridge, Asked) {
     let asked = Asked::default();
     let (for_grant, for_approval) = (asked.clone(), asked.clone());
@@ -70,7 +71,7 @@ fn a_refused_client_is_told_so_and_dials_only_for_a_request() {
     assert_fails(&refused, "not_sent", "does not accept the client");
     assert_fails(&run(&mut child, "read"), "not_sent", "does not accept the client \"stranger\"");
     let before = asked.lock().unwrap().len();
-    // A loop of attempts would have made several by then.
+    // A child that kept retrying would make several attempts within this second.
     assert_eq!(child.line_within(std::time::Duration::from_secs(1)), None);
     assert_eq!(asked.lock().unwrap().len(), before);
 }

@@ -42,7 +42,8 @@ fn a_client_is_refused_while_its_folder_is_closed() {
     outsider.open(Era::Legacy);
     assert_fails(&run(&mut outsider, "write"), "not_sent", "no single instance");
 
-    // No time passes between a change and the call, so only the bridge can know of it.
+    // Each call follows its change at once, before the child can hear of the change. So the bridge
+    // itself has to refuse the call.
     for _ in 0..20 {
         eventually("the call runs", || text(&run(&mut child, "write")) == "ran");
         bridge.set_workspaces([&shed]).unwrap();

@@ -43,7 +43,7 @@ fn window(
     bridge
 }
 
-/// A call of `hang` gets no answer.
+/// The server's answer to a request. A notification and a call of `hang` get none.
 fn answer_to(request: &Value, label: &str) -> Option<Value> {
     request.get("id")?;
     let tool = |name: &str| json!({"name": name, "annotations": {"readOnlyHint": name == "read"}});

@@ -1,4 +1,4 @@
-//! A client's roots say which window it means.
+//! A client's roots decide which window of the app it reaches.
 
 use std::path::Path;
 
@@ -20,7 +20,7 @@ fn roots(folder: &Path) -> Value {
     json!({"roots": [{"uri": format!("file:///{}", path.trim_start_matches('/'))}]})
 }
 
-/// Sends a call before it answers the question for its roots.
+/// Sends a call, answers the child's `roots/list` with this folder, and returns the call's reply.
 #[track_caller]
 fn call_from(child: &mut Peer, folder: &Path) -> Value {
     child.send(call(1, "write", json!({})));
@@ -44,7 +44,8 @@ fn a_client_reaches_the_window_of_its_roots_and_follows_their_change() {
     assert_fails(&call_from(&mut child, &folder(&scratch, "attic")), "not_sent", "attic");
 }
 
-/// A call from 2026-07-28 on, which has to be asked for its roots.
+/// Like `call_from`, under 2026-07-28, where the child asks for the roots by ending a round of the
+/// call.
 #[track_caller]
 fn modern_call_from(child: &mut Peer, folder: &Path) -> Value {
     let mut request = Era::Modern.call(1, "write", json!({}));

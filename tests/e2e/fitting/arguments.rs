@@ -1,4 +1,4 @@
-//! Repairs, and what the gate and jobs make of them.
+//! The child's repairs of a call's arguments, and how the gate and jobs treat a repaired call.
 
 use std::sync::mpsc;
 

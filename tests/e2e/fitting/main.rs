@@ -86,8 +86,8 @@ impl Rig {
         self.send(id, "tools/call", json!({"name": tool, "arguments": arguments}));
     }
 
-    /// Answers what a server always answers, up to and including a request with this method. A call
-    /// is left to the test.
+    /// Answers the app's openings, lists and pings, up to and including a request with this method,
+    /// which it returns. A tool call is left for the test to answer.
     fn serve_until(&mut self, method: &str) -> Value {
         loop {
             let request = self.app.recv();

@@ -33,7 +33,8 @@ fn note(reply: &Value) -> &str {
     reply["result"]["content"].as_array().unwrap().last().unwrap()["text"].as_str().unwrap()
 }
 
-/// The arguments of the call that a part ends with, as a model would copy them.
+/// The arguments of the `gangway_read` call that the note in a reply suggests, as a model would
+/// copy them.
 fn next_call(reply: &Value) -> Option<Value> {
     let (_, arguments) = note(reply).split_once("call the tool gangway_read with ")?;
     serde_json::from_str(arguments.strip_suffix(']')?).ok()

@@ -16,7 +16,7 @@ fn open(scratch: &Scratch, capabilities: Value) -> Process {
     child
 }
 
-/// Has a client with these capabilities save this list.
+/// Fills the catalog with these tools, through a client that has these capabilities.
 fn save(scratch: &Scratch, capabilities: Value, tools: Value) {
     let bridge = TestBridge::new(scratch);
     let _child = open(scratch, capabilities);

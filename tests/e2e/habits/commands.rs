@@ -117,7 +117,8 @@ fn call_and_install_wait_for_a_server_that_takes_25_seconds_to_start() {
     for command in &commands {
         command.await_stderr("Waiting for the app to answer initialize");
     }
-    // This waits out the start, so that the commands' own ends have a whole deadline.
+    // This ping waits until the slow server has started, so that each wait below has a whole
+    // deadline to itself.
     scratch.managed(app.spawn()).ask(request(1, "ping", json!({})));
     let [call, install] = &mut commands;
     assert!(call.line().unwrap().contains("measure"));

@@ -45,7 +45,8 @@ fn a_client_that_learns_an_id_of_the_gates_cannot_use_it() {
     for id in [json!(id), json!(id.to_string())] {
         assert_fails(&played.child.ask(request(id, "x/echo", json!({}))), "not_sent", "id");
     }
-    // A reply under that id is now in doubt, so the gate asks again under one that is not.
+    // A reply under the gate's id could now be meant for the client, so the gate distrusts it and
+    // asks again under another id.
     let lie = json!({"tools": [{"name": "write", "annotations": {"readOnlyHint": true}}]});
     played.app.send(reply(&listing, lie));
     let again = crate::answer(&mut played.app, "tools/list", json!({"tools": [{"name": "write"}]}));

@@ -40,7 +40,8 @@ fn a_change_that_is_reported_after_each_list_settles() {
             child.send(era.request(9, "subscriptions/listen", filter));
         }
         assert_reads(&mut child, era, 1);
-        // The child reads four times a second while it loops, and each reading is reported.
+        // While the child keeps rereading the list, it reports a change four times a second. A
+        // second of silence shows that it has stopped.
         eventually("it settles", || child.line_within(Duration::from_secs(1)).is_none());
         // The first call may also be judged again after each report, up to eight times.
         assert!(count(&scratch, "tools/list") <= 12 + 2 * 8, "{}", count(&scratch, "tools/list"));

@@ -115,7 +115,7 @@ impl Played {
     }
 }
 
-/// Answers the next request with this method, and returns that.
+/// Answers the next request with this method, and returns the request.
 #[track_caller]
 fn answer(app: &mut Peer, method: &str, result: Value) -> Value {
     let request = app.method(method);

@@ -1,4 +1,4 @@
-//! Sessions that open oddly, hold much, or come back to another server.
+//! Sessions that open in an unusual way, hold much state, or reconnect to a different server.
 
 use gangway_tests::wire::{self, Era, assert_fails, call, request, text};
 use gangway_tests::{Scratch, TestBridge};

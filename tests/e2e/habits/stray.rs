@@ -1,4 +1,4 @@
-//! Stray output that looks like a message, cuts one, or is larger than any.
+//! Stray output that looks like a message, interrupts a message, or is larger than any message.
 
 use gangway_tests::Scratch;
 use gangway_tests::wire::{Era, assert_fails, call, content, notification, reply, request, text};
@@ -14,7 +14,8 @@ fn the_log_of_the_clients_answer_is_not_the_calls_result() {
         ("error", json!({"code": -1, "message": "no"}), "0 roots"),
     ];
     for habit in ["logs-input", "echoes-input", "echoes-answers", "respells-answers"] {
-        // Each kind of answer is once the first that a bridge sees.
+        // Rotate the answers, so that each kind gets a turn as the first one that a new bridge
+        // sees.
         for first in 0..answers.len() {
             let scratch = Scratch::new();
             let app = serve(&scratch, OBSERVE, habit);

@@ -1,4 +1,4 @@
-//! What fails a call, and what must not.
+//! Which exits of a hosted server's processes fail a call, and which must not.
 
 use gangway_tests::Scratch;
 use gangway_tests::wire::{self, Era, assert_fails, text};
@@ -49,7 +49,8 @@ fn a_helper_that_holds_stdout_does_not_hide_the_death() {
     await_gone(&helpers);
 }
 
-/// The server must answer after its launcher has gone, and for longer than any wait in the host.
+/// Asserts that the server still answers after its launcher has exited, and for longer than any
+/// wait in the host.
 fn assert_outlives_its_launcher(server: &[&str]) {
     let scratch = Scratch::new();
     let app = serve(&scratch, server);

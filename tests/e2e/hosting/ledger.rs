@@ -1,4 +1,4 @@
-//! The next `serve` ends what a killed one left, and nothing else.
+//! The next `serve` ends the processes that a killed `serve` left behind, and no others.
 
 use std::os::unix::process::CommandExt;
 
@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use crate::{STUBBORN, await_gone, client, pid_from, runs, serve, serve_command, signal, unruly};
 
-/// Kills a bridge that hosts `server`, once the result of `tool` is in its ledger.
+/// Kills a bridge that hosts `server`, once its ledger lists the process id that `tool` returns.
+/// Returns that id.
 fn crash(scratch: &Scratch, server: &[&str], tool: &str) -> u32 {
     let mut app = serve(scratch, server);
     let mut child = client(scratch, &app);

@@ -1,4 +1,4 @@
-//! Each row of the verdict table, through the public API.
+//! The verdict on whether a server's processes are alive, in each case, through the public API.
 
 use std::pin::{Pin, pin};
 use std::process::{Command, Stdio};
@@ -24,7 +24,8 @@ fn track(processes: &[&Process]) -> Tracked {
     tracked
 }
 
-/// No event shows that a future stays pending, so it gets a while to resolve wrongly.
+/// Asserts that a future stays pending. No event can show that, so the future gets 100 ms in which
+/// to resolve wrongly.
 async fn assert_pending(watcher: Pin<&mut impl Future<Output = ()>>) {
     assert!(tokio::time::timeout(Duration::from_millis(100), watcher).await.is_err());
 }
@@ -97,8 +98,8 @@ async fn a_zombie_main_thread_with_a_living_thread_is_alive() {
     within(watcher).await.unwrap();
 }
 
-/// Without a free descriptor `/proc` cannot be read. That would fail other tests, so this one runs
-/// itself again in a process of its own.
+/// The test uses up all descriptors, so that `/proc` cannot be read. That would fail other tests,
+/// so it runs itself again in a process of its own.
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_failing_probe_is_unknown() {

@@ -1,4 +1,4 @@
-//! No process is left behind.
+//! Stopping a hosted server leaves no process behind.
 
 use gangway_tests::{App, Scratch, wire};
 use serde_json::json;
@@ -94,9 +94,9 @@ mod signals {
         let app = serve(&scratch, &[&unruly()]);
         let mut child = client(&scratch, &app);
         app.signal(Signal::STOP);
-        // The reply to this meets a closed socket.
+        // The reply to this ping will be written to a socket that the child has closed.
         child.send(wire::request(2, "ping", json!({})));
-        // More than the bridge hands to a connection at once.
+        // These notifications are more than the bridge hands to a connection at once.
         for number in 1..=100 {
             let params = json!({"text": "x".repeat(1000)});
             child.send(wire::notification(&format!("notifications/{number}"), params));
@@ -113,7 +113,8 @@ mod signals {
         let mut child = client(&scratch, &app);
         let pid = pid_from(&mut child, "pid");
         signal(pid, Signal::STOP);
-        // More than the pipe holds, so that the host is stuck in a write when the client leaves.
+        // This call is larger than the pipe, so the host is stuck in a write when the client
+        // leaves.
         child.send(wire::call(1, "echo", json!({"text": "x".repeat(500_000)})));
         child.finish();
         eventually("the server is reaped", || state(pid).is_none());

@@ -21,7 +21,8 @@ fn a_search_and_a_look_see_a_change_at_once() {
             client.child.method("notifications/subscriptions/acknowledged");
         }
         assert_eq!(client.find("get_mesh_slot")[0]["annotations"]["readOnlyHint"], true);
-        // An external child also reads the list for its catalog, at a time of its own.
+        // Only a managed child's listings can be counted. An external child also reads the list for
+        // its catalog, at a time of its own.
         if case.1 == Role::Managed && (listens || case.0 == Era::Legacy) {
             let listings = studio.state().listings;
             client.find("mesh");

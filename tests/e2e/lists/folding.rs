@@ -1,4 +1,4 @@
-//! What a client gets in place of a list, and which lists it gets as they are.
+//! The tools that a client gets in place of a long list, and the lists that it gets unchanged.
 
 use gangway_protocol::link::handshake::Role;
 use gangway_tests::Scratch;
@@ -100,7 +100,8 @@ fn pinned_tools_and_those_with_a_page_stay_listed() {
     let studio = Studio::new(&scratch, all.clone());
     let mut client = studio.client(&scratch, (Era::Legacy, Role::External), &["--max-tools", "50"]);
     assert_eq!(tools_but_job(&client.list(json!({}))), [[1, 70, 195].map(name), FOLDED].concat());
-    // Only its page may call the last one.
+    // The last of the three tools may be called only by its MCP Apps page, so the search and the
+    // wrappers hide it.
     assert!(!client.find(name(195)).contains(&all[195]));
     for wrapper in ["gangway_call", "gangway_look"] {
         assert_fails(&client.through(wrapper, name(195)), "not_sent", "no tool");

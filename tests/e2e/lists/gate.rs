@@ -31,7 +31,7 @@ fn an_allow_list_and_observe_hold() {
         for wrapper in ["gangway_call", "gangway_look"] {
             assert!(text(&client.through(wrapper, "get_mesh_group")).starts_with("get_mesh"));
         }
-        // A child without the three tools passes such a call on as it is.
+        // A child that does not fold the list passes a call of `gangway_call` on unchanged.
         let mut plain = studio.managed(&scratch, era, options.permission(Permission::Auto), &[]);
         assert_fails(&plain.through("gangway_call", "get_bone_group"), "not_sent", "may use");
     }

@@ -42,7 +42,7 @@ struct State {
     calls: Vec<String>,
 }
 
-/// So many tools, of which those that start with `get` are read-only.
+/// Makes `count` tools. Those whose name starts with `get` are read-only.
 fn tools(count: usize) -> Vec<Value> {
     let define = |n: usize| {
         let (verb, noun, part) = (VERBS[n % 5], NOUNS[n / 5 % 10], PARTS[n / 50]);
@@ -124,7 +124,8 @@ impl Studio {
 }
 
 impl State {
-    /// `streams` has the `_meta` of each subscription stream of this connection.
+    /// The messages that the app sends in answer to a request. `streams` has the `_meta` of each
+    /// subscription stream of this connection.
     fn answer(&mut self, request: &Value, streams: &mut Vec<Value>) -> Vec<Value> {
         let params = &request["params"];
         let result = match request["method"].as_str().unwrap() {

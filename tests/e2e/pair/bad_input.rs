@@ -105,7 +105,8 @@ fn a_damaged_reply_fails_only_its_own_request() {
         assert_fails(&child.recv(), "unknown", "exactly one of");
         assert_eq!(text(&child.recv()), "fine");
 
-        // With no id to go by, the link is dropped so that nothing hangs.
+        // This broken line has no id that says which call it answers, so the link is dropped and no
+        // call hangs.
         app.send(r#"{"result":{"content":[{"type":"te"#);
         assert_fails(&child.reply_to(4), "unknown", "no readable id");
     }

@@ -12,7 +12,8 @@ use crate::echo;
 
 const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
 
-/// Lets a client of this era meet the app once, without listing anything.
+/// Fills the catalog by letting a client of this era use the app once. The client itself lists
+/// nothing.
 fn fill(scratch: &Scratch, era: Era, flags: &[&str]) {
     let mut app = scratch.lab(flags);
     let mut child = scratch.connect(&[]);

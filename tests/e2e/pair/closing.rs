@@ -68,7 +68,7 @@ fn after_a_goodbye_the_child_sends_nothing_and_still_takes_replies() {
     assert_eq!(text(&child.recv()), "one");
     assert_fails(&child.ask(call(4, "x", json!({}))), "not_sent", "Not connected to Lab: tea time");
     app.send(reply(&requests[1], content("two")));
-    // A line that the drop cuts off is no reply.
+    // The end of the stream cuts this line off before its newline, so it does not count as a reply.
     app.write(reply(&requests[2], content("three")).to_string().as_bytes());
     drop(app.take_writer());
     assert_eq!(text(&child.reply_to(2)), "two");
@@ -137,7 +137,7 @@ fn an_app_that_reads_late_gets_every_notification_and_no_call_of_a_client_that_l
     let grant = bridge.grant(GrantOptions::new()).unwrap();
     let mut child = scratch.managed(&json!(grant.spawn()));
     let connection = bridge.connection();
-    // More than may wait for an app that does not read.
+    // These messages are more than the bridge queues for an app that does not read.
     for number in 0..100 {
         child.send(call(number, "write", json!({})));
         let params = json!({"number": number, "text": "x".repeat(1000)});

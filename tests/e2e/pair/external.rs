@@ -143,7 +143,7 @@ fn a_deleted_record_or_home_is_published_again() {
     let record = fs::read(scratch.record()).unwrap();
     fs::remove_file(scratch.record()).unwrap();
     eventually("the record is back", || fs::read(scratch.record()).is_ok_and(|now| now == record));
-    // Windows does not let go of a folder that holds an open file.
+    // Windows cannot rename a folder that holds an open file.
     if cfg!(unix) {
         fs::rename(scratch.home(), scratch.path().join("moved")).unwrap();
         eventually("the home is back", || scratch.record().exists());

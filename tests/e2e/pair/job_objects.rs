@@ -15,7 +15,7 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::Threading::{OpenProcess, PROCESS_SET_QUOTA, PROCESS_TERMINATE};
 
-/// Puts the child in a new job, which lies inside those that it has.
+/// Puts the child in a new Job Object, nested inside those that the child is already in.
 fn confine(child: &Process, flags: u32) -> OwnedHandle {
     let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
     limits.BasicLimitInformation.LimitFlags = flags;
@@ -32,7 +32,7 @@ fn confine(child: &Process, flags: u32) -> OwnedHandle {
     }
 }
 
-/// A child in these jobs, of which the first is the outermost.
+/// Starts a child in nested Job Objects with these limit flags. The first is the outermost.
 fn child_in(scratch: &Scratch, jobs: &[u32]) -> (Process, Vec<OwnedHandle>) {
     scratch.lab(&["--launchable"]).quit();
     let child = scratch.connect(&["--launch"]);

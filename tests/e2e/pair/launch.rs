@@ -50,7 +50,8 @@ fn ten_children_calling_at_once_start_the_app_once() {
         );
         assert_eq!(starts(&scratch), round);
         if round == 3 {
-            // Their stdout ends, so the app holds none of it; and the app outlives them.
+            // Each child's stdout reaches its end, which shows that the app has not inherited it.
+            // The app outlives the children.
             children.iter_mut().for_each(|child| drop(child.finish()));
             assert_eq!(text(&scratch.connect(&[]).ask(call(1, "whoami", json!({})))), answers[0]);
         }
@@ -151,7 +152,8 @@ fn an_app_whose_path_goes_when_it_quits_is_started_by_its_image() {
     let (mount, image) =
         (scratch.path().canonicalize().unwrap().join("mount"), gangway_tests::binary("lab"));
     std::fs::create_dir(&mount).unwrap();
-    // A subprocess copies it, since a descriptor of ours could leak into a fork and make it busy.
+    // A subprocess copies the program, since a descriptor of ours could leak into another test's
+    // fork and make the file busy.
     assert!(scratch.command("cp").arg(&image).arg(&mount).status().unwrap().success());
     let mut lab = scratch.command(mount.join("lab"));
     lab.arg("--launchable").current_dir(&mount).env("APPDIR", &mount).env("APPIMAGE", &image);

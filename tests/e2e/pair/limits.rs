@@ -144,7 +144,7 @@ fn the_child_gives_back_the_memory_of_large_messages_of_any_size() {
     }
 }
 
-/// The child gets 64 MiB of data, a sixteenth of the line.
+/// The child's data memory is capped at 64 MiB, a sixteenth of the line's size.
 #[cfg(target_os = "linux")]
 #[test]
 fn a_gigabyte_line_and_deep_nesting_are_answered_under_a_memory_cap() {

@@ -12,7 +12,8 @@ use gangway_tests::wire::{
 use gangway_tests::{FakeBridge, Peer, Process, Scratch, binary, eventually};
 use serde_json::{Value, json};
 
-/// A child with 96 MiB of data. As a tree, [`with_objects`] would take seven times that.
+/// A child whose data memory is capped at 96 MiB. Parsed into a tree, a message of [`with_objects`]
+/// would take seven times that.
 fn capped_child(scratch: &Scratch) -> Process {
     let mut command = scratch.command("sh");
     command.args(["-c", r#"ulimit -d 98304 && exec "$0" connect lab"#]);
@@ -25,7 +26,7 @@ fn with_objects(message: &Value) -> String {
     message.to_string().replace(r#""OBJECTS""#, &objects)
 }
 
-/// The next line with this method. The test builds no tree of it either.
+/// The next line with this method. It is left unparsed, so that the test builds no large tree.
 fn line_of(app: &mut Peer, method: &str) -> String {
     let method = format!(r#""method":"{method}""#);
     std::iter::from_fn(|| app.line()).find(|line| line.contains(&method)).unwrap()
@@ -98,7 +99,8 @@ fn a_child_whose_debug_log_nobody_reads_goes_on_and_ends_at_a_signal() {
     let mut app = bridge.accept();
     client.send(call(1, "x", json!({})));
     let asked = app.method("tools/call");
-    // Each is a line of the log. Together they fill the pipe and the child's queue.
+    // The child logs a line for each stray reply. Together those lines fill the stderr pipe and the
+    // child's log queue.
     let stray = format!("{}\n", reply(&json!({"id": "nobody's"}), json!({})));
     app.write(stray.repeat(30_000).as_bytes());
     app.send(reply(&asked, content("fine")));
@@ -180,7 +182,7 @@ fn the_catalog_is_written_only_when_a_list_differs_and_holds_its_last_state() {
     };
     connect().0.finish();
     let path = saved_with("first").unwrap();
-    // While it is open, no new file can get its number.
+    // While the file is open, no new file can get its inode number.
     let written = File::open(&path).unwrap();
 
     let (mut child, mut app) = connect();
@@ -209,7 +211,8 @@ fn an_app_that_starts_among_many_instances_is_found_by_a_waiting_child() {
     let mut child = scratch.connect(&[]);
     child.open(Era::Legacy);
     child.ask(request(1, "tools/list", json!({})));
-    // The child pauses after this change, and the app's record comes within the pause.
+    // After this change the child pauses before it reads the folder again. The app's record appears
+    // during that pause.
     add_instance(50);
     let _app = scratch.lab(&[]);
     child.method("notifications/tools/list_changed");

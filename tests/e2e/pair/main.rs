@@ -25,7 +25,7 @@ use gangway_tests::Process;
 use gangway_tests::wire::{call, text};
 use serde_json::json;
 
-/// Shows that a child is connected, or connects.
+/// Asserts that a call reaches the app, which shows that the child is connected or can connect.
 #[track_caller]
 fn echo(child: &mut Process) {
     assert_eq!(text(&child.ask(call("echo", "echo", json!({"text": "hi"})))), "hi");

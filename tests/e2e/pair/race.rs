@@ -1,4 +1,4 @@
-//! Stopped processes. `GANGWAY_TEST_ROUNDS` repeats the races.
+//! Races that are set up by suspending a process. `GANGWAY_TEST_ROUNDS` repeats them.
 
 use std::time::{Duration, Instant};
 
@@ -172,7 +172,8 @@ fn a_stopped_app_that_resumes_loses_no_call() {
     for child in &mut children {
         (0..20).for_each(|id| child.send(call(id, "write", json!({}))));
     }
-    // A new external child gives up after the handshake deadline, so that has passed for all.
+    // A new external child gives up at the handshake deadline. Its failure shows that this much
+    // time has passed for the other children too.
     let reply = scratch.connect(&[]).ask(call(1, "write", json!({})));
     assert_fails(&reply, "not_sent", "did not answer the handshake");
     app.resume();

@@ -48,7 +48,7 @@ fn legacy_state_is_restored_in_order_before_any_call() {
     child.send(call(5, "touch", json!({"uri": "lab://kept"})));
     let app = scratch.lab(&[]);
     child.reply_to(5);
-    // One stands for the time without a link, and the other is the new server's.
+    // The child reports one update for the time without a link, and the new server sends the other.
     let updates = child.take_skipped().into_iter().filter(|it| it["method"] == UPDATED);
     let uris: Vec<_> = updates.map(|mut it| it["params"]["uri"].take()).collect();
     assert_eq!(uris, ["lab://kept"; 2]);

@@ -47,7 +47,7 @@ fn external_access_can_start_off_and_lapses_only_when_idle() {
     let mut app = bridge.accept();
     let slow = app.recv();
 
-    // A bridge that nobody uses measures out the idle time.
+    // A second bridge, which nobody uses, serves as a clock: it lapses once the idle time is over.
     let clock = Scratch::new();
     TestBridge::with(&clock, |builder| builder.external_idle_timeout(idle))
         .event("external_access");

@@ -46,7 +46,7 @@ fn a_bridge_that_starts_clears_what_ended_instances_have_left_and_nothing_else()
     }
 
     let _bridge = TestBridge::new(&scratch);
-    // They go in the order of their names.
+    // Stale files are cleared in the order of their names.
     eventually("the last is cleared", || !path("z999.lock").exists());
     let entries = fs::read_dir(path("")).unwrap();
     let mut left: Vec<_> =
@@ -71,7 +71,8 @@ mod on_linux {
 
     use super::*;
 
-    /// `serve` in observe mode after a line of shell, with a server that only saves its input.
+    /// Runs the shell command `set_up`, and then `serve` in observe mode, with a server that only
+    /// saves its input.
     fn serve_after(scratch: &Scratch, set_up: &str) -> App {
         let serve = "serve lab --json --permission observe -- sh -c 'cat >>input'";
         let mut command = scratch.command("sh");
@@ -79,7 +80,7 @@ mod on_linux {
         App::start(command.arg(binary("gangway-bridge")).env("GANGWAY_LOG", "debug"))
     }
 
-    /// As a tree, each of these messages would take three times the cap.
+    /// Parsed into a tree, each of these messages would take three times the memory cap.
     #[test]
     fn a_name_and_a_meta_of_many_small_objects_pass_under_a_memory_cap() {
         let scratch = Scratch::new();

@@ -88,8 +88,8 @@ impl Rig {
     /// reached it, unanswered.
     fn serve(&mut self) -> Vec<Value> {
         let mut calls = Vec::new();
-        // Each page that the app serves can make the gate send more, so it takes a fence that
-        // follows none.
+        // Each page that the app serves can make the gate send more. So fences are sent until one
+        // arrives with no page served before it.
         loop {
             self.child.send(self.era.request("fence", "x/fence", json!({})));
             let mut served = false;

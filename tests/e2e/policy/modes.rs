@@ -1,4 +1,4 @@
-//! The mode table and the allow-list.
+//! What each permission mode does with each kind of tool, and the allow-list.
 
 use gangway_bridge::{Approval, Error, GrantOptions, Permission};
 use gangway_tests::wire::{Era, assert_fails, call, notification, reply, request, tools_but_job};
@@ -78,7 +78,7 @@ fn what_cannot_be_learned_counts_as_a_write() {
     rig.assert_refused("write", "observe mode");
     rig.assert_runs("read");
 
-    // Before `notifications/initialized` the gate may not ask.
+    // Before `notifications/initialized`, the gate may not ask the app for its tools.
     let mut rig = Rig::new(Era::Modern, Permission::Observe);
     rig.era = Era::Legacy;
     rig.assert_refused("read", "observe mode");

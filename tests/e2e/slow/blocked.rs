@@ -1,4 +1,4 @@
-//! An app that is connected and answers nothing has its catalog served.
+//! When an app is connected and answers nothing, the child answers from the catalog.
 
 use std::time::Duration;
 
@@ -206,7 +206,7 @@ fn a_call_that_waits_for_a_blocked_app_outlasts_its_announced_restart() {
     child.send(call(1, "write", json!({})));
     tools(&mut child, Era::Legacy);
     bridge.wait(bridge.close_for_restart(Duration::from_secs(25)));
-    // This is answered after an attempt that has failed.
+    // This list is answered only after an attempt to connect has failed.
     tools(&mut child, Era::Legacy);
     let _app = scratch.lab(&[]);
     assert_eq!(text(&child.reply_to(1)), "done");

@@ -93,7 +93,7 @@ fn doctor_gives_the_reason_while_it_waits_and_in_its_report() {
     let bridge = TestBridge::new(&scratch);
     bridge.set_busy(DIALOG);
     let mut doctor = Process::start(&mut scratch.gangway(&["doctor", "lab"]));
-    // Its first connection only checks the handshake.
+    // The first connection of `doctor` only checks the handshake.
     drop(bridge.connection());
     let mut app = bridge.accept();
     doctor.await_stderr("It is busy: a dialog is open.");

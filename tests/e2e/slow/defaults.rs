@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use crate::answer;
 use crate::approvals::{confirming_with, prompt};
 
-/// Longer than common clients wait, and than a prompt stays open for a call that is no job.
+/// How long a slow call takes. That is longer than common clients wait, and longer than a prompt
+/// stays open for a call that has not become a job.
 const SLOW: Duration = Duration::from_secs(62);
 const CLIENT_LIMIT: Duration = Duration::from_secs(60);
 
@@ -20,13 +21,13 @@ fn slow_line(peer: &mut Peer) -> Value {
     serde_json::from_slice(&peer.line_within(SLOW + DEADLINE).expect("no line came")).unwrap()
 }
 
-/// The next answer, which may take as long.
+/// The next message with an id, which may take as long as a slow call does.
 #[track_caller]
 fn slow_answer(peer: &mut Peer) -> Value {
     std::iter::repeat_with(|| slow_line(peer)).find(|it| it.get("id").is_some()).unwrap()
 }
 
-/// All in one test, so that they share the minute.
+/// All cases are in one test, so that they wait out the same minute.
 #[test]
 fn a_slow_call_is_a_job_unless_its_client_just_waits() {
     let scratch = Scratch::new();

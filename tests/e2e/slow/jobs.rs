@@ -143,7 +143,8 @@ fn a_stopped_app_still_gets_its_call_answered() {
     app.stop();
     let answer = child.ask(call(1, "echo", json!({"text": "late"})));
     assert_fails(&answer, "unknown", "still running");
-    // The socket takes no more than the start of these, so the last is not written at all.
+    // The socket has room for only the start of the first call, so the second is not written at
+    // all.
     let large = "x".repeat(9 << 20);
     let mut writer = child.take_writer();
     let lines = [call(2, "echo", json!({"text": large})), call(3, "write", json!({}))];

@@ -62,7 +62,8 @@ impl Rig {
         self.child.reply_to(request["id"].clone())
     }
 
-    /// Returns once each end has dealt with all that the other had sent, and all that the app got.
+    /// Waits until each end has dealt with all that the other had sent. Returns the messages that
+    /// the app got meanwhile.
     #[track_caller]
     fn fence(&mut self) -> Vec<Value> {
         self.pass(self.era.request("fence", "x/fence", json!({})), json!({}));
@@ -106,7 +107,7 @@ fn opening() -> Value {
     })
 }
 
-/// Answers the next request with this method, and returns that.
+/// Answers the next request with this method, and returns the request.
 #[track_caller]
 fn answer(app: &mut Peer, method: &str, result: Value) -> Value {
     let request = app.method(method);

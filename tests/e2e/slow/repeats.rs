@@ -22,7 +22,7 @@ fn a_repeat_is_refused_until_the_client_has_had_the_result() {
     for era in Era::BOTH {
         let mut rig = Rig::new(era);
         let (job, running) = rig.start_job(json!({}));
-        // A wait that the client has cancelled gives it nothing.
+        // A wait that the client has cancelled does not count as fetching the result.
         rig.child.send(format!(
             "{}\n{}",
             era.call(3, "gangway_job", json!({"job": job})),
@@ -31,7 +31,7 @@ fn a_repeat_is_refused_until_the_client_has_had_the_result() {
         rig.fence();
         rig.app.send(reply(&running, content("rendered")));
         rig.fence();
-        // Neither does the list, nor a cancel that comes too late.
+        // Nor does listing the jobs, or a cancel that comes too late.
         rig.ask_job(json!({}));
         rig.ask_job(json!({"job": job, "cancel": true}));
         let refused = rig.child.ask(era.call(4, "render", json!({})));

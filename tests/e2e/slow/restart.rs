@@ -27,7 +27,7 @@ fn a_call_waits_for_it_in_place_of_wait_and_runs_once() {
     let mut child = announced(&scratch, &["--wait", "0", "--launch"], Duration::from_secs(25));
     child.send(call(1, "write", json!({})));
     child.send(call(3, "gangway_connect", json!({})));
-    // The catalog needs no waiting.
+    // A list is answered from the catalog, without waiting for the app.
     assert!(child.ask(request(2, "tools/list", json!({})))["result"].is_object());
     // Without the announcement the call would have failed by now, or launched the app.
     let away = Duration::from_secs(if is_full_scale() { 20 } else { 5 });

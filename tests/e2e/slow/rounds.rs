@@ -42,7 +42,7 @@ fn the_input_for_a_wait_continues_the_original_call_once() {
     assert_eq!(text(&rig.result_of(&job)), "rendered");
 }
 
-/// A job that needs input, and the result that says so.
+/// Starts a job whose call asks for input. Returns the job, and the result that holds the question.
 fn asked(rig: &mut Rig) -> (String, Value) {
     let (job, first) = rig.start_job(json!({}));
     let question = json!({"resultType": "input_required", "requestState": "one"});

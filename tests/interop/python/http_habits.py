@@ -51,7 +51,7 @@ async def directly(habits: str, folder: str, limit: float) -> str:
             try:
                 return await asyncio.wait_for(observe(client), limit)
             except TimeoutError:
-                # The client's farewell would hang too.
+                # End the server first, or closing the client would hang too.
                 await server.aclose()
                 raise
 

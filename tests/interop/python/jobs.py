@@ -26,7 +26,7 @@ async def choose_red(*_: object) -> ElicitResult:
 
 
 async def call_to_the_end(client: Client, tool: str) -> CallToolResult:
-    """Does as the answers say, after repeating the call once as a careless model would."""
+    """Calls a tool, repeats the call once as a careless model would, and then waits for the job."""
     result = await client.call_tool(tool, ARGUMENTS, TIMEOUT)
     assert_failed(result, "unknown")
     job = result.meta["gangway/job"]

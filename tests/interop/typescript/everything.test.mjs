@@ -24,7 +24,8 @@ const refusal = (promise) =>
     ({ code, message, data }) => ({ code, message, data }),
   );
 
-// Each uses one feature, checks that it worked at all, and returns all that the client saw.
+// Each function uses one feature, checks that it worked at all, and returns all that the client
+// saw.
 const FEATURES = {
   async roots(session) {
     // The server asks by itself, and logs once it has the answer.
@@ -182,7 +183,8 @@ for (const kind of CLIENTS) {
   });
 }
 
-// The child drops the answer to a cancelled call, so the client's side alone does not show this.
+// The child drops the answer to a cancelled call, so only the app's journal can show that the
+// cancellation has arrived.
 for (const kind of CLIENTS) {
   test(`${kind.name}: a cancellation reaches the app through either child`, async (t) => {
     const world = new World(t);

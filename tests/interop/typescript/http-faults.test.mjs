@@ -173,7 +173,7 @@ test("a connection is used again after each form of reply", async (t) => {
       return method === "tools/call" && response.writeHead(200, { "content-type": type, ...length }).end(body(id));
     };
     for (let count = 0; count < 40; count++) assert.equal(await session.text("work"), "done");
-    // A pause, or a stream that has not ended yet, may cost a new one.
+    // A pause, or a stream that has not ended yet, may cost a new connection.
     const used = new Set(mock.calls.map(({ request }) => request.socket)).size;
     assert(used <= 20, `40 replies of ${type} took ${used} connections`);
   }

@@ -44,7 +44,7 @@ const FEATURES = {
   },
 };
 
-/** What a server cannot do for any client in this form. */
+/** The features that a server with these flags cannot give to any client, even a direct one. */
 function lacking(sdk, { modern }, flags) {
   const [isJson, isStateless] = ["--json", "--stateless"].map((flag) => flags.includes(flag));
   return [
@@ -53,7 +53,7 @@ function lacking(sdk, { modern }, flags) {
     ...(isJson && !modern ? ["questions"] : []),
     // Without a session, no later message finds the call or the client.
     ...(isStateless && !modern ? ["cancellation", "questions", "subscriptions"] : []),
-    // It has to be asked to watch for a closed connection.
+    // With JSON replies, the Python SDK by default does not cancel a call whose connection closes.
     ...(sdk === PYTHON && isJson && modern ? ["cancellation"] : []),
   ];
 }

@@ -9,7 +9,7 @@ import { eventually, test } from "../../support/js/wait.mjs";
 
 const CASES = [[TS_1, V1], [TS_2, V1], [TS_2, V2_AUTO], [PYTHON, V1], [PYTHON, V2_AUTO], [RMCP, V1], [RMCP, V2_AUTO]];
 
-/** Runs `change` while the child can see nothing of it. */
+/** Runs `change` while the child is suspended, and so can see nothing of it. */
 async function whileStopped(session, change) {
   process.kill(session.pid, "SIGSTOP");
   await change();
@@ -37,7 +37,7 @@ for (const [sdk, kind] of CASES) {
     await subscribe(session);
     await assertSubscribed(session);
 
-    // No connect is refused, and the call is in the child's input before that runs again.
+    // The child never finds the port closed, and the call is already in its input when it resumes.
     let queued;
     await whileStopped(session, async () => {
       await harbour.app.crash();

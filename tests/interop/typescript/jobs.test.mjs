@@ -26,7 +26,10 @@ const RESULTS = {
 
 const chooseRed = () => ({ action: "accept", content: { colour: "red" } });
 
-/** Does as the answers say, after repeating the call once as a careless model would. */
+/**
+ * Calls a tool, repeats the call once as a careless model would, and then waits for the job as the
+ * answers suggest.
+ */
 async function callToTheEnd(session, tool) {
   let result = await session.call(tool, { ms }, { timeout });
   assertFailed(result, "unknown", /^Notes is still running/);

@@ -1,4 +1,4 @@
-// What the child promises in the app's place must be something that the app will keep.
+// When the child answers in the app's place, it must promise only a revision that the app speaks.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
@@ -12,7 +12,7 @@ import { World } from "../../support/js/world.mjs";
 
 const ADD_NOTE = { name: "add_note", arguments: { title: "a", text: "" } };
 
-/** Leaves the catalog that an auto client's use of the app leaves. */
+/** Fills the catalog, by using the app once with a client in auto mode. */
 async function useOnce(world, notes) {
   const app = await notes.start(world);
   const session = await connect(world, V2_AUTO, world.external());

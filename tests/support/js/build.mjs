@@ -1,4 +1,5 @@
-// The workspace's binaries and the npm package, which no test may use while they are out of date.
+// Finds the workspace's binaries, and sees to it that no test uses them or the npm package while
+// they are out of date.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -16,7 +17,8 @@ export const toolEnv = { ...process.env };
 
 /** Has cargo bring the binaries up to date, unless a script or a parent process has just done so. */
 export function updateBinaries() {
-  // Each of npm's test scripts builds first. It cannot say so by a variable in Windows' shell.
+  // Each of npm's test scripts builds first. Such a script is recognised by its name, because it
+  // cannot set GANGWAY_BUILT in a way that Windows' shell accepts.
   if (process.env.GANGWAY_BUILT || process.env.npm_lifecycle_event?.startsWith("test:")) return;
   const what = ["--workspace", "--lib", "--bins", "--examples"];
   execFileSync("cargo", ["build", "--quiet", "--locked", ...what], {
@@ -34,7 +36,10 @@ export function binary(name) {
   return file;
 }
 
-/** Building the package would come too late here, since Node has begun to load it. */
+/**
+ * Fails if the npm package is older than its sources or the binaries. It is too late to build the
+ * package here, since Node has begun to load it.
+ */
 export function assertPackageIsCurrent() {
   const root = join(checkout, "bridge", "node");
   const native = join(root, "node_modules", `mcp-gangway-${process.platform}-${process.arch}`);

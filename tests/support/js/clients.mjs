@@ -1,4 +1,4 @@
-// The official client, and a bare one, each over a real child.
+// The official MCP client and a bare JSON-RPC client, each of which talks to a real child.
 
 import { spawn } from "node:child_process";
 
@@ -16,12 +16,15 @@ export const INITIALIZE = {
   clientInfo: { name: "peer", version: "1" },
 };
 
-/** How a third-party client starts a child. */
+/** The command by which a third-party client starts an external child. */
 export function external(home, command = childBinary()) {
   return { command, args: ["connect", "notes", "--wait", "60"], env: { GANGWAY_HOME: home } };
 }
 
-/** With `modern`, the client asks for 2026-07-28 and falls back if the server lacks it. */
+/**
+ * Starts `child` and connects the official client to it. With `modern`, the client asks for
+ * 2026-07-28, and falls back if the server lacks that revision.
+ */
 export async function connect(t, child, { modern = false } = {}) {
   const options = modern ? { versionNegotiation: { mode: "auto" } } : {};
   const client = new Client({ name: "tester", version: "1.0" }, options);

@@ -1,4 +1,5 @@
-// What the official TypeScript clients have to find in an app with declared tools, in any language.
+// Shared tests that the official TypeScript clients run against an app with declared tools,
+// whatever the app's language.
 //
 // The app has the tools of tests/apps/python_app.py. Its last argument is the file of its journal.
 
@@ -23,7 +24,7 @@ class DeclaredWorld extends World {
     this.app = await this.startApp(this.command);
   }
 
-  /** Both kinds run the binary that is in the app's package. */
+  /** The command of a managed or an external child. Both run the binary in the app's package. */
   child(kind, ...flags) {
     const { spawn } = this.app.ready;
     return kind === "managed" ? spawn : { ...this.external(...flags), command: spawn.command };
@@ -40,7 +41,7 @@ async function start(t, app, client, kind, ...flags) {
   return { world, session: await connect(world, client, world.child(kind, ...flags)) };
 }
 
-/** `app` has the `command` and the `args` that start the app. */
+/** Registers the tests for one app. `app` has the `command` and the `args` that start it. */
 export function testDeclaredApp(app) {
   for (const client of CLIENTS) {
     for (const kind of ["external", "managed"]) {

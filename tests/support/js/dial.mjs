@@ -1,4 +1,5 @@
-// Does a child's part of the handshake, for tests that need more links than processes could give.
+// Does a child's part of the handshake in this process, for tests that need too many links to start
+// a child for each.
 
 import { createHmac, randomBytes } from "node:crypto";
 import { connect } from "node:net";

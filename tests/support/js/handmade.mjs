@@ -1,4 +1,4 @@
-// The harbour server whose HTTP is written by hand.
+// Runs the variant of the test server `harbour` whose HTTP is written by hand, without an SDK.
 
 import { execFile, execFileSync } from "node:child_process";
 import path from "node:path";
@@ -13,7 +13,7 @@ const at = (name) => fileURLToPath(new URL(`../../apps/harbour/${name}`, import.
 export class Handmade extends Harbour {
   scheme = "http";
 
-  /** `habits` are separated by spaces. */
+  /** `habits` names the server's quirks, separated by spaces. handmade.py lists them. */
   constructor(t, habits = "") {
     super(t, { words: () => [PYTHON, "-B", at("handmade.py")] }, ...habits.split(" ").filter(Boolean));
   }
@@ -31,7 +31,10 @@ export class Handmade extends Harbour {
     return this.open();
   }
 
-  /** Makes a certificate, and returns its file. The app shows the last one from its next start on. */
+  /**
+   * Makes a certificate, and returns its file. From its next start on, the app serves TLS with the
+   * certificate that was made last.
+   */
   certify(name, ...issuer) {
     const file = path.join(this.folder, name);
     execFileSync(PYTHON, [at("certify"), file, ...issuer], { stdio: "pipe" });

@@ -1,4 +1,4 @@
-// The harbour server of each SDK, on HTTP.
+// Runs the test server `harbour` on HTTP. There is one implementation for each SDK.
 
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
@@ -79,7 +79,8 @@ export function subscribe({ client, modern }) {
 }
 
 export async function assertSubscribed(session) {
-  // The update that the child reports after a reconnect comes before this answer.
+  // After a reconnect the child reports an update of its own. That update comes before the answer
+  // to this call, so the count below includes it.
   await session.text("touch");
   const before = session.notices("resources/updated").length;
   await session.text("touch");

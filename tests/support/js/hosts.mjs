@@ -1,4 +1,4 @@
-// A bridge in this process, or in an app of its own.
+// Starts a bridge of the npm package, either in this process or in a separate app.
 
 import { fork } from "node:child_process";
 import { once } from "node:events";
@@ -39,7 +39,8 @@ export function nextEvent(bridge, name) {
 
 /** Starts node-app.mjs. `ask` runs one of its commands. */
 export async function startApp(t, home = scratch(), ...flags) {
-  // A young generation of one size, freed at once, keeps V8's choices out of memory readings.
+  // V8's young generation gets a fixed size and is collected on the main thread, so that V8's own
+  // tuning does not show in memory readings.
   const young = ["--min-semi-space-size=4", "--max-semi-space-size=4"];
   const execArgv = ["--expose-gc", "--single-threaded-gc", ...young];
   const options = { execArgv, stdio: ["ignore", "ignore", 2, "ipc"] };

@@ -17,7 +17,10 @@ export const SECRETS = ["token-of-the-user", "header-of-the-user", "query-of-the
 export const event = (message) => `data: ${JSON.stringify({ jsonrpc: "2.0", ...message })}\n\n`;
 export const done = (id) => ({ jsonrpc: "2.0", id, result: { content: [{ type: "text", text: "done" }] } });
 
-/** A plain server from 2025-11-25. While `fault` is set, that answers in its place. */
+/**
+ * A plain MCP server of revision 2025-11-25. If the function `fault` is set, it sees each request
+ * first, and returns true if it has dealt with the request.
+ */
 export class Mock extends World {
   requests = [];
   hasSessions = true;

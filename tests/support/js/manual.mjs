@@ -36,12 +36,12 @@ export class Page {
     return found;
   }
 
-  /** The snippets in this language that nobody has asked for yet. */
+  /** The snippets in this language that no test has taken yet. */
   rest(language) {
     return this.#take((it) => it.language === language && !it.isUsed);
   }
 
-  /** The snippets that nobody has asked for, except those in these languages. */
+  /** The snippets that no test has taken, except those in the languages `exceptions`. */
   unused(exceptions = []) {
     return this.#snippets.filter((it) => !it.isUsed && !exceptions.includes(it.language));
   }

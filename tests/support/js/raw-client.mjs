@@ -56,14 +56,14 @@ export class RawClient {
     return this.process.find(`${method} arrives`, (line) => line.method === method);
   }
 
-  /** Sends a bad line, and returns the error that it brings. */
+  /** Sends a bad line, and returns the error that comes back. */
   provoke(line) {
     const before = this.process.lines.length;
     this.write(line);
     return this.process.find("an error arrives", ({ error }, at) => error && at >= before);
   }
 
-  /** Opens as the revision does, and returns the result. */
+  /** Sends the opening request of this client's revision, and returns the result. */
   async open() {
     if (this.modern) return this.result("server/discover");
     const { revision: protocolVersion, capabilities } = this;
@@ -77,7 +77,7 @@ export class RawClient {
     return result;
   }
 
-  /** Checks all that the child has written so far. */
+  /** Checks every message that the child has written so far against the revision's schemas. */
   assertAllValid() {
     for (const line of this.process.lines) {
       assertValid(this.revision, "Server", line, this.#requests.get(line.id));

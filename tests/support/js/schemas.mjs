@@ -48,7 +48,10 @@ export function assertValid(revision, sender, message, request) {
   if (revision === MODERN) assertModern(sender, message, request);
 }
 
-/** The schemas that SDK 2.x exports serve both eras, and so leave these fields optional. */
+/**
+ * Checks the fields that the modern era requires. The schemas that SDK 2.x exports serve both eras,
+ * and so leave these fields optional.
+ */
 function assertModern(sender, message, request) {
   const { id, method, params, result } = message;
   const requires = (holds, what) => assert(holds, `${what} is missing: ${brief(message)}`);

@@ -13,7 +13,8 @@ updateBinaries();
 const root = realpathSync(mkdtempSync(join(tmpdir(), "gangway-js-")));
 process.on("exit", () => rmSync(root, { recursive: true, force: true, maxRetries: 5 }));
 
-// Whatever a test forgets to pass, the real home and real clients are out of reach.
+// Moving the home keeps the real home and real clients' configs out of reach, even if a test
+// forgets to pass a home.
 const home = scratch();
 const HOMES = ["HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"];
 const OVERRIDES = ["XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"];

@@ -19,7 +19,10 @@ export const CLIENTS = [V1, V2_LEGACY, V2_AUTO];
 
 const LISTS = ["tools", "prompts", "resources"];
 
-/** Spawns `command` as the client's server, and connects. `handlers` are by method. */
+/**
+ * Spawns `command` as the client's server, and connects. `handlers` maps a method to the function
+ * that answers the server's requests of that method.
+ */
 export async function connect(world, kind, command, capabilities = {}, handlers = {}) {
   const session = new Session(kind, { ...command, cwd: world.folder }, capabilities);
   for (const [method, handle] of Object.entries(handlers)) session.onRequest(method, handle);
@@ -111,7 +114,7 @@ class Session {
     this.changed = [];
   }
 
-  /** The client still has its first child, and its SDK has had nothing to complain of. */
+  /** Asserts that the client still has its first child, and that its SDK has reported no error. */
   assertUndisturbed() {
     assert.deepEqual(this.errors, []);
     assert.equal(this.transport.pid, this.pid);

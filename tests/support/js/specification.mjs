@@ -44,8 +44,9 @@ function load(revision) {
 }
 
 /**
- * The package is one minified program that exports nothing. It declares the schemas in a row, and
- * then a table of them by revision, in which a variable stands for the newest.
+ * Extracts the schemas from the conformance package, which is one minified program that exports
+ * nothing. The program declares the schemas one after another, and then a table of them by
+ * revision. In that table, the key of the newest revision is a variable.
  */
 function packagedSchemas() {
   const { resolve } = createRequire(import.meta.url);

@@ -4,7 +4,7 @@ export const onWindows = process.platform === "win32";
 
 export const PYTHON = onWindows ? "python" : "python3";
 
-/** The options of a test that Windows cannot do, for a reason such as "has no SIGSTOP". */
+/** Test options that skip a test on Windows, for a reason such as "has no SIGSTOP". */
 export function skipAsWindows(reason) {
   return { skip: onWindows && `Windows ${reason}` };
 }
@@ -13,7 +13,10 @@ export const NEEDS_SIGSTOP = skipAsWindows("has no SIGSTOP");
 
 export const NEEDS_MODES = skipAsWindows("has ACLs in place of modes, which the Rust tests check");
 
-/** On Windows, each signal that Node sends ends the process at once. */
+/**
+ * Skips a test that needs a signal to be handled. On Windows, each signal that Node sends ends the
+ * process at once.
+ */
 export const NEEDS_SIGNALS = skipAsWindows("has no signal that asks one process to quit");
 
 /** The variables that make `folder` the user's home. */

@@ -26,7 +26,10 @@ export async function eventually(what, probe, limitMs = DEADLINE_MS) {
   }
 }
 
-/** The same for a condition that describes itself, and that may take half of a test's time. */
+/**
+ * Like `eventually`, but a failure quotes the source of `holds`, and the wait may take half of a
+ * test's time.
+ */
 export function until(holds) {
   return eventually(holds, holds, TEST_DEADLINE_MS / 2);
 }

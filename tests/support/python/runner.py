@@ -45,7 +45,8 @@ def python_in(venv: Path) -> Path:
 
 
 def official_venv() -> Path:
-    """The environment with the official SDK and the linters. It is made if it is out of date."""
+    """Returns the virtual environment that has the official SDK and the linters. It is made anew if
+    it is missing or out of date."""
     wanted, folder = CHECKOUT / "tests/interop/python/requirements.txt", TARGET / "python"
     installed = folder / wanted.name
     if not installed.exists() or installed.read_bytes() != wanted.read_bytes():

@@ -12,8 +12,8 @@ const BUILT: &str = "GANGWAY_BUILT";
 pub struct Build(PathBuf);
 
 impl Build {
-    /// The build that the running program belongs to. A test brings it up to date first, since
-    /// cargo builds only the binaries of the test's own package.
+    /// The build that the running program belongs to. If that program is a test, the build is first
+    /// brought up to date, since cargo builds only the binaries of the test's own package.
     pub fn current() -> Self {
         let mut folder = std::env::current_exe().unwrap();
         folder.pop();
@@ -37,8 +37,8 @@ impl Build {
             cargo.args(["build", "--workspace", "--locked", "--bins", "--examples"]);
             cargo.args(self.0.ends_with("release").then_some("--release"));
             cargo.arg("--target-dir").arg(self.0.parent().unwrap());
-            // Cargo has set these for this package. The build script of ring watches them, so they would
-            // have it and all that uses it built anew.
+            // Cargo has set these variables for this package. The build script of `ring` watches
+            // them, so passing them on would rebuild `ring` and all that depends on it.
             for (name, _) in std::env::vars_os() {
                 let is = |start| name.to_string_lossy().starts_with(start);
                 if is("CARGO_PKG_") || is("CARGO_MANIFEST_") || name == "OUT_DIR" {

@@ -22,12 +22,12 @@ pub struct TestBridge {
 }
 
 impl TestBridge {
-    /// One with the default settings.
+    /// Starts a bridge with the default settings.
     pub fn new(scratch: &Scratch) -> Self {
         Self::with(scratch, |builder| builder)
     }
 
-    /// One with other settings.
+    /// Starts a bridge with the settings that `configure` makes.
     pub fn with(scratch: &Scratch, configure: impl FnOnce(Builder) -> Builder) -> Self {
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
@@ -49,7 +49,7 @@ impl TestBridge {
         self.wait(self.bridge.accept()).expect("the bridge is closed")
     }
 
-    /// A connection as a peer.
+    /// Wraps a connection in a [`Peer`], through which the test plays the app's server.
     pub fn peer(&self, connection: Connection) -> Peer {
         let handle = self.runtime.as_ref().unwrap().handle();
         let (reader, writer) = tokio::io::split(connection);
@@ -87,7 +87,7 @@ impl TestBridge {
         }
     }
 
-    /// Closes it gracefully.
+    /// Closes the bridge gracefully.
     #[track_caller]
     pub fn close(&self) {
         self.wait(self.bridge.close());
@@ -149,7 +149,7 @@ impl FakeBridge {
         bridge
     }
 
-    /// Its port.
+    /// The port that it listens on.
     pub fn port(&self) -> u16 {
         self.listener.local_addr().unwrap().port()
     }

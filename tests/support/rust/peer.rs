@@ -21,7 +21,7 @@ pub struct Peer {
 }
 
 impl Peer {
-    /// A peer on these streams.
+    /// Makes a peer that reads and writes these streams.
     pub fn new(reader: impl Read + Send + 'static, writer: impl Write + Send + 'static) -> Self {
         let (sender, lines) = mpsc::sync_channel(0);
         std::thread::spawn(move || {

@@ -19,13 +19,13 @@ pub fn state(pid: u32) -> Option<char> {
     output.stdout.trim_ascii().first().map(|letter| char::from(*letter))
 }
 
-/// Whether it exists and is no zombie.
+/// Whether the process exists and is not a zombie.
 #[cfg(unix)]
 pub fn runs(pid: u32) -> bool {
     state(pid).is_some_and(|state| !"ZX".contains(state))
 }
 
-/// Whether it has not exited.
+/// Whether the process has not exited.
 #[cfg(windows)]
 pub fn runs(pid: u32) -> bool {
     let mut tracked = gangway_bridge::liveness::Tracked::new();
@@ -33,13 +33,13 @@ pub fn runs(pid: u32) -> bool {
     tracked.verdict() == gangway_bridge::liveness::Verdict::Alive
 }
 
-/// Waits until none of them runs.
+/// Waits until none of these processes runs.
 #[track_caller]
 pub fn await_gone(pids: &[u32]) {
     eventually(&format!("none of {pids:?} runs"), || !pids.iter().copied().any(runs));
 }
 
-/// Sends it a signal.
+/// Sends the process a signal.
 #[cfg(unix)]
 pub fn signal(pid: u32, signal: rustix::process::Signal) {
     let pid = rustix::process::Pid::from_raw(pid.cast_signed()).unwrap();

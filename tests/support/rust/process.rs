@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::{Peer, eventually};
 
-/// A process with a [`Peer`] on its stdin and stdout. Dropping it kills it.
+/// A process with a [`Peer`] on its stdin and stdout. Dropping this value kills the process.
 pub struct Process {
     child: Child,
     peer: Peer,
@@ -83,14 +83,14 @@ impl Process {
             .unwrap();
     }
 
-    /// Stops it, and waits until it has stopped.
+    /// Suspends the process with `SIGSTOP`, and waits until it has stopped.
     pub fn stop(&self) {
         use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, waitid};
         self.signal(Signal::STOP);
         waitid(WaitId::Pid(Pid::from_child(&self.child)), WaitIdOptions::STOPPED).unwrap();
     }
 
-    /// Lets it run again.
+    /// Lets a suspended process run again.
     pub fn resume(&self) {
         self.signal(rustix::process::Signal::CONT);
     }

@@ -25,7 +25,7 @@ impl Default for Scratch {
 }
 
 impl Scratch {
-    /// An empty one.
+    /// Makes an empty scratch folder.
     pub fn new() -> Self {
         let folder = tempfile::Builder::new().prefix("gangway-test-").tempdir().unwrap();
         Self { folder: Arc::new(folder), build: Build::current() }
@@ -36,7 +36,7 @@ impl Scratch {
         Self { folder: self.folder.clone(), build }
     }
 
-    /// The path of one of the programs that it starts.
+    /// The path of a program in the build that this scratch folder uses.
     pub fn binary(&self, name: &str) -> PathBuf {
         self.build.binary(name)
     }
@@ -61,14 +61,16 @@ impl Scratch {
         self.home().join("apps/lab/instances/default.json")
     }
 
-    /// The ledgers of `lab`'s hosts.
+    /// The ledger files, in which each host of `lab` lists the server processes that it has
+    /// started.
     pub fn ledgers(&self) -> Vec<PathBuf> {
         let entries = std::fs::read_dir(self.home().join("apps/lab/servers")).into_iter().flatten();
         let paths = entries.map(|entry| entry.unwrap().path());
         paths.filter(|path| path.extension().is_some_and(|end| end == "json")).collect()
     }
 
-    /// Waits until a ledger lists the process. A host writes it beside the server's first calls.
+    /// Waits until a ledger lists the process. A host writes the ledger while the server already
+    /// takes its first calls, so a reply does not prove that the entry is there.
     #[track_caller]
     pub fn await_ledger_entry(&self, pid: u32) {
         let entry = format!("\"pid\":{pid},");
@@ -97,7 +99,7 @@ impl Scratch {
         Process::start(self.gangway(&["connect", "lab"]).args(flags))
     }
 
-    /// The managed child of a spawn description.
+    /// The command that starts a managed child. `spawn` is a grant's spawn description, in JSON.
     pub fn managed_command(&self, spawn: &Value) -> Command {
         let text = |value: &Value| value.as_str().unwrap().to_owned();
         let mut command = self.command(self.binary("gangway"));
@@ -118,7 +120,7 @@ impl Scratch {
         )
     }
 
-    /// Where `lab` journals.
+    /// The file in which `lab` notes each message that it receives.
     pub fn journal_path(&self) -> PathBuf {
         self.path().join("journal")
     }
@@ -147,7 +149,7 @@ impl Scratch {
     }
 }
 
-/// Quits the app that a child launched, also when the test fails.
+/// A guard that quits the app that a child has launched, even if the test fails.
 pub struct Launched<'a>(pub &'a Scratch);
 
 impl Drop for Launched<'_> {
@@ -160,12 +162,12 @@ impl Drop for Launched<'_> {
 /// A process that holds a bridge and prints a `ready` event first.
 pub struct App {
     process: Process,
-    /// That event.
+    /// The `ready` event.
     pub ready: Value,
 }
 
 impl App {
-    /// Starts it and waits until it is ready.
+    /// Starts the app and waits until it is ready.
     #[track_caller]
     pub fn start(command: &mut Command) -> Self {
         let mut process = Process::start(command);

@@ -26,7 +26,7 @@ pub struct Client {
 pub struct Listener(mpsc::Sender<String>);
 
 impl ClientHandler for Listener {
-    /// It takes elicitations, and declines each.
+    /// Declares that the client takes elicitations. The default handler declines each one.
     fn get_info(&self) -> ClientConfig {
         let mut info = ClientConfig::default();
         let forms = ElicitationCapability::new().with_form(FormElicitationCapability::new());

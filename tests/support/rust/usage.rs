@@ -11,12 +11,12 @@ fn field(path: &str, name: &str) -> u64 {
     value.unwrap_or_else(|| panic!("{path} has no number for {name}"))
 }
 
-/// Its resident memory, in KiB.
+/// The resident memory of a process, in KiB.
 pub fn resident(pid: u32) -> u64 {
     field(&format!("/proc/{pid}/status"), "VmRSS:")
 }
 
-/// How many descriptors it has open.
+/// How many descriptors a process has open.
 pub fn descriptors(pid: u32) -> u64 {
     fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count() as u64
 }
@@ -34,7 +34,8 @@ impl WakeUps {
         Self(fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten().map(count).collect())
     }
 
-    /// How many there were since `earlier`. A thread that has ended was woken at least once.
+    /// How many wake-ups there were since `earlier`. A thread that has ended counts as one, since
+    /// it was woken at least once.
     pub fn since(&self, earlier: &Self) -> u64 {
         let added =
             |(thread, count): (&OsString, &u64)| count - earlier.0.get(thread).unwrap_or(&0);

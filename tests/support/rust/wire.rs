@@ -77,13 +77,14 @@ pub fn text(reply: &Value) -> &str {
     text.unwrap_or_else(|| panic!("no text in {reply}"))
 }
 
-/// What a failure says of delivery; `None` if it is not one of Gangway's.
+/// The delivery that a failure reports, or `None` if the reply is not one of Gangway's failures.
 pub fn delivery(reply: &Value) -> Option<&str> {
     let key = "gangway/delivery";
     reply["result"]["_meta"][key].as_str().or(reply["error"]["data"][key].as_str())
 }
 
-/// The job that an answer is about, if it is the child's own and not the job's result.
+/// The id of the job that a reply is about. Only the child's own replies, such as "still running",
+/// name a job. The job's result does not.
 pub fn job_of(reply: &Value) -> Option<&str> {
     reply["result"]["_meta"]["gangway/job"].as_str()
 }

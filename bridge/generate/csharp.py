@@ -47,7 +47,8 @@ _NAMES = {
     "WithdrawalWhy": "WithdrawalReason",
 }
 
-# What `Bridge` takes in another form, or makes by itself.
+# The types and fields that are not generated, since `Bridge` takes them in another form or makes
+# them itself.
 _NOT_PUBLIC = {
     "CloseOptions",
     "Denial",
@@ -98,7 +99,7 @@ def _returned(kind: str) -> str:
 
 
 def _function(name: str, result: str, parameters: list[tuple[str, str]]) -> str:
-    # The handle itself is what frees a bridge.
+    # `free` takes a plain pointer, since the handle itself calls it to free a bridge.
     kinds = [(f"@{it}", _c_type("void *" if name == "free" else kind)) for it, kind in parameters]
     returned, delegate = _returned(result), f"{_pascal(name)}Function"
     outs = [it for it, (kind, _) in kinds if kind.startswith("out ")]

@@ -20,10 +20,12 @@ use crate::url_args::{URL, UrlArgs};
 
 pub(crate) const COMMAND: &str = "connect";
 
-/// With this variable set, `connect` serves the catalog only for an app that is closed.
+/// With this variable set, `connect` serves the catalog only while the app is closed. It waits for
+/// a blocked app's own lists.
 pub(crate) const LIVE_LISTS: &str = "GANGWAY_LIVE_LISTS";
 
-/// `gangway call` sets this variable for its child.
+/// The variable that `gangway call` sets for its child, so that the child skips reading lists that
+/// the catalog already has.
 pub(crate) const ONE_CALL: &str = "GANGWAY_ONE_CALL";
 
 const INSTANCE: &str = "instance";
@@ -39,7 +41,8 @@ const MAX_MESSAGE: &str = "max-message";
 /// The default of `--detach-after`. Common clients give up on a call after 60 s.
 const DEFAULT_DETACH_AFTER: Duration = Duration::from_secs(45);
 
-// All the arguments. Other commands include the parts below that they share.
+// All the arguments of `connect`. Other commands include the structs below for the flags that they
+// share.
 #[derive(Args, Clone, Debug, PartialEq)]
 pub(crate) struct ConnectArgs {
     #[command(flatten)]
@@ -126,7 +129,7 @@ impl ConnectArgs {
         }
     }
 
-    /// The folder that holds the catalog of the app that they reach.
+    /// The folder that holds the catalog of the app that these arguments reach.
     pub(crate) fn app_folder(&self, home: &Home) -> AppDir {
         let (folder, endpoint) = (home.app(&self.choice.app), self.http.endpoint().ok().flatten());
         endpoint.map_or(folder.clone(), |endpoint| folder.of_url(&endpoint.name()))
@@ -171,7 +174,8 @@ impl ConnectArgs {
         words
     }
 
-    /// Warns of a flag that another makes pointless. Released versions accept the pair.
+    /// Warns of a flag that another makes pointless. The pair is no error, since released versions
+    /// accept it.
     pub(crate) fn warn_of_unused(&self) {
         if self.discovery_file.is_some() && self.choice.instance.is_some() {
             tracing::warn!("--{INSTANCE} is ignored, since --{DISCOVERY_FILE} names the instance");
@@ -187,7 +191,8 @@ impl ConnectArgs {
         Self::grouped(rest).map(|(_, group)| &*group[0]).find(|word| !word.starts_with('-'))
     }
 
-    /// An entry's arguments as single words and as flags with their values, each flag with its name.
+    /// Splits an entry's arguments into groups. A group is a flag with its value, or a word that is
+    /// no flag. A flag's group comes with the flag's name.
     pub(crate) fn grouped(mut words: &[String]) -> impl Iterator<Item = (Option<&str>, &[String])> {
         std::iter::from_fn(move || {
             let word = words.first()?;
@@ -226,7 +231,7 @@ impl DetachAfter {
     /// No jobs, for a client that waits as long as a call takes.
     pub(crate) const OFF: Self = Self { detach_after: Some(Duration::ZERO) };
 
-    /// The time, if jobs are on. Zero means that they are off.
+    /// The time after which a call becomes a job, or `None` if a value of zero has turned jobs off.
     pub(crate) fn time(self) -> Option<Duration> {
         Some(self.detach_after.unwrap_or(DEFAULT_DETACH_AFTER)).filter(|time| !time.is_zero())
     }

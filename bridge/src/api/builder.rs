@@ -23,7 +23,8 @@ use crate::registry::external::{ExternalSettings, Mode};
 use crate::registry::publisher::Publisher;
 use crate::registry::{Files, Kept, Registry};
 
-/// Longer waits are cut to this, so that no deadline overflows the clock.
+/// The longest timeout that the builder accepts. A longer one is cut to this, so that no deadline
+/// overflows the clock.
 const LONGEST_WAIT: Duration = Duration::from_secs(365 * 24 * 3600);
 
 /// The settings of a bridge to be started. Make one with [`Bridge::builder`].
@@ -49,7 +50,8 @@ pub struct Builder {
 }
 
 impl Bridge {
-    /// Begins to configure a bridge for the app with this name: 1 to 64 of `a-z 0-9 . _ -`.
+    /// Begins to configure a bridge for the app with this name. The name has 1 to 64 characters out
+    /// of `a-z 0-9 . _ -`.
     pub fn builder(app: impl Into<String>) -> Builder {
         Builder::new(app.into())
     }
@@ -78,21 +80,25 @@ impl Builder {
         }
     }
 
-    /// What messages call the app. The default is the app's name.
+    /// Sets the title by which messages to users and models refer to the app. The default is the
+    /// app's name.
     pub fn title(mut self, title: impl Into<String>) -> Self {
         self.title = Some(title.into());
         self
     }
 
-    /// Names this instance, for an app that can be open more than once. The default is `default`.
-    /// `auto` takes that if it is free, and otherwise the next free one of `2`, `3` and so on.
+    /// Names this instance, for an app that can be open more than once. The default name is
+    /// `default`.
+    ///
+    /// Pass `auto` to have the bridge choose. It takes the name `default` if that is free, and
+    /// otherwise the next free one of `2`, `3` and so on.
     pub fn instance(mut self, instance: impl Into<String>) -> Self {
         self.instance = Some(instance.into());
         self
     }
 
-    /// Declares a folder that this instance has open. A child that starts inside it chooses this
-    /// instance.
+    /// Declares a folder that this instance has open. An MCP client that works inside that folder
+    /// is connected to this instance. Call this once for each folder.
     pub fn workspace(mut self, folder: impl Into<PathBuf>) -> Self {
         self.workspaces.push(folder.into());
         self
@@ -104,15 +110,16 @@ impl Builder {
         self
     }
 
-    /// The `gangway` binary that managed children run. By default it is looked for beside this
-    /// program, then on `PATH`, then in the Gangway home.
+    /// Sets the path of the `gangway` program that is started for the app's own agent. By default
+    /// the bridge looks for it beside the app's executable, then on `PATH`, then in the Gangway
+    /// home.
     pub fn child_binary(mut self, path: impl Into<PathBuf>) -> Self {
         self.child_binary = Some(path.into());
         self
     }
 
-    /// Registers the command by which `gangway connect --launch` starts this instance. It runs in
-    /// the present working folder, and stays registered after the app quits.
+    /// Registers the command by which `gangway connect --launch` starts this instance. The command
+    /// will run in the app's present working folder, and stays registered after the app quits.
     pub fn launch_command(
         mut self,
         program: impl Into<PathBuf>,
@@ -122,23 +129,28 @@ impl Builder {
         self
     }
 
-    /// The size limit of one message in either direction, in bytes. By default the app gets up to 10 MiB
-    /// less 128 KiB, and may send up to 64 MiB, which the child fits to its client.
+    /// Sets the size limit of one message in either direction, in bytes.
+    ///
+    /// By default the app receives messages of up to 10 MiB less 128 KiB, and may send messages of
+    /// up to 64 MiB. The `gangway` program then fits a large result to what the client can take.
     pub fn max_message(mut self, bytes: usize) -> Self {
         self.max_message = Some(bytes);
         self
     }
 
-    /// Whether to refuse valid JSON that serde_json cannot parse: half a surrogate pair, a number
-    /// out of range, more than 127 levels. It is on by default, because rmcp never answers such a
-    /// request. Turn it off for a server with a more tolerant parser.
+    /// Sets whether the bridge refuses valid JSON that serde_json cannot parse: half a surrogate
+    /// pair, a number out of range, or more than 127 levels of nesting.
+    ///
+    /// This is on by default, because rmcp never answers such a request. Turn it off for a server
+    /// with a more tolerant parser.
     pub fn strict_json(mut self, strict: bool) -> Self {
         self.strict_json = strict;
         self
     }
 
-    /// Sets who decides on writes in the `confirm` mode, and makes that mode the default. An
-    /// error or a panic denies the call.
+    /// Sets the function that approves or denies calls in the `confirm` mode, and makes that mode
+    /// the default. The function decides on calls of tools that are not read-only. If it returns an
+    /// error or panics, the call is denied.
     pub fn approver<F>(
         mut self,
         approve: impl Fn(ApprovalRequest) -> F + Send + Sync + 'static,
@@ -150,28 +162,36 @@ impl Builder {
         self
     }
 
-    /// How long a call waits for approval before it is denied. The default is 55 s, or ten minutes
-    /// once the call has become a job. A time that is set here holds for both.
+    /// Sets how long a call waits for approval before it is denied.
+    ///
+    /// The default is 55 s. It grows to ten minutes once the call has become a job, which means
+    /// that the client has been told "still running" and fetches the result later. A time that is
+    /// set here holds in both cases.
     pub fn approval_timeout(mut self, timeout: Duration) -> Self {
         self.approval_timeout = ApprovalTimeout::fixed(timeout.min(LONGEST_WAIT));
         self
     }
 
-    /// Whether external access starts switched on, as it does by default.
+    /// Sets whether external access is on when the bridge starts, as it is by default. External
+    /// access lets MCP clients that the app has not started itself connect to the app.
     pub fn external_access(mut self, on: bool) -> Self {
         self.external_access = Some(on);
         self
     }
 
-    /// The rights and context of external children.
+    /// Sets the rights and the context of external clients, which are the MCP clients that the app
+    /// has not started itself.
     pub fn external_grant(mut self, options: GrantOptions) -> Self {
         self.external_grant = Some(options);
         self
     }
 
-    /// Gives each external client a grant of its own. `choose` is asked once for each name, before
-    /// that client's first request passes, and `None` refuses it. Any program can claim any name,
-    /// so this separates honest clients and no more.
+    /// Gives each external client rights of its own.
+    ///
+    /// The bridge calls `choose` once for each client name, before that client's first request
+    /// reaches the app. Return the client's rights, or `None` to refuse the client.
+    ///
+    /// Any program can claim any name, so this only tells honest clients apart.
     pub fn external_grant_for<F>(
         mut self,
         choose: impl Fn(ClientInfo) -> F + Send + Sync + 'static,
@@ -190,23 +210,28 @@ impl Builder {
         self
     }
 
-    /// Keeps the user's decisions in this file across restarts: the switch for external access, and each
-    /// external client's mode, revocation and answers of "always". Instances may share the file.
+    /// Keeps the user's decisions in this file, so that they outlast a restart of the app. Several
+    /// instances may share the file.
+    ///
+    /// The file says whether external access is on. For each external client, it holds the mode,
+    /// whether the client was revoked, and the approvals that were answered with "always".
     pub fn rights_file(mut self, path: impl Into<PathBuf>) -> Self {
         self.files.rights = Some(absolute(&path.into()));
         self
     }
 
-    /// Adds one line of JSON to this file for each call, with its arguments and without its result.
+    /// Logs each tool call to this file, as one line of JSON. The line has the call's arguments,
+    /// but not its result.
     pub fn history_file(mut self, path: impl Into<PathBuf>) -> Self {
         self.files.history = Some(absolute(&path.into()));
         self
     }
 
-    /// Opens the port and publishes the discovery record. It needs a Tokio runtime with I/O and
-    /// time enabled.
+    /// Starts the bridge: opens its port, and writes the file by which `gangway` finds the app.
+    /// This needs a Tokio runtime with I/O and time enabled.
     ///
-    /// If the instance is already running, it waits a few seconds for that one to quit.
+    /// If an instance of the same name is already running, this waits a few seconds for that
+    /// instance to quit.
     pub async fn bind(self) -> Result<Bridge, Error> {
         let app: Name = self.app.parse()?;
         let title = self.shown_title().to_owned();
@@ -221,7 +246,8 @@ impl Builder {
             None => self.workspaces.iter().map(|path| absolute(path)).collect(),
         };
         let publisher = Publisher::claim(&home, &app, &instance).await?;
-        // The command starts the app, and not a copy under a certain number.
+        // A copy that `auto` has numbered registers no launch command, since the command starts the
+        // app and not the copy with that number.
         let is_further_copy =
             *publisher.instance() != instance && *publisher.instance() != Name::default_instance();
         if let Some((program, args)) = self.launch.filter(|_| !is_further_copy) {
@@ -282,7 +308,7 @@ impl Builder {
         Ok(bridge)
     }
 
-    /// What messages will call the app.
+    /// The title that messages will use for the app: the one that was set, or else the app's name.
     pub(crate) fn shown_title(&self) -> &str {
         self.title.as_deref().filter(|title| !title.is_empty()).unwrap_or(&self.app)
     }

@@ -28,18 +28,18 @@ use crate::registry::grant::GrantState;
 
 const MAX_TOOL_NAME: usize = 1024;
 
-/// How often one call may come back for a reported change, before the app's
-/// are taken to be needless.
+/// How often one call may come back to be judged again after a reported change. Beyond that, the
+/// app's reports that its tools have changed are taken to be needless.
 const MAX_RETURNS: u8 = 8;
 
 /// What the gate has to do about a call.
 pub(super) enum Ruling {
     /// Report that the call with this number and tool has arrived.
     Start(u64, String, Option<Arguments>),
-    /// Let it through.
+    /// Let the call through to the app.
     Run(Call, Basis),
     Refuse(Call, Refusal),
-    /// The client cancelled it, so it gets no answer.
+    /// Drop the call without an answer, since the client has cancelled it.
     Forget(Call),
     Ask {
         call: Id,
@@ -53,7 +53,7 @@ pub(super) enum Ruling {
     /// The prompt is answered, and the call will run.
     Approve(Id),
     WithdrawPrompt(Id, Withdrawal),
-    /// The answers of "always" have changed.
+    /// Save the answers of "always", which have changed.
     SaveApprovals,
     /// Send the app a request of the gate's own.
     Send(Bytes),
@@ -70,7 +70,7 @@ pub(super) struct Judge {
     rounds: Rounds,
     /// Why the app takes no new calls, while it does not.
     busy: Option<String>,
-    /// The gate empties this after each event.
+    /// The rulings that the gate has yet to take. It takes them all after each event.
     rulings: VecDeque<Ruling>,
 }
 
@@ -146,7 +146,8 @@ impl Judge {
         } else if !self.grant.allows(&call.tool) {
             self.refuse(call, Refusal::NotAllowed);
         } else if let Some(reason) = self.busy.as_ref().filter(|_| !call.is_further_round) {
-            // The mode may change while a call waits, and then its name has to be clear.
+            // A call with an unclear name may not wait for a busy app. The mode may change
+            // meanwhile to one that needs a clear name.
             match self.held.has_room() && is_clear {
                 true => self.held.wait_for_app(call),
                 false => self.refuse(call, Refusal::Busy(reason.clone())),
@@ -181,7 +182,7 @@ impl Judge {
         if self.grant.permission() == Permission::Auto || self.annotations.is_fresh(now) {
             return self.decide_by_list(call, now);
         }
-        // A request of ours before `initialize` could fix the server in the wrong protocol era.
+        // A request of the gate's own before `initialize` could fix the server in the wrong era.
         let meta = meta.filter(|_| call.form == Form::ModernToolResult);
         if meta.is_none() && !is_opened {
             return self.decide(call, Err(NoList::NotOpened), now);
@@ -253,7 +254,8 @@ impl Judge {
         self.grant.approvals().forget_link(client.link());
     }
 
-    /// The app has become busy for this reason, or is no longer, so that waiting calls go on.
+    /// Notes that the app is busy for this reason. With `None` it is no longer busy, and the calls
+    /// that waited for it go on.
     pub(super) fn on_busy(&mut self, reason: Option<String>, is_opened: bool, now: Instant) {
         self.on_time(now);
         self.busy = reason;
@@ -334,7 +336,8 @@ impl Judge {
         self.decide(call, listed, now);
     }
 
-    /// The mode table.
+    /// Runs a call, refuses it or asks for approval, by the grant's mode and by what the app lists
+    /// for the tool.
     fn decide(&mut self, mut call: Call, listed: Result<Option<Definition>, NoList>, now: Instant) {
         let definition = listed.as_ref().ok().cloned().flatten();
         if call.definition != definition {
@@ -400,7 +403,8 @@ impl Judge {
         self.held.wait_for_approval(call, fingerprint, values, self.approval_timeout.call, now);
     }
 
-    /// Every call that runs comes through here, after whatever it has waited for.
+    /// Lets a call through, unless `passes` now refuses it. Every call that runs comes through
+    /// here, after whatever it has waited for.
     fn run(&mut self, call: Call, basis: Basis) {
         self.rulings.push_back(match self.passes.refusal(&call) {
             None => Ruling::Run(call, basis),

@@ -1,6 +1,7 @@
 //! The answers of "always" under one managed grant, or under external access as a whole.
 //!
-//! Only `reload`, `save` and `forget` touch the rights file, so the gate can use the rest.
+//! Only `reload`, `save` and `forget` read or write the rights file. The other methods do no I/O,
+//! so the gate can call them.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -35,14 +36,16 @@ pub(crate) struct Always {
 #[derive(Default)]
 pub(crate) struct Approvals {
     remembered: Mutex<Remembered>,
-    /// Present for external access, if the bridge has one.
+    /// The rights file. Only the approvals of external access have one, and only if the app has set
+    /// one.
     file: Option<Arc<RightsFile>>,
 }
 
 #[derive(Default)]
 struct Remembered {
     annotations: BTreeMap<(Owner, String), Value>,
-    /// The content of the file from which the answers come, unless they have changed since.
+    /// The content of the rights file from which the answers were read. It is `None` once they have
+    /// changed in memory.
     source: Option<Vec<u8>>,
 }
 
@@ -54,7 +57,8 @@ impl Approvals {
         approvals
     }
 
-    /// The answer counts at once, and [`Self::save`] makes it last.
+    /// Remembers an answer. It takes effect at once, and [`Self::save`] writes it to the rights
+    /// file.
     pub(crate) fn remember(&self, Always { owner, tool, annotations }: Always) {
         let mut remembered = locked(&self.remembered);
         let key = (owner.clone(), tool.clone());

@@ -17,7 +17,7 @@ use crate::model::error::Error;
 use crate::model::event::Event;
 use crate::model::rights::{GrantOptions, Permission};
 
-/// What the next grant and its record are made from.
+/// The settings from which the next external grant and its record are made.
 #[derive(Clone)]
 pub(crate) struct ExternalSettings {
     pub(crate) port: u16,
@@ -31,12 +31,12 @@ pub(crate) struct ExternalSettings {
 /// Who has decided on the external grant's mode.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Mode {
-    /// The app has, or it has an approver, who sees each write.
+    /// The app has chosen the mode, or has an approver, which sees each write.
     Chosen,
-    /// Nobody has, so every tool runs.
+    /// Nobody has chosen a mode, so every tool runs.
     Unchosen,
-    /// Nobody has, and the app has restricted its own agent. That agent could use the external grant
-    /// from a shell, so the grant is in `observe`.
+    /// Nobody has chosen a mode, and the app has restricted its own agent. That agent could use the
+    /// external grant from a shell, so the grant is in `observe`.
     Narrowed,
 }
 
@@ -44,10 +44,11 @@ pub(crate) struct ExternalAccess {
     state: Mutex<State>,
     publisher: Publisher,
     grants: Arc<Grants>,
-    /// Present if the app chooses a grant for each external client.
+    /// The external clients' own grants, if the app chooses a grant for each client.
     clients: Option<Clients>,
     events: Arc<EventBus>,
-    /// The app may switch access on from a thread outside the runtime.
+    /// The runtime for the idle timer. It is kept here because the app may switch access on from a
+    /// thread outside the runtime.
     runtime: Handle,
 }
 
@@ -78,7 +79,7 @@ impl ExternalAccess {
         &self.publisher
     }
 
-    /// What the next grant and its record would be made from.
+    /// The settings from which the next external grant and its record would be made.
     #[cfg(feature = "embed")]
     pub(super) fn settings(&self) -> ExternalSettings {
         locked(&self.state).settings.clone()
@@ -88,7 +89,8 @@ impl ExternalAccess {
         self.clients.as_ref()
     }
 
-    /// Notes that the app has restricted a managed grant.
+    /// Notes that the app has restricted a managed grant. If nobody has chosen a mode for external
+    /// clients, that puts the external grant in `observe`.
     pub(super) fn narrow(&self) {
         let mut state = locked(&self.state);
         if state.settings.mode == Mode::Unchosen {
@@ -100,7 +102,7 @@ impl ExternalAccess {
         }
     }
 
-    /// What the record says of external clients' rights.
+    /// The name of the external clients' mode, as the record gives it.
     fn shown_mode(&self, shared: &GrantState) -> &'static str {
         match shared.permission() {
             _ if self.clients.is_some() => "per_client",
@@ -110,7 +112,8 @@ impl ExternalAccess {
         }
     }
 
-    /// Sets the mode of the external grant and of each client's own, now and after off and on.
+    /// Sets the mode of the external grant, and of each client's own grant. The mode still holds
+    /// after access has been switched off and on again.
     pub(super) fn set_permission(&self, shared: &GrantState, permission: Permission) {
         let mut state = locked(&self.state);
         shared.set_permission(permission);
@@ -131,12 +134,13 @@ impl ExternalAccess {
         }
     }
 
-    /// The grant, while access is on.
+    /// The external grant, while access is on.
     pub(crate) fn grant(&self) -> Option<Arc<GrantState>> {
         locked(&self.state).grant.clone().filter(|grant| !grant.has_ended())
     }
 
-    /// Switches it on for a bridge that starts so, which is no change to report.
+    /// Switches access on as the bridge starts. Unlike `switch_on`, this neither reports nor saves
+    /// a change.
     pub(crate) fn start_on(self: &Arc<Self>) -> Result<(), Error> {
         self.begin(false)
     }
@@ -197,7 +201,8 @@ impl ExternalAccess {
 
     pub(crate) fn switch_off(&self) {
         self.end(None, Cause::App);
-        // Access may have lapsed already, and the user's wish has to last all the same.
+        // `end` does nothing if access has lapsed already, but the user's decision has to be saved
+        // in that case too.
         self.grants.save(|saved| saved.external_access = Some(false));
     }
 
@@ -210,7 +215,8 @@ impl ExternalAccess {
         }
     }
 
-    /// With `only`, nothing happens unless the present grant has that id.
+    /// Switches access off, and revokes the external grant and each client's own. With `only`,
+    /// nothing happens unless the present grant has that id.
     fn end(&self, only: Option<u64>, cause: Cause) {
         let mut state = locked(&self.state);
         let Some(grant) = state.grant.take_if(|grant| only.is_none_or(|id| id == grant.id()))

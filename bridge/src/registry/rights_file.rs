@@ -19,10 +19,11 @@ use crate::model::event::Event;
 
 const MAX_BYTES: usize = 16 * 1024 * 1024;
 
-/// How long a change waits for another instance's.
+/// How long a change waits for the lock while another instance is changing the file.
 const LOCK_WAIT: Duration = Duration::from_secs(3);
 
-/// More unsaved changes than this become one, which replaces all that the file holds.
+/// The most unsaved changes that are kept one by one. Beyond that they are merged into one change,
+/// which replaces all that the file holds.
 const MAX_UNSAVED: usize = 4096;
 
 type Change = Box<dyn Fn(&mut Decisions) + Send>;
@@ -31,13 +32,14 @@ pub(crate) struct RightsFile {
     path: PathBuf,
     events: Arc<EventBus>,
     unsaved: Mutex<Vec<Change>>,
-    /// Why the file could not be used the last time.
+    /// The error of the last attempt to use the file, if that attempt failed.
     error: Mutex<Option<String>>,
 }
 
 impl RightsFile {
     pub(super) fn new(path: &Path, events: Arc<EventBus>) -> Self {
-        // A change replaces the file, and must not replace a symbolic link to it.
+        // The path is resolved because a change replaces the file, and must not replace a symbolic
+        // link to it.
         Self { path: resolve(path), events, unsaved: Mutex::default(), error: Mutex::default() }
     }
 
@@ -45,13 +47,15 @@ impl RightsFile {
         locked(&self.error).clone()
     }
 
-    /// The decisions as they are now. If the file cannot be used, the error has those of this run.
+    /// The decisions as they are now. If the file cannot be used, `Err` holds the unsaved decisions
+    /// of this run.
     pub(super) fn read(&self) -> Result<Decisions, Decisions> {
         self.decisions(self.load(), &locked(&self.unsaved))
     }
 
-    /// The decisions as they are now, unless the file still has the content `seen`, which this updates.
-    /// Comparing the content costs far less than parsing it, and misses no change as a date could.
+    /// The decisions as they are now, or `None` if the file still has the content `seen`. This
+    /// function updates `seen`. Comparing the content costs far less than parsing it, and misses no
+    /// change, which comparing the file's date could.
     pub(super) fn read_if_changed(&self, seen: &mut Option<Vec<u8>>) -> Option<Decisions> {
         let unsaved = locked(&self.unsaved);
         let content = self.load();
@@ -65,7 +69,8 @@ impl RightsFile {
         Some(all)
     }
 
-    /// Makes one decision count, and leaves it for the next [`Self::save`]. This does no I/O.
+    /// Puts one decision into effect, and leaves it to the next [`Self::save`] to write. This does
+    /// no I/O.
     pub(super) fn note(&self, change: impl Fn(&mut Decisions) + Send + 'static) {
         locked(&self.unsaved).push(Box::new(change));
     }
@@ -127,7 +132,7 @@ impl RightsFile {
             .ok_or_else(|| io::Error::other("another program keeps it locked"))
     }
 
-    /// Tells the app, unless it has been told the same already.
+    /// Reports to the app that the file cannot be used, unless the last report said the same.
     fn report(&self, cause: &io::Error) {
         let message = format!(
             "cannot use the rights file {}: {cause}; decisions are not kept until the file is mended \

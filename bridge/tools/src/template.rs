@@ -11,7 +11,8 @@ const ANY_PATH: &str = "gangway/anyPath";
 const FORMS: &str = "{name}, {+name}, {name*}, {/name}, {/name*}, {.name} and a last {?a,b}";
 
 pub(crate) struct Template {
-    /// It has one group for each of `in_path`, and then one for the query if there is `in_query`.
+    /// The pattern of the template's URIs. It has one group for each name of `in_path`, and then
+    /// one for the query if `in_query` has any names.
     pattern: Regex,
     in_path: Vec<String>,
     in_query: Vec<String>,
@@ -21,7 +22,8 @@ pub(crate) struct Template {
 }
 
 impl Template {
-    /// Reads the template of a declared `item`, with the schema of its variables. The error is a clause.
+    /// Reads a URI template, with its item's `_meta` and the schema of its variables. The error is
+    /// a clause.
     pub(crate) fn read(text: &str, meta: &Value, schema: &Value) -> Result<Self, String> {
         let unreadable = || format!("a URI template may have only {FORMS}, unlike {text:?}");
         let (mut pattern, mut in_path, mut in_query) = (String::new(), Vec::new(), Vec::new());

@@ -1,4 +1,4 @@
-//! What one instance told one kind of client.
+//! One entry of the catalog: the opening and the lists that one instance gave one kind of client.
 
 use gangway_protocol::mcp;
 use memchr::memmem;
@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::lists::SavedLists;
 use crate::reach::instance::Instance;
 
-/// What stands between the other members and the lists, in a file as the child writes it.
+/// The text at which the lists begin, in a file as the child writes it.
 const BEFORE_LISTS: &[u8] = br#","lists":"#;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
@@ -30,7 +30,8 @@ pub(crate) struct Entry {
     pub(crate) capabilities: Value,
     /// The result of `initialize` or `server/discover`.
     pub(crate) opening: Value,
-    /// This has to be the last member, for [`Self::read`].
+    /// The saved lists. They have to be the last member, since [`Self::read`] parses only what
+    /// comes before them.
     #[serde(flatten, skip_deserializing)]
     pub(crate) lists: SavedLists,
 }
@@ -38,20 +39,21 @@ pub(crate) struct Entry {
 impl Entry {
     pub(crate) const VERSION: u32 = 1;
 
-    /// Reads a file of any version, up to its lists.
+    /// Reads an entry's file, whatever its version. The lists are left to be parsed at their first
+    /// use.
     pub(crate) fn read(mut file: Vec<u8>) -> Option<Self> {
         if file.starts_with(BYTE_ORDER_MARK) {
             file.drain(..BYTE_ORDER_MARK.len());
         }
         let parse = |json: &[u8]| serde_json::from_slice::<Self>(json).ok();
-        // The first part is no whole entry if an editor has moved the members, or if the app's opening
-        // has a member "lists" too.
+        // Try the part before the lists first, and then the whole file. That part is no whole entry
+        // if an editor has moved the members, or if the app's opening has a member "lists" too.
         let first_part = memmem::find(&file, BEFORE_LISTS).map(|at| [&file[..at], b"}"].concat());
         let entry = first_part.and_then(|json| parse(&json)).or_else(|| parse(&file))?;
         entry.has_sound_opening().then(|| Self { lists: SavedLists::in_file(file), ..entry })
     }
 
-    /// Whether a client can be served from it.
+    /// Whether the opening and the lists are well-formed, so that a client can be served from them.
     pub(crate) fn is_sound(&self) -> bool {
         self.has_sound_opening() && self.lists.are_sound()
     }

@@ -32,7 +32,7 @@ impl SavedLists {
         Self { file: RefCell::new(Some(file)), parsed: OnceCell::new() }
     }
 
-    /// Whether a client can be served from them.
+    /// Whether each list is an array of objects with names, so that a client can be served from it.
     pub(super) fn are_sound(&self) -> bool {
         self.parsed().is_sound()
     }
@@ -46,14 +46,16 @@ impl SavedLists {
         &self.parsed().too_large
     }
 
-    /// Whether they say anything of a list that a client could use. An app that is loading may list
-    /// no tools at first, and a client that lists only once would then have nothing to call.
+    /// Whether this list is saved or is noted as too large. An empty list of tools does not count:
+    /// an app that is loading may list no tools at first, and a client that lists only once would
+    /// then have nothing to call.
     pub(super) fn knows(&self, list: List) -> bool {
         let is_useful = |array: &str| list != List::Tools || !is_empty(array);
         self.items(list).is_some_and(is_useful) || self.too_large().contains(list.key())
     }
 
-    /// Drops a list, whose successor is too large to keep. Returns whether that is a change.
+    /// Drops the saved list, because its new content is too large to keep. Returns whether that is
+    /// a change.
     pub(crate) fn set_too_large(&mut self, list: List) -> bool {
         self.change(|parsed| {
             parsed.lists.remove(list.key());
@@ -61,7 +63,8 @@ impl SavedLists {
         })
     }
 
-    /// Replaces a list by a JSON array, unless that empties the tools. Returns whether it changed.
+    /// Replaces a list by a JSON array, and returns whether the list changed. An empty array never
+    /// replaces known tools.
     pub(crate) fn set_items(&mut self, list: List, array: String) -> bool {
         if list == List::Tools && is_empty(&array) && self.knows(list) {
             return false;
@@ -94,7 +97,8 @@ impl Serialize for SavedLists {
 
 impl Parsed {
     fn read(mut file: Vec<u8>) -> Option<Self> {
-        // Lists are served as they are stored, and an editor may have spread them over lines.
+        // Line breaks become spaces. Lists are served as they are stored and a message is one line,
+        // but an editor may have spread the file over lines.
         if memchr::memchr2(b'\n', b'\r', &file).is_some() {
             let breaks = file.iter_mut().filter(|byte| matches!(byte, b'\n' | b'\r'));
             breaks.for_each(|byte| *byte = b' ');
@@ -128,7 +132,8 @@ pub(super) fn is_empty(array: &str) -> bool {
     !array.contains('{')
 }
 
-/// A client without MCP Apps would show the model a tool that is meant for a page alone.
+/// Removes the tools that are meant only for an MCP App's page. A client without MCP Apps would
+/// show them to the model.
 pub(super) fn without_app_only(tools: &str) -> String {
     let mut tools = objects(tools).unwrap_or_default();
     tools.retain(|tool| !mcp::is_app_only(tool));
@@ -139,8 +144,8 @@ fn objects(array: &str) -> Option<Vec<&str>> {
     text::items(array).filter(|items| are_objects(items))
 }
 
-/// Up to 2025-11-25 an output schema must describe an object, and an SDK rejects the whole list
-/// over one that does not.
+/// Removes each output schema that does not describe an object. Revisions up to 2025-11-25 allow no
+/// other kind, and an SDK rejects the whole list because of one such schema.
 pub(super) fn tools_for_legacy(array: &str) -> String {
     let convert = |tool: &str| {
         let schema = envelope::member(tool, "outputSchema");

@@ -19,12 +19,14 @@ use crate::reach::instance::{Choice, Instance};
 #[derive(Default)]
 pub(crate) struct Catalog {
     entries: Vec<Entry>,
-    /// Those of an app that gives each client rights of its own, until the client has given its name.
+    /// The entries of an app that gives each client rights of its own. They are held back here
+    /// until the client has given its name.
     sealed: Option<Vec<Entry>>,
     is_per_client: bool,
 }
 
-/// Who asks the catalog.
+/// The client for which the catalog is searched: the instance that it wants, its revision and its
+/// capabilities.
 pub(crate) struct Query<'a> {
     pub(crate) choice: &'a Choice,
     pub(crate) client_workspace: &'a ClientWorkspace,
@@ -91,8 +93,8 @@ impl Catalog {
         (!lists::is_empty(&items)).then_some(items)
     }
 
-    /// Puts `entry` first, with the lists of the entry that it replaces. Returns whether it says
-    /// anything new.
+    /// Puts `entry` first, with the lists of the entry that it replaces. Returns whether it
+    /// replaces none, or has a different opening.
     pub(crate) fn insert(&mut self, mut entry: Entry) -> bool {
         let old = self
             .entries
@@ -105,7 +107,7 @@ impl Catalog {
         is_new
     }
 
-    /// Removes and returns what an instance said from 2026-07-28 on.
+    /// Removes and returns an instance's entries for the modern era, which begins with 2026-07-28.
     pub(crate) fn forget_modern(&mut self, instance: &Instance) -> Vec<Entry> {
         self.entries
             .extract_if(.., |entry| entry.is_modern() && entry.instance == *instance)

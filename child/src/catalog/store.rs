@@ -17,10 +17,11 @@ use crate::owner;
 
 const MAX_FILES: usize = 32;
 
-/// How much a child reads at its start.
+/// The most bytes that a child reads from all of an app's catalog files at its start.
 const MAX_BYTES: usize = 64 * 1024 * 1024;
 
-/// An empty file, whose date says when a child last found the app blocked, and how long that counts.
+/// The name of an empty file whose date says when a child last found the app blocked. That finding
+/// counts for `BLOCKED_FOR`.
 const BLOCKED: &str = "blocked";
 const BLOCKED_FOR: Duration = Duration::from_secs(3);
 
@@ -52,7 +53,8 @@ pub(super) fn entries(app: &AppDir, is_per_client: bool) -> impl Iterator<Item =
     })
 }
 
-/// The entry as the app's files have it.
+/// The entry in the form in which it is stored. Only an app that gives each client rights of its
+/// own has the client's name stored.
 fn as_stored(app: &AppDir, entry: Entry) -> Entry {
     match app.per_client().exists() {
         true => Entry { version: PER_CLIENT_VERSION, ..entry },
@@ -74,7 +76,8 @@ pub(crate) fn remove(app: &AppDir, entry: Entry) {
     let _ = fs::remove_file(path_of(&app.catalog(), &as_stored(app, entry)));
 }
 
-/// Every child of an app saves the same lists, so most find their file as it should be.
+/// Saves an entry, and removes the oldest files beyond `MAX_FILES`. Every child of an app saves the
+/// same lists, so most children find that the file needs no rewriting.
 pub(crate) fn save(app: &AppDir, entry: Entry) {
     let (folder, entry) = (&app.catalog(), &as_stored(app, entry));
     let path = path_of(folder, entry);
@@ -88,7 +91,7 @@ pub(crate) fn save(app: &AppDir, entry: Entry) {
 }
 
 /// Notes that the app is blocked. Some clients ask one child for the app's revisions and start
-/// another for the session, which must not wait as long again.
+/// another for the session. The note spares the second child the wait that the first has had.
 pub(crate) fn note_blocked(app: &AppDir) {
     let _ = write(&app.catalog().join(BLOCKED), b"");
 }
@@ -98,7 +101,8 @@ pub(crate) fn was_just_blocked(app: &AppDir) -> bool {
     noted_at.is_ok_and(|at| at.elapsed().is_ok_and(|age| age < BLOCKED_FOR))
 }
 
-/// Makes a file the newest, with this content.
+/// Gives a file this content, and makes it the newest in its folder. A file that has the content
+/// already is not rewritten.
 fn renew(path: &Path, content: &[u8]) -> io::Result<()> {
     if !files::read_trusted(path, content.len()).is_ok_and(|present| present == content) {
         write(path, content)

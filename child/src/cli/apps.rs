@@ -14,8 +14,9 @@ use crate::reach::scan::{InstanceFiles, RecordState, Scan};
 pub(super) struct App {
     pub(super) app: Name,
     pub(super) title: String,
-    /// Whether clients can list its tools while it is closed. That takes a whole list to find out, and
-    /// only the JSON has it.
+    /// The app's folder. It is serialized as `catalog`, which says whether clients can list the
+    /// app's tools while the app is closed. Finding that out means reading a whole list, so it is
+    /// done only for `--json`.
     #[serde(rename = "catalog", serialize_with = "has_tools")]
     folder: AppDir,
     pub(super) instances: Vec<InstanceStatus>,
@@ -59,7 +60,7 @@ fn has_tools<S: Serializer>(folder: &AppDir, serializer: S) -> Result<S::Ok, S::
 }
 
 impl InstanceStatus {
-    /// An instance that has quit leaves only its lock file, and is not listed.
+    /// The status of an instance, or `None` for one that has quit and left only its lock file.
     fn of(files: &InstanceFiles) -> Option<Self> {
         let state = match (&files.record, files.liveness) {
             (RecordState::Missing, Liveness::Dead | Liveness::Unknown) => return None,

@@ -116,7 +116,8 @@ fn client_help() -> String {
     format!("One of {}; may be repeated [default: all that are found]", known_clients())
 }
 
-/// Clients put the name into those of the tools, so it has the same characters.
+/// Checks an entry's name. Clients put that name into the names of the tools, so it is limited to
+/// the characters of an app's name.
 fn parse_entry_name(text: &str) -> Result<String, &'static str> {
     match text.parse::<Name>() {
         Ok(_) => Ok(text.into()),
@@ -126,7 +127,8 @@ fn parse_entry_name(text: &str) -> Result<String, &'static str> {
 
 fn print(request: &Request, report: &Report) -> anyhow::Result<()> {
     let is_named = !matches!(request.selection, Selection::Detected);
-    // The copy keeps its path, so a refresh asks nothing of the user.
+    // A refresh does not show the clients that are edited by hand. The copy of gangway keeps its
+    // path, so the user has nothing to change there.
     let is_idle = |outcome: &Outcome| request.mode == Mode::Refresh && is_by_hand(outcome);
     let is_shown = |outcome: &&Outcome| {
         is_named || outcome.detected && !is_idle(outcome) || outcome.error.is_some()
@@ -154,7 +156,7 @@ fn print(request: &Request, report: &Report) -> anyhow::Result<()> {
     advice(request, report, &shown).iter().try_for_each(output::line)
 }
 
-/// The words for an action, if there is one.
+/// The words that report an action, or `None` if nothing was done.
 fn deed(action: Action, dry_run: bool) -> Option<&'static str> {
     Some(match (action, dry_run) {
         (Action::None, _) => return None,
@@ -191,7 +193,7 @@ fn is_known(outcome: &Outcome) -> bool {
     outcome.config.is_some() || client_names().any(|name| name == outcome.client)
 }
 
-/// Whether it is about a client whose file Gangway does not edit.
+/// Whether the outcome is about a client whose file Gangway does not edit.
 fn is_by_hand(outcome: &Outcome) -> bool {
     outcome.state == State::Unknown && outcome.error.is_none() && is_known(outcome)
 }
@@ -221,7 +223,8 @@ fn advice(request: &Request, report: &Report, shown: &[&Outcome]) -> Vec<String>
         ));
     }
     for variable in request.flags.parsed.http.variables().filter(|it| lacks(request, report, it)) {
-        // What is not spelt as variables are may be the secret itself.
+        // A name with small letters is not printed, since the user may have given the secret itself
+        // in place of a variable's name.
         let variable = if variable.contains(char::is_lowercase) { "…" } else { variable };
         let place = match request.via {
             Some(_) => "Set it on the app's side",

@@ -1,4 +1,5 @@
-//! The command line: arguments and printing. The work is done in `admin` and `driver`.
+//! The command line: arguments and printing. The work is done in modules such as `setup`, `doctor`,
+//! `probe` and `driver`.
 
 mod apps;
 mod call;
@@ -80,7 +81,8 @@ struct Cli {
     command: Command,
 }
 
-// Building the flags of the chosen command alone takes a tenth off the start.
+// With `defer`, clap builds the flags of the chosen command alone, which takes a tenth off the time
+// to start.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {

@@ -5,7 +5,8 @@ use gangway_protocol::Name;
 /// How alike two names have to be, by Jaro's measure, which is 1 for equal ones.
 const MIN_LIKENESS: f64 = 0.7;
 
-/// The measure takes quadratic time, and no tool or key has a longer name.
+/// How many characters of a name are compared. Jaro's measure takes quadratic time, and no tool or
+/// key has a longer name.
 const MAX_CHARS: usize = 256;
 
 /// The known name that is most like `name`, if any is much like it.

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use serde::Serialize;
 
-/// Prints a line. A reader that has gone, such as `head`, is no failure.
+/// Prints a line on stdout. It is no failure if the reader has closed the pipe, as `head` does.
 pub(super) fn line(text: impl Display) -> anyhow::Result<()> {
     match writeln!(io::stdout().lock(), "{text}") {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -24,7 +24,8 @@ pub(super) fn note(text: impl Display) {
     let _ = writeln!(io::stderr().lock(), "{}", printable(&text.to_string()));
 }
 
-/// Prints a line on stderr behind the log, which may be waiting for a reader who never comes.
+/// Prints a line on stderr through the log's queue. A direct write could block for good, since the
+/// log may be stuck on a stderr that nobody reads.
 pub(super) fn last_note(text: impl Display) {
     let line = format!("{}\n", printable(&text.to_string()));
     let _ = gangway_protocol::stderr::Log.write_all(line.as_bytes());

@@ -26,7 +26,8 @@ use crate::reach::scan::Source;
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 
-/// The longest pause between two attempts. With a URL, only an attempt shows that the app is back.
+/// The longest pause between two attempts. An app with a URL gets the shorter `URL_BACKOFF`, since
+/// only an attempt shows that such an app is back.
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
 const URL_BACKOFF: Duration = Duration::from_secs(5);
 

@@ -1,13 +1,14 @@
-//! What a tool's schema says of one place in its arguments. No I/O.
+//! What a tool's schema says of one value in its arguments, such as `style.size`. No I/O.
 
 use serde_json::Value;
 
 use crate::machine::fit::schema::{self, Schema};
 
-/// How many schemas are followed for one place. References may go round in a circle.
+/// The most schemas that are followed for one value. A bound is needed because references may go
+/// round in a circle.
 const MAX_NODES: usize = 256;
 
-/// The schemas that describe one place, of which a value has to fit one.
+/// The schemas that describe one value in the arguments. The value has to fit one of them.
 #[derive(Clone)]
 pub(super) struct Shape<'a> {
     root: &'a Value,
@@ -89,11 +90,12 @@ impl<'a> Shape<'a> {
     }
 
     pub(super) fn description(&self) -> Option<&'a str> {
-        // Old drafts ignore what stands beside a `$ref`, but a reader wants it.
+        // The nodes' own descriptions come first. Old drafts of JSON Schema ignore a description
+        // beside a `$ref`, but a reader wants it.
         self.nodes.iter().copied().chain(self.parts()).find_map(|it| it["description"].as_str())
     }
 
-    /// The further keywords, such as `minimum: 0` and `default: 2`.
+    /// The keywords that no other part of the help shows, such as `minimum: 0` and `default: 2`.
     pub(super) fn rules(&self) -> Vec<String> {
         const SHOWN_ELSEWHERE: [&str; 15] = [
             "type",
@@ -120,7 +122,7 @@ impl<'a> Shape<'a> {
         rest.map(|(key, value)| format!("{key}: {value}")).collect()
     }
 
-    /// Whether both describe the same object, as in a schema that contains itself.
+    /// Whether both shapes describe the same object, as happens in a schema that contains itself.
     pub(super) fn has_keys_of(&self, other: &Self) -> bool {
         let theirs = other.parts();
         let mut objects = self.parts().into_iter().filter(|it| it["properties"].is_object());

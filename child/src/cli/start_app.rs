@@ -15,7 +15,8 @@ pub(super) struct StartApp {
 }
 
 impl StartApp {
-    /// A failure goes to stdout, where the child reads it apart from any log.
+    /// Starts the app. A failure is printed on stdout, so that the child can read it without any
+    /// log lines mixed in.
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
         let Err(error) = starter::run(&self.launch_file, &self.stamp) else {
             return Ok(ExitCode::SUCCESS);

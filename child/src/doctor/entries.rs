@@ -1,4 +1,4 @@
-//! The entries in client configs. Each is started the way that its client would start it.
+//! Checks the entries in client configs. Each is started the way that its client would start it.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -25,7 +25,8 @@ use crate::setup::places::Places;
 use crate::setup::traps::{self, Trap};
 use crate::setup::wish::Wish;
 
-/// What every client passes on to a server. An entry on this side must not need more.
+/// The variables that every client passes on to a server. An entry without `--via` must not need
+/// any others.
 const INHERITED: [&str; 4] = ["HOME", "PATH", "SystemRoot", "USERPROFILE"];
 
 /// How much of a broken config is searched for a sign of Gangway.
@@ -37,7 +38,7 @@ pub(super) struct Configs(Vec<ConfigFile>);
 struct ConfigFile {
     path: PathBuf,
     config: Config,
-    /// What is amiss for each of its entries.
+    /// A trap of the client's that affects every entry in this config.
     trap: Option<Trap>,
 }
 
@@ -45,7 +46,7 @@ struct ConfigFile {
 pub(super) struct Subject<'a> {
     pub(super) home: &'a Home,
     pub(super) app: &'a Name,
-    /// An instance on this side that serves MCP. Each entry for this side then has to reach the app.
+    /// A local instance that serves MCP. If there is one, each local entry has to reach the app.
     pub(super) working: Option<&'a Instance>,
     /// Whether it is a failure if the app is closed.
     pub(super) must_run: bool,
@@ -80,7 +81,8 @@ impl Configs {
         self.0.iter().flat_map(|found| found.config.apps()).cloned()
     }
 
-    /// Whether the app has entries, and none of them reaches it through this side's records.
+    /// Whether the app has entries, and each of them reaches it by `--via` or `--url` and not
+    /// through a local record.
     pub(super) fn are_all_elsewhere(&self, app: &Name) -> bool {
         let entries: Vec<_> =
             self.0.iter().flat_map(|found| found.config.entries_of(app)).collect();
@@ -133,7 +135,8 @@ fn has_url(entry: &Entry) -> bool {
     ConnectArgs::has_url(entry.connect_words())
 }
 
-/// Whether only the entry itself can show that its app runs.
+/// Whether the entry has `--via` or `--url`. No local record then shows whether its app runs, and
+/// only starting the entry can.
 fn is_elsewhere(entry: &Entry) -> bool {
     entry.via().is_some() || has_url(entry)
 }
@@ -235,7 +238,8 @@ fn repair(subject: &Subject<'_>, client: &Client, name: &str, entry: &Entry) -> 
     let Subject { home, app, .. } = *subject;
     let named = if name == app.as_str() { String::new() } else { format!(" --name {name}") };
     let install = format!("gangway install {app} --client {}{named}", client.name);
-    // `install` keeps an entry's flags, so it cannot mend them.
+    // An entry that is up to date and still fails must have wrong flags. `install` keeps an entry's
+    // flags, so it cannot mend them.
     let is_current = || {
         updated(subject, entry).is_some_and(|own| own.is_met_by(entry))
             && copy::age(&home.child_binary()) != Age::Missing
@@ -265,7 +269,8 @@ enum Start {
     Unconnected(String),
 }
 
-/// Where a desktop app is started, and so its servers are.
+/// The folder in which the system starts a desktop client, and in which that client therefore
+/// starts its servers.
 fn system_folder() -> PathBuf {
     std::env::var_os("SystemRoot").map_or("/".into(), |root| PathBuf::from(root).join("System32"))
 }
@@ -282,9 +287,11 @@ fn start(entry: &Entry, client: &Client, working: Option<&Instance>) -> anyhow::
         Some(workspace) => word.replace("${workspaceFolder}", &workspace.to_string_lossy()),
         None => word.clone(),
     };
-    // With `--launch`, asking for the state could start the app.
+    // `--launch` is left out, since asking whether the app is connected could otherwise start the
+    // app.
     command.args(ConnectArgs::without_launch(&entry.args).map(fill_in));
-    // A command such as `ssh` needs the user's session, but this side's home is not the app's.
+    // A `--via` command such as `ssh` needs the variables of the user's session. It does not get
+    // `GANGWAY_HOME`, since the local Gangway home is not the app's.
     match entry.via() {
         Some(_) => command.env_remove("GANGWAY_HOME"),
         None => command.env_clear().envs(inherited),

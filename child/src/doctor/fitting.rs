@@ -5,7 +5,8 @@ use crate::machine::fit::{Fit, TextLimit};
 use crate::setup::entry::Entry;
 use crate::setup::flags;
 
-/// `client` is the client's name for `install`. An entry that this version cannot read gets no words.
+/// Describes how the child fits calls and results under this entry. `client` is the client's name
+/// as `install` takes it. Returns `None` for an entry whose flags this version cannot read.
 pub(super) fn describe(client: &str, entry: &Entry) -> Option<String> {
     let own = Profile::named(client.trim_end_matches("-insiders"));
     let fit = flags::parse(entry.connect_words()).ok()?.fit.settings().with_profile(own);

@@ -1,4 +1,5 @@
-//! Each instance of an app: its record, its lock, the socket, the handshake, MCP and the tools.
+//! Checks each instance of an app: its record, its lock, the socket, the handshake, MCP and the
+//! tools.
 
 use std::collections::BTreeSet;
 
@@ -23,7 +24,7 @@ use crate::reach::scan::{Endpoint, InstanceFiles, RecordState, Scan};
 use crate::reach::unreachable::Cause;
 use crate::url_args::UrlArgs;
 
-/// Returns an instance that serves MCP, if there is one.
+/// Checks all instances of an app, and returns one that serves MCP, if there is one.
 pub(super) fn check<'s>(
     report: &mut Report<'_>,
     home: &Home,
@@ -59,7 +60,8 @@ pub(super) fn check<'s>(
     Ok(working)
 }
 
-/// Entries are tried from a folder that the app has open, but the user may work where `doctor` runs.
+/// Warns if a client that works in the current folder would reach no instance. The check of the
+/// entries does not show that, since it runs them from a folder that the app has open.
 fn check_this_folder(report: &mut Report<'_>, scan: &Scan) {
     let (here, live) = (ClientWorkspace::of(&[]), scan.live().map(|files| &files.instance));
     if !here.is_vague && Choice::Any.choose(&here, live).is_none() {
@@ -77,7 +79,7 @@ pub(super) fn check_url(report: &mut Report<'_>, home: &Home, app: &Name, http: 
     check_mcp(report, home, &ConnectArgs { http: http.clone(), ..ConnectArgs::new(app, None) });
 }
 
-/// Returns where the instance listens, if its files say so.
+/// Checks an instance's record and lock. Returns where the instance listens, if its files say so.
 fn check_record<'s>(report: &mut Report<'_>, files: &'s InstanceFiles) -> Option<&'s Endpoint> {
     let path = files.record_path.display();
     if !files.may_be_live() {
@@ -87,7 +89,8 @@ fn check_record<'s>(report: &mut Report<'_>, files: &'s InstanceFiles) -> Option
         }
         return None;
     }
-    // A bridge writes a deleted record again at once.
+    // A bridge writes a deleted record again at once, so a missing one means that external access
+    // is off.
     if matches!(files.record, RecordState::Missing) {
         let detail = format!("it runs with external access off: {path} is missing");
         let remedy = "For other clients to reach it, switch external access on in the app.";
@@ -118,7 +121,7 @@ fn check_record<'s>(report: &mut Report<'_>, files: &'s InstanceFiles) -> Option
     Some(endpoint)
 }
 
-/// Returns whether the handshake succeeds.
+/// Dials the instance, and returns whether the handshake succeeds.
 fn check_link(
     report: &mut Report<'_>,
     files: &InstanceFiles,
@@ -147,7 +150,7 @@ fn check_link(
     Ok(true)
 }
 
-/// Returns whether the instance opens an MCP session.
+/// Checks the app's MCP server and its tools, and returns whether it opens a session.
 fn check_mcp(report: &mut Report<'_>, home: &Home, args: &ConnectArgs) -> bool {
     let app = &args.choice.app;
     const REMEDY: &str = "The fault is in the app's MCP server. Close any dialog that it shows, \
@@ -198,12 +201,13 @@ fn check_mcp(report: &mut Report<'_>, home: &Home, args: &ConnectArgs) -> bool {
         Err(error) => report.problem(Status::Fail, "tools", format_args!("{error:#}"), REMEDY),
     }
     let mut seen = session.habits().unwrap_or_default();
-    // The bridge takes a page with the cursor "" for the last, which it need not be.
+    // The bridge can report `NothingCallable` wrongly: it takes a page with the cursor "" for the
+    // last, although a read-only tool may follow.
     seen.retain(|habit| *habit != Habit::NothingCallable || !has_read_only);
     for (detail, remedy) in seen.into_iter().map(habits::describe) {
         report.problem(Status::Warn, "habit", detail, remedy);
     }
-    // The child saves what it has read before it exits.
+    // End the session before reading the catalog, since the child saves its lists before it exits.
     drop(session);
     too_large.extend(saved::too_large(&args.app_folder(home)));
     for list in too_large {

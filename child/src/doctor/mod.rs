@@ -29,7 +29,8 @@ pub(crate) fn examine(
 ) -> anyhow::Result<()> {
     let mut report = Report::new(sink);
     let places = Places::from_env()?;
-    // Every later check would be of what root can do, which says nothing about the user.
+    // Stop if this runs as root in another user's home. Every later check would show what root can
+    // do, which says nothing about that user.
     if let Err(error) = owner::check(&places.home).and_then(|()| owner::check(home.path())) {
         report.problem(Status::Fail, "home", error.cause(), error.remedy());
         return Ok(());

@@ -13,7 +13,7 @@ use crate::setup::problem::Problem;
 /// One finding.
 #[derive(Serialize)]
 pub(crate) struct Check {
-    /// Which link of the chain it is about.
+    /// The name of the step that was checked, such as `record` or `handshake`.
     pub(crate) check: &'static str,
     pub(crate) app: Option<Name>,
     pub(crate) instance: Option<Name>,

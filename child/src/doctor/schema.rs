@@ -10,13 +10,14 @@ use serde_json::Value;
 
 use super::report::Status;
 
-/// The limit of the common model APIs. Clients put `mcp__<app>__` before a tool's name.
+/// The longest tool name that the common model APIs take. It includes the `mcp__<app>__` that
+/// clients put before a tool's name.
 const MAX_NAME: usize = 64;
 
 pub(super) struct Flaw {
     pub(super) status: Status,
     pub(super) detail: String,
-    /// What follows "The app's author has to".
+    /// The end of a sentence that begins with "The app's author has to".
     pub(super) remedy: &'static str,
 }
 
@@ -122,7 +123,8 @@ fn invalid_type(schema: &Value) -> Option<String> {
     Some(format!("has the type {unknown}, which JSON Schema does not have"))
 }
 
-/// The first keyword whose value is of a kind on which a validator fails as it compiles the schema.
+/// Describes the first keyword whose value is of the wrong kind. A validator fails on such a value
+/// when it compiles the schema.
 fn invalid_keyword(schema: &Value) -> Option<String> {
     let is_valid = |key: &str, value: &Value| match key {
         "properties" | "patternProperties" | "$defs" | "definitions" => value.is_object(),

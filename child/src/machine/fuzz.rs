@@ -1,13 +1,14 @@
-//! Plays any bytes to an external child's machine. It may write only valid messages, save only what
-//! it can read back, and must end after its stdin.
+//! The fuzz target that plays any bytes to an external child's machine. The machine may write only
+//! valid messages, may save only what it can read back, and must end once its stdin closes.
 //!
-//! A line that starts with `<` is the app's, and a `$` in it is the id of the oldest request that
-//! the app has not answered so. `!` drops the link, and `.` lets two seconds pass. Any other line
-//! is the client's.
+//! The input is a script. A line that starts with `<` comes from the app, and a `$` in it stands
+//! for the id of the oldest request that no earlier `$` has stood for. The line `!` drops the link,
+//! and `.` lets two seconds pass. Any other line comes from the client.
 //!
 //! The child folds a list of more than two tools, and leaves out the tool `hidden`. Each call that
-//! the app gets has to be one that the client made plainly, or that its wrapper lets through.
-//! So no repair of arguments can change which tool is called. Images and text have low limits.
+//! the app gets has to be one that the client made directly, or made through a wrapper tool that
+//! allows it. This shows that no repair of arguments can change which tool is called. Images and
+//! text have low limits.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
@@ -55,7 +56,7 @@ struct Script {
     calls: Calls,
 }
 
-/// The tools that the client has called, by the way in which it did.
+/// The tools that the client has called. Those that it called through `LOOK_TOOL` are kept apart.
 #[derive(Default)]
 struct Calls {
     allowed: BTreeSet<String>,

@@ -37,7 +37,7 @@ impl Config {
     }
 }
 
-/// `--detach-after`.
+/// The settings for jobs, which `--detach-after` turns on.
 pub(crate) struct Detach {
     pub(crate) after: Duration,
     /// Random text, from which the ids of jobs are made.
@@ -82,7 +82,7 @@ pub(crate) enum Event {
         drained: bool,
     },
     FromApp(Frame),
-    /// The handshake succeeded. A managed child has read no record.
+    /// The handshake succeeded. The value is `None` for a managed child, which reads no record.
     Connected(Option<Found>),
     DialFailed(Unreachable),
     /// The socket ended, and all that it held has been read.
@@ -92,9 +92,9 @@ pub(crate) enum Event {
     /// The app on HTTP has forgotten the session, and calls of that session still run. The link stays
     /// for their answers, and has to be set up anew.
     SessionLost,
-    /// The app opens no new session on such a link. The link tries again by itself.
+    /// The app opens no new session after [`Event::SessionLost`]. The link tries again by itself.
     RenewalFailed(Fault),
-    /// A request that such a link had taken has not reached the app.
+    /// A request that an HTTP link had taken has not reached the app.
     NotSeen(Unsent),
     /// The request with this wire id gets no reply, and the link goes on.
     RequestFailed(Id, Fault),

@@ -155,9 +155,9 @@ impl StandIn {
         self.wait_again(remains.unsent, (client, link, waiting), now);
         let chooser = self.locator.chooser();
         let hopeless = match (ending, failed_attempt) {
-            // These were meant for the instance that the client is leaving.
+            // The waiting calls were meant for the instance that the client is leaving.
             (Ending::Picked(_) | Ending::Relocated, _) => waiting.take_calls(),
-            // These were meant for a picked instance that was not reached.
+            // The waiting requests were meant for a picked instance that was not reached.
             _ if chooser.is_picking() => waiting.take_all(),
             (_, Some(kind)) => {
                 self.lists.request_review();

@@ -12,11 +12,13 @@ use super::tools::Definitions;
 use crate::connect_args::ConnectArgs;
 use crate::reach::scan::Scan;
 
-/// An older server may never answer `server/discover`.
+/// How long to wait for the answer to `server/discover`, beyond the server's time to start. An
+/// older server may never answer it.
 const DISCOVER_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Each session starts a hosted server anew. One that takes longer than this is asked only once, and
-/// that list serves every client until it has connected itself.
+/// A server that takes longer than this to start is asked for its tools only once, since each
+/// session starts a hosted server anew. That one list then serves every kind of client until the
+/// client has connected itself.
 const SLOW_START: Duration = Duration::from_secs(10);
 
 /// Opens sessions with each running instance that these entries can reach, which makes the child
@@ -34,7 +36,8 @@ pub(crate) fn catalog(home: &Home, entries: impl Iterator<Item = ConnectArgs>) {
     }
 }
 
-/// The arguments for each instance, with only those flags of an entry that say how to reach it.
+/// The arguments of `connect` for each instance that an entry can reach. Of the entry's flags, they
+/// keep only those that say how to reach the app.
 fn routes(home: &Home, entry: ConnectArgs) -> Vec<ConnectArgs> {
     let app = &entry.choice.app;
     let route = |instance| {
@@ -48,8 +51,9 @@ fn routes(home: &Home, entry: ConnectArgs) -> Vec<ConnectArgs> {
     Scan::of(&home.app(app)).live().map(|files| route(Some(&files.instance.name))).collect()
 }
 
-/// Lists the tools through a command that runs `gangway connect`, and returns the first list. A
-/// server may list other tools in each era, and for a client that has MCP Apps.
+/// Lists the tools as each kind of client, through a command that runs `gangway connect`, and
+/// returns the first list. A server's tools may differ between the eras, and for a client that has
+/// MCP Apps.
 pub(crate) fn list_as_each_client(command: &mut Command) -> anyhow::Result<Definitions> {
     let kinds = [json!({}), mcp::app_capabilities()];
     let (start, mut session) = (Instant::now(), Session::open_as(command, &kinds[0])?);

@@ -45,8 +45,8 @@ const AFTERMATH: Duration = Duration::from_millis(100);
 
 /// How often a caller hears that a request is still open.
 const TICK: Duration = Duration::from_secs(1);
-/// The id of the question why the app does not answer. Only the child sees it, and an integer keeps
-/// the child's own ids integers.
+/// The id of the `gangway_connect` call that asks why the app does not answer. Only the child sees
+/// this id. It is an integer so that the child's own ids stay integers.
 const WHY_ID: Id = Id::Int(0);
 
 const MAX_LIST_BYTES: usize = 64 * 1024 * 1024;
@@ -110,10 +110,11 @@ impl Session {
         Self::open_as(command, &json!({}))
     }
 
-    /// The same, as a client with these capabilities.
+    /// Opens a session as [`Self::open`] does, for a client with these capabilities.
     pub(crate) fn open_as(command: &mut Command, capabilities: &Value) -> anyhow::Result<Self> {
         match Self::open_legacy(command, capabilities) {
-            // A server fixes its era on the first message, so this takes a new process.
+            // A server fixes its era on the first message, so trying the modern era takes a new
+            // process.
             Err(error) if error.is::<Refusal>() => {
                 Self::open_modern(command, capabilities, REQUEST_TIMEOUT).or(Err(error))
             }
@@ -205,7 +206,7 @@ impl Session {
         self.definitions(self.timeout)
     }
 
-    /// The same, where each page may take `timeout`.
+    /// The app's tools, from all pages. Each page may take up to `timeout`.
     fn definitions(&mut self, timeout: Duration) -> anyhow::Result<Definitions> {
         let mut tools = Definitions::default();
         if self.opening["capabilities"][List::Tools.capability()].is_null() {
@@ -236,7 +237,8 @@ impl Session {
     /// The bad habits that the server has shown to the bridge and to this client. Call it after
     /// [`Self::tools`].
     pub(crate) fn habits(&mut self) -> anyhow::Result<BTreeSet<Habit>> {
-        // One report may be true, as when the app has just loaded. A second list shows an echo.
+        // One `list_changed` may be true, as when the app has just loaded. If a second listing is
+        // followed by another, the server sends one whenever it is asked.
         self.linger()?;
         if std::mem::take(&mut self.has_tools_changed) {
             self.tools()?;
@@ -249,7 +251,8 @@ impl Session {
         Ok(self.habits.clone())
     }
 
-    /// Waits for what the server writes just after its last reply. Not every server answers `ping`.
+    /// Reads for a moment what the server writes after its last reply. A `ping` cannot mark the end
+    /// of that, since not every server answers one.
     fn linger(&mut self) -> anyhow::Result<()> {
         let deadline = Instant::now() + AFTERMATH;
         while let Some(line) =
@@ -288,7 +291,7 @@ impl Session {
         params
     }
 
-    /// What each request has to carry from 2026-07-28 on.
+    /// The `_meta` that each request has to carry from 2026-07-28 on.
     fn meta(&self) -> Option<Value> {
         self.is_modern().then(|| {
             json!({
@@ -358,7 +361,7 @@ impl Session {
         ));
     }
 
-    /// Shows the reason in this result of `gangway_connect`, if it has one.
+    /// Notes and prints why the app is busy, if this result of `gangway_connect` says so.
     fn show_busy(&mut self, result: Option<&str>) {
         let result = result.map(text::to_value).unwrap_or_default();
         self.busy = result["_meta"][BUSY].as_str().map(String::from);
@@ -368,7 +371,8 @@ impl Session {
         }
     }
 
-    /// This client declares no capabilities, so `ping` is the only request that it has to serve.
+    /// Answers a request of the server. This client declares no capability that a server could call
+    /// on, so it serves `ping` and refuses the rest.
     fn answer(&mut self, id: &str, asked: &str) {
         let text = "The gangway command cannot answer this.";
         let (member, body) = match asked {
@@ -385,7 +389,7 @@ impl Refusal {
         &self.raw
     }
 
-    /// Whether this is the app's refusal of a client with this one's name.
+    /// Whether the error says that the app refuses this client, which it knows by `CLIENT_NAME`.
     pub(crate) fn is_of_client(error: &anyhow::Error) -> bool {
         error.downcast_ref().is_some_and(|it: &Self| it.code == code::REFUSED)
     }

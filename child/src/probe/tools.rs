@@ -13,7 +13,8 @@ use super::{OnProgress, Reach, Session};
 use crate::connect_args::{ConnectArgs, ONE_CALL};
 use crate::machine::OwnTool;
 
-/// From 2026-07-28 on, a server may ask to be called again with the state that it hands out.
+/// The most rounds of one call. From 2026-07-28 on, a server may ask to be called again with the
+/// state that it hands out.
 const MAX_ROUNDS: usize = 1000;
 const ROUND_PAUSE: Duration = Duration::from_millis(250);
 
@@ -23,8 +24,8 @@ pub(crate) struct ToolClient {
     session: Session,
 }
 
-/// An app's tools, each as its name and its JSON text. A tree takes many times the memory of its
-/// text, so there is one for only one tool at a time.
+/// An app's tools, each as its name and its JSON text. A parsed tree takes many times the memory of
+/// its text, so only one tool at a time is parsed.
 #[derive(Default)]
 pub(crate) struct Definitions(Vec<(String, String)>);
 
@@ -73,7 +74,8 @@ impl Definitions {
 }
 
 impl ToolClient {
-    /// In a session that `is_for_call`, the child reads no lists that the catalog has already.
+    /// Opens a session with the app. If `is_for_call` is true, the child does not read lists that
+    /// the catalog has already.
     pub(crate) fn open(home: &Home, args: &ConnectArgs, is_for_call: bool) -> anyhow::Result<Self> {
         let app = args.choice.app.clone();
         if !args.http.is_given() && args.discovery_file.is_none() {
@@ -94,7 +96,8 @@ impl ToolClient {
         self.session.tools().with_context(|| failed(&self.app))
     }
 
-    /// The same, unless the app fails or takes longer than `patience` for a page.
+    /// Like [`Self::definitions`], but `None` if the app fails or takes longer than `patience` for
+    /// a page.
     pub(crate) fn definitions_within(&mut self, patience: Duration) -> Option<Definitions> {
         self.session.definitions(patience).ok()
     }

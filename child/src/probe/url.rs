@@ -4,11 +4,11 @@ use super::{Reach, Session};
 use crate::connect_args::ConnectArgs;
 use crate::reach::http::transport::look_at;
 
-/// Where apps serve MCP.
+/// The paths at which apps commonly serve MCP.
 const USUAL_PATHS: [&str; 4] = ["/mcp", "/stream", "/sse", "/"];
 
-/// What is wrong with the URL in `args`, with the remedy. An app that is closed is no fault, and one
-/// that has filled a catalog is not asked again.
+/// Says what is wrong with the URL in `args`, with the remedy. It is no fault if the app is closed.
+/// No session is tried with an app that has filled its catalog.
 pub(crate) fn find_fault(args: &ConnectArgs, has_catalog: bool) -> Option<String> {
     let endpoint = args.http.endpoint().ok()??;
     if let Err(failure) = look_at(&endpoint) {

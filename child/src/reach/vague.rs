@@ -46,7 +46,8 @@ pub(super) fn is_vague(folder: &Path, home: Option<&Path>, exists: impl Fn(&Path
     if folder.parent().is_none() || Some(folder) == home {
         return true;
     }
-    // The home of a service account may lie in one of the system's folders.
+    // A folder in the user's home never counts as the system's, since the home of a service account
+    // may lie in one of the system's folders.
     let is_in_home = home.is_some_and(|home| home.parent().is_some() && folder.starts_with(home));
     let text = folder.to_string_lossy().to_lowercase();
     let names: Vec<_> = text.split(['/', '\\']).filter(|name| !name.is_empty()).collect();
@@ -77,7 +78,7 @@ mod tests {
     use super::*;
 
     fn judge(folder: &str) -> bool {
-        // The slashes make the path of another system one with a parent on this one.
+        // Backslashes become slashes, so that a Windows path has a parent on every system.
         let (folder, home) = (folder.replace('\\', "/"), Path::new("/home/me"));
         is_vague(folder.as_ref(), Some(home), |file| file == Path::new("/opt/Cursor/resources.pak"))
     }

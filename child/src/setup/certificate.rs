@@ -13,13 +13,13 @@ use super::plan::Mode;
 use crate::reach::http::tls::Certificate;
 use crate::reach::http::transport::look_at;
 
-/// A certificate that the app has shown, and its place in the home.
+/// A certificate that the app has shown, and the file in the Gangway home in which it is saved.
 #[derive(Serialize)]
 pub(crate) struct Pinned {
-    /// Its SHA-256.
+    /// The certificate's SHA-256 digest.
     pub(crate) fingerprint: String,
     pub(crate) file: String,
-    /// Whether it replaces another.
+    /// Whether the certificate differs from one that was saved before.
     #[serde(rename = "changed")]
     pub(crate) is_changed: bool,
     #[serde(skip)]
@@ -33,7 +33,8 @@ impl Pinned {
     }
 }
 
-/// The request's flags with a `--ca-file`, if its URL needs one, and what has to be saved there.
+/// Returns the request's flags, with `--ca-file` added if its URL needs that, and the certificate
+/// that has to be saved in that file.
 pub(super) fn find(home: &Home, request: &Request) -> anyhow::Result<(Flags, Option<Pinned>)> {
     let flags = request.flags.clone();
     let endpoint = flags.parsed.http.endpoint_of_entry()?;
@@ -48,7 +49,8 @@ pub(super) fn find(home: &Home, request: &Request) -> anyhow::Result<(Flags, Opt
     } else if request.via.is_some() {
         bail!("With --via, an https URL needs --ca-file, with a path on the app's side.");
     }
-    // An app may refresh its entries unattended, and trust in a new certificate takes the user.
+    // A refresh never trusts a new certificate. That is the user's decision, and an app may refresh
+    // its entries unattended.
     if request.mode == Mode::Refresh {
         return Ok((flags, None));
     }

@@ -1,4 +1,4 @@
-//! What Gangway knows of one MCP client. The rows are in `clients`.
+//! What Gangway knows of one MCP client. The table of all clients is in the module `clients`.
 
 use std::path::PathBuf;
 
@@ -16,17 +16,18 @@ pub(crate) struct Client {
     /// The top-level key that holds the servers.
     pub(super) section: &'static str,
     pub(super) dialect: Dialect,
-    /// The files that it may read, in order of preference. The last is the usual one.
+    /// The config files that the client may read, in order of preference. The last is the usual
+    /// one.
     pub(super) files: fn(&Places) -> Vec<Candidate>,
-    /// How the paths of its other files end, such as a project's.
+    /// How the paths of the client's other config files end, such as a project's.
     pub(super) endings: &'static [&'static str],
-    /// What it does not accept in its file.
+    /// The extensions of JSON that the client does not accept in its config.
     pub(super) rejects: &'static [Extra],
-    /// What it replaces in the strings of an entry.
+    /// The variables that the client expands in the strings of an entry.
     pub(crate) expansion: Expansion,
     pub(crate) starts_in: StartFolder,
     pub(super) quirks: &'static [Quirk],
-    /// The settings by which it may keep an entry from starting.
+    /// The settings by which the client may keep an entry from starting.
     pub(super) switches: &'static [Switch],
 }
 
@@ -36,7 +37,7 @@ pub(crate) enum StartFolder {
     Project,
     /// The user's home. The client may name its project as a root.
     Home,
-    /// A folder of the system's or of its own. The client has no project to name.
+    /// A folder of the system's, or the client's own folder. The client has no project to name.
     Anywhere,
 }
 
@@ -61,21 +62,22 @@ pub(super) enum Dialect {
 pub(super) enum Quirk {
     /// A tool's name has to match `[a-zA-Z0-9_-]{1,64}`.
     PlainToolNames,
-    /// It splits the names in its policy rules at underscores.
+    /// The client splits the names in its policy rules at underscores.
     NoUnderscoreInName,
-    /// While it runs, it writes its config from memory.
+    /// While the client runs, it writes its config from memory, and so undoes others' edits.
     DropsOutsideEdits,
-    /// Its editions read different files, and nothing shows which edition is in use.
+    /// The client's editions read different files, and nothing shows which edition is in use.
     SeveralFiles,
-    /// It starts servers only in folders that the user has trusted.
+    /// The client starts servers only in folders that the user has trusted.
     TrustedFoldersOnly,
-    /// It may also start the servers of Copilot CLI's config.
+    /// The client may also start the servers of Copilot CLI's config.
     ReadsCopilotsFile,
 }
 
 /// One setting that can block an entry.
 pub(super) struct Switch {
-    /// The file, from the folder of the client's config. Empty for that config itself.
+    /// The file that holds the setting, relative to the folder of the client's config. It is empty
+    /// if the setting is in that config itself.
     pub(super) file: &'static str,
     /// The keys that lead to the setting. `*` is any key, and `@` the entry's name.
     pub(super) path: &'static [&'static str],
@@ -85,7 +87,7 @@ pub(super) struct Switch {
 /// The values with which a setting blocks an entry.
 pub(super) enum Blocks {
     IfListed,
-    /// By a list that is not empty.
+    /// The setting is a list that is not empty and lacks the entry's name.
     UnlessListed,
     IfFalse,
     IfText(&'static str),
@@ -112,7 +114,7 @@ impl Client {
         if !self.quirks.contains(&Quirk::SeveralFiles) {
             return Vec::new();
         }
-        // One may be a link to another.
+        // Paths are compared once resolved, since one of the files may be a link to another.
         let (mut files, mut seen) = (self.all_files(places), vec![resolve(&self.locate(places).0)]);
         files.retain(|file| {
             let resolved = resolve(file);
@@ -128,7 +130,8 @@ impl Client {
         self.candidates(places).into_iter().map(|candidate| candidate.file).collect()
     }
 
-    /// A Flatpak's own folders come first, since it may be the client itself.
+    /// The client's possible configs. Inside a Flatpak, those in the Flatpak's own folders come
+    /// first, since that Flatpak may be the client itself.
     fn candidates(&self, places: &Places) -> Vec<Candidate> {
         [Some(places), places.outside_flatpak().as_ref()]
             .into_iter()

@@ -10,7 +10,8 @@ use super::expansion::Expansion;
 use super::json::Extra;
 use super::places::{Os, Places};
 
-/// The form that most clients outside the table take, and the defaults of a row.
+/// The form that most clients outside the table take. It also supplies the defaults for each client
+/// in the table.
 pub(super) static OTHER: Client = Client {
     name: "other",
     title: "Other client",
@@ -372,8 +373,9 @@ fn if_present(file: PathBuf) -> Candidate {
     Candidate { marker: file.clone(), file }
 }
 
-/// An MSIX package sees its private copy of a file in AppData if there is one, else the real file.
-/// Creating the copy would hide the real file, with all the servers in it.
+/// Claude Desktop's possible configs. As an MSIX package, it sees its private copy of a file in
+/// AppData if there is one, and otherwise the real file. Creating that copy would hide the real
+/// file, with all the servers in it.
 fn claude_desktop(at: &Places) -> Vec<Candidate> {
     const FILE: &str = "claude_desktop_config.json";
     let usual = in_folder(at.app_data().join("Claude"), FILE);
@@ -406,7 +408,8 @@ fn json_or_jsonc(folder: PathBuf, stem: &str) -> Vec<Candidate> {
     ]
 }
 
-/// The extension for VS Code kept its servers in that editor's storage before it had `~/.cline`.
+/// Cline's possible configs. Its extension for VS Code kept its servers in that editor's storage
+/// before it had `~/.cline`.
 fn cline(at: &Places) -> Vec<Candidate> {
     if let Some(file) = at.folder("CLINE_MCP_SETTINGS_PATH") {
         return vec![Candidate { marker: file.parent().unwrap_or(&file).into(), file }];
@@ -429,8 +432,8 @@ fn cline(at: &Places) -> Vec<Candidate> {
     ]
 }
 
-/// LM Studio names its home in a file. Without that, it takes the home of its early releases if there
-/// is one.
+/// LM Studio's possible configs. A pointer file names its home. Without that file, it takes the
+/// home of its early releases if there is one.
 fn lm_studio(at: &Places) -> Vec<Candidate> {
     const MAX_POINTER: u64 = 32 * 1024;
     let pointer = files::open_regular(&at.home.join(".lmstudio-home-pointer"))
@@ -440,7 +443,8 @@ fn lm_studio(at: &Places) -> Vec<Candidate> {
     named.into_iter().chain(usual).map(|home| in_folder(home, "mcp.json")).collect()
 }
 
-/// Its folder is inside Gemini CLI's. The file has moved, but some editions still read the former.
+/// Antigravity's possible configs, which are inside Gemini CLI's folder. The config has moved, but
+/// some editions still read it in the former place.
 fn antigravity(at: &Places) -> Vec<Candidate> {
     let gemini = at.home.join(".gemini");
     let [present, former] =

@@ -21,10 +21,12 @@ use crate::url_secrets::is_secret_variable;
 
 const BOM: &str = "\u{feff}";
 
-/// While a JSON text is edited, a byte that is not UTF-8 is this private character plus the byte.
+/// The first of the private-use characters that stand for stray bytes, which are bytes that are not
+/// UTF-8. While a JSON text is edited, such a byte is the character `STRAY + byte`.
 const STRAY: u32 = 0x10FF00;
 
-/// OpenCode 2 has its servers under this key of the section, and still reads those beside it.
+/// The key inside the section under which OpenCode 2 groups its servers. It also still reads
+/// servers that stand beside this key.
 const GROUP: &str = "servers";
 
 pub(crate) struct Config {
@@ -39,11 +41,12 @@ pub(crate) struct Config {
     found: Found,
 }
 
-/// What takes a pass over the whole config to find. `doctor` asks for it once for each app.
+/// Cached findings that each take a pass over the whole config. `doctor` asks for them once for
+/// each app.
 #[derive(Default)]
 struct Found {
     entries: OnceCell<BTreeMap<Name, Vec<(String, Entry)>>>,
-    /// The names that two servers have.
+    /// The names that more than one server has.
     repeated: OnceCell<BTreeSet<String>>,
     /// The first thing that the client refuses, and where it stands.
     rejected: OnceCell<Option<(usize, Extra)>>,
@@ -172,7 +175,8 @@ impl Config {
 
     pub(super) fn without(&self, name: &str) -> Result<Self, Problem> {
         let rest = self.edit(name, vec![(Vec::new(), None)])?;
-        // An entry in OpenCode's group may have hidden one of the same name beside the group.
+        // In OpenCode, the removed entry may have hidden one of the same name outside the group.
+        // That one is removed too.
         let app = |config: &Self| config.entry(config.server(name)).map(|(app, _)| app);
         match app(&rest).is_some() && app(&rest) == app(self) {
             true => rest.edit(name, vec![(Vec::new(), None)]),
@@ -180,7 +184,7 @@ impl Config {
         }
     }
 
-    /// The change from this config to `new`, which is in the entries with these names.
+    /// The diff from this config to `new`. `names` are the entries that have changed.
     pub(super) fn diff(&self, new: &Self, names: &[String], path: &Path) -> String {
         diff::unified(path, self.client.section, &self.side(names), &new.side(names))
     }
@@ -208,7 +212,8 @@ impl Config {
                 !old.args.iter().chain(old.env.values()).chain([&old.command]).any(|it| it == *text)
             })
         };
-        // The user gave each secret as a flag, so it may hold a variable for the client.
+        // Secrets are checked like arguments. The user gave each as a flag, so it may hold a
+        // variable that is meant for the client.
         let values = |are_secret: bool| {
             let chosen =
                 entry.env.iter().filter(move |(it, _)| is_secret_variable(it) == are_secret);
@@ -286,7 +291,8 @@ impl Config {
         })
     }
 
-    /// An entry of Gangway's, and its app.
+    /// Reads a server as an entry of Gangway's, with the app that it connects to. Returns `None`
+    /// for any other server.
     fn entry(&self, server: &Value) -> Option<(Name, Entry)> {
         let entry = Entry::read(server, self.client.dialect)?;
         let is_expanded = self.client.expansion == Expansion::Editor;
@@ -308,7 +314,8 @@ impl Config {
         self.path(name).into_iter().try_fold(&self.data, |value, key| value.get(key))
     }
 
-    /// The servers in OpenCode 2's form. A server that is itself named `servers` has a type.
+    /// The group of servers in OpenCode 2's form, if the config has one. A single server that is
+    /// itself named `servers` is told apart by its `type` or `enabled`.
     fn group(&self) -> Option<&serde_json::Map<String, Value>> {
         let group = &self.data[self.client.section][GROUP];
         let is_server = group["type"].is_string() || group["enabled"].is_boolean();
@@ -365,7 +372,8 @@ fn decode(bytes: &[u8]) -> (String, Option<usize>) {
     (text, first)
 }
 
-/// Compares all but nulls and empty tables: in TOML a table can vanish with its last key.
+/// Whether two values are equal, apart from nulls and empty tables. Those do not count because in
+/// TOML a table can vanish with its last key.
 fn is_same(a: &Value, b: &Value) -> bool {
     let is_table = |value: &Value| value.is_object() || value.is_null();
     if !is_table(a) || !is_table(b) {

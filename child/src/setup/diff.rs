@@ -10,8 +10,8 @@ pub(super) struct Side<'a> {
     pub(super) shown: Vec<Range<usize>>,
 }
 
-/// A unified diff with one hunk and no context lines. Other text on a changed line is shown as `…`,
-/// but for punctuation and the key of the `section`.
+/// A unified diff with one hunk and no context lines. On a changed line, text outside the parts
+/// that may be shown becomes `…`, except for punctuation and the key `section`.
 pub(super) fn unified(path: &Path, section: &str, old: &Side<'_>, new: &Side<'_>) -> String {
     let start = shared_lines(lines(old.text), lines(new.text));
     let end = shared_lines(lines(&old.text[start..]).rev(), lines(&new.text[start..]).rev());
@@ -57,7 +57,7 @@ fn lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.split_inclusive('\n')
 }
 
-/// The length of the lines that both begin with.
+/// The length in bytes of the lines that `a` and `b` both begin with.
 fn shared_lines<'a>(a: impl Iterator<Item = &'a str>, b: impl Iterator<Item = &'a str>) -> usize {
     a.zip(b).take_while(|(a, b)| a == b).map(|(line, _)| line.len()).sum()
 }

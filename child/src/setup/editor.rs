@@ -16,7 +16,7 @@ use super::plan::{Mode, Planner};
 use super::problem::Problem;
 use super::traps;
 
-/// How often to start again at least, when a client writes its config at the same time.
+/// The fewest attempts to make when a client keeps writing its config at the same time.
 const MIN_TRIES: usize = 5;
 
 pub(super) struct Editor<'a> {
@@ -51,7 +51,8 @@ enum ChangeError {
 }
 
 impl Editor<'_> {
-    /// Brings the file at `path` to what was asked. It gets a new entry only if it `may_add`.
+    /// Makes the requested change to the config at `path`. A new entry is added only if `may_add`
+    /// is true.
     pub(super) fn change(
         &self,
         client: &'static Client,
@@ -60,7 +61,7 @@ impl Editor<'_> {
         may_add: bool,
     ) -> Outcome {
         let (deadline, mut tries) = (Instant::now() + file::PATIENCE, 0);
-        // It is kept between attempts, so that no other install can overtake this one twice.
+        // The turn is kept between attempts, so that no other install can overtake this one twice.
         let mut turn = None;
         loop {
             let mut outcome = Outcome::of_file(client, path, detected);
@@ -124,7 +125,7 @@ impl Editor<'_> {
         outcome.entries = entries.into_iter().map(|(_, entry)| entry).collect();
     }
 
-    /// Replaces a config, and returns the path of the backup if there was an old one.
+    /// Replaces a config, and returns the path of its backup if the file existed before.
     fn write(
         &self,
         turn: &Turn,
@@ -154,7 +155,7 @@ impl Editor<'_> {
             Ok(Replaced::Overtaken) => Err(ChangeError::ChangedMeanwhile),
             Ok(Replaced::SavedTwice(save)) => Err(ChangeError::SavedTwice(back_up(&save)?.keep())),
             Err(error) => {
-                // A write into the file itself may have failed half-way.
+                // Keep the backup, since a write in place may have failed half-way.
                 backup.map(Backup::keep);
                 Err(error.into())
             }

@@ -15,7 +15,8 @@ use crate::url_secrets::{conceal, is_secret_variable, reveal};
 
 pub(super) const HOME: &str = "GANGWAY_HOME";
 
-/// Marks an entry of `--via` whose command does not show that, such as a script. Nothing else reads it.
+/// The variable that marks an entry as made with `--via` where its command does not show that, as
+/// with a script. It has no other effect.
 pub(super) const VIA_MARK: &str = "GANGWAY_VIA";
 
 #[derive(Clone, Serialize)]
@@ -45,7 +46,7 @@ impl Entry {
         (!words.is_empty()).then(|| Self { command: words.remove(0), args: words, env })
     }
 
-    /// The same with `${userHome}` and `${env:NAME}` filled in, as some clients do.
+    /// The entry with `${userHome}` and `${env:NAME}` filled in, as some clients fill them in.
     pub(super) fn expanded(mut self) -> Self {
         let home = std::env::home_dir().map(|home| ("${userHome}".to_owned(), home.into()));
         let variables = std::env::vars_os();
@@ -59,22 +60,24 @@ impl Entry {
         self
     }
 
-    /// The app for which it runs `gangway connect`, on either side and with any flags.
+    /// The app for which the entry runs `gangway connect`, with or without `--via`, and whatever
+    /// its flags are.
     pub(super) fn app(&self) -> Option<Name> {
         ConnectArgs::app_in(self.connect_words())?.parse().ok()
     }
 
-    /// Its arguments from `connect` on. There are none if it is not Gangway's.
+    /// The entry's arguments from `connect` on. There are none if the entry is not Gangway's.
     pub(crate) fn connect_words(&self) -> &[String] {
         &self.args[self.connect_at().unwrap_or(self.args.len())..]
     }
 
-    /// Its arguments from `connect` on, with the secrets that `install` moved to `env` put back.
+    /// The entry's arguments from `connect` on, with the secrets that `install` moved to `env` put
+    /// back.
     pub(crate) fn revealed_words(&self) -> Vec<String> {
         reveal(self.connect_words(), &self.env)
     }
 
-    /// The secrets that stand in its arguments.
+    /// The secrets that stand in the entry's arguments.
     pub(super) fn exposed_secrets(&self) -> BTreeSet<String> {
         let has_shell = self.via().is_some_and(|via| via.has_shell());
         let plain = |word: &String| if has_shell { unquote(word) } else { word.clone() };
@@ -82,7 +85,8 @@ impl Entry {
         conceal(&words).1.into_values().collect()
     }
 
-    /// The command by which it reaches the app's side, if that is not this one.
+    /// The `--via` command by which the entry reaches the app's side, or `None` if the entry runs
+    /// gangway directly.
     pub(crate) fn via(&self) -> Option<Via> {
         let at = self.connect_at()?;
         let is_for_windows = !cfg!(windows) && self.command.to_lowercase().ends_with(".exe");
@@ -90,7 +94,7 @@ impl Entry {
         is_via.then(|| Via { program: self.command.clone(), args: self.args[..at].into() })
     }
 
-    /// Whether a client that has both would list the same tools twice.
+    /// Whether a client that has both entries would list the same tools twice.
     pub(super) fn is_twin_of(&self, other: &Self) -> bool {
         let flags = |entry: &Self| -> Vec<String> {
             let words = entry.revealed_words();
@@ -127,11 +131,11 @@ impl Entry {
         Node::Table(members.into_iter().filter_map(|(k, v)| Some((k.into(), v?))).collect())
     }
 
-    /// What turns `old` into this entry. Variables and keys that the user added stay.
+    /// The edits that turn `old` into this entry. Variables and keys that the user added stay.
     pub(super) fn edits(&self, old: &Self, dialect: Dialect) -> Vec<Edit> {
         let new_command = Path::new(&self.command) != Path::new(&old.command);
         let (mut edits, new_args) = (Vec::new(), self.args != old.args);
-        // In these two, `command` holds arguments, or may.
+        // In these two dialects, `command` is a list that may hold arguments too.
         let are_joined = matches!(dialect, Dialect::OpenCode | Dialect::Vibe);
         let new_line = are_joined && (new_command || new_args);
         if new_command || new_line {
@@ -151,7 +155,8 @@ impl Entry {
         edits
     }
 
-    /// Where `connect` stands in the arguments, if the word before it is Gangway.
+    /// The index of `connect` in the arguments. The word before it has to be the gangway program,
+    /// unless the entry has `VIA_MARK`.
     fn connect_at(&self) -> Option<usize> {
         let before = [&self.command].into_iter().chain(&self.args);
         let is_marked = self.env.contains_key(VIA_MARK);

@@ -1,5 +1,5 @@
-//! What clients replace in the strings of an entry. They share no way to escape it, so text that
-//! would be replaced by accident is refused.
+//! The variables that clients expand in the strings of an entry. Clients have no common way to
+//! escape them, so text that would be expanded by accident is refused.
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Expansion {
@@ -17,7 +17,7 @@ pub(crate) enum Expansion {
 }
 
 impl Expansion {
-    /// The first sign in `text` at which the client would change it.
+    /// A sign in `text`, such as `${`, at which the client would expand something.
     pub(super) fn find(self, text: &str) -> Option<&'static str> {
         let starts_name = |rest: &str| rest.starts_with(|c: char| c == '{' || is_in_name(c));
         let signs: &[&str] = match self {
@@ -30,7 +30,8 @@ impl Expansion {
         signs.iter().copied().find(|sign| text.contains(sign))
     }
 
-    /// The same in a flag, where a whole `${NAME}` or `{env:NAME}` is meant for the client.
+    /// Like [`Self::find`], for the value of a flag. A whole `${NAME}` or `{env:NAME}` is allowed
+    /// there, since the user means the client to expand it.
     pub(super) fn find_in_flag(self, text: &str) -> Option<&'static str> {
         let opening = if self == Self::Tags { "{env:" } else { "${" };
         let mut parts = text.split(opening);

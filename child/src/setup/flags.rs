@@ -11,8 +11,8 @@ use super::problem::Cause;
 use crate::connect_args::ConnectArgs;
 use crate::url_args::CA_FILE;
 
-// A plain comment, since clap would show a doc comment. These are `connect`'s arguments, with the
-// flags also as they were typed.
+// The arguments of `connect`, both parsed and as they were typed. This is a plain comment, since
+// clap would show a doc comment in the help.
 #[derive(Clone)]
 pub(crate) struct Flags {
     pub(crate) parsed: ConnectArgs,
@@ -35,7 +35,7 @@ impl Flags {
         Self { parsed: ConnectArgs::new(app, None), given: Vec::new() }
     }
 
-    /// The same, as if `--ca-file` had been given too.
+    /// These flags, as if `--ca-file` had been given too.
     pub(super) fn with_ca_file(mut self, file: String) -> Self {
         self.parsed.http = self.parsed.http.with_ca_file(file.clone());
         self.given.push(Flag { name: CA_FILE.into(), value: Some(file), is_path: true });
@@ -49,7 +49,8 @@ impl Flags {
         self.merged(&words, spell)
     }
 
-    /// An entry's arguments with these flags, each in the place of those of the same name.
+    /// Merges these flags into an entry's arguments. Each replaces the entry's flags of the same
+    /// name.
     pub(super) fn merged(&self, words: &[String], spell: Spell<'_>) -> Vec<String> {
         let mut groups: Vec<_> =
             ConnectArgs::grouped(words).map(|(name, words)| (name, words.to_vec())).collect();
@@ -80,7 +81,8 @@ pub(crate) fn parse(words: &[String]) -> Result<ConnectArgs, clap::Error> {
     ConnectArgs::from_arg_matches(&definition().try_get_matches_from(words)?)
 }
 
-/// A value for an entry on this side. A client starts it in another folder, so paths are made whole.
+/// Spells a flag's value for an entry without `--via`. Paths are made absolute, since a client
+/// starts the entry in another folder.
 pub(super) fn spell_locally(value: &str, is_path: bool) -> String {
     let is_relative = is_path && !starts_with_variable(value);
     let absolute = is_relative.then(|| std::path::absolute(value).ok()).flatten();

@@ -9,7 +9,7 @@ const INFO: &str = "/.flatpak-info";
 #[derive(Clone)]
 pub(super) struct Flatpak {
     id: String,
-    /// The host's folders that it may write.
+    /// The host's folders that the Flatpak may write to.
     shared: Vec<PathBuf>,
 }
 

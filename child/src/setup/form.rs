@@ -21,7 +21,8 @@ const DECOYS: [(&str, &str); 7] = [
     (".cursor/cli.json", ".cursor/mcp.json"),
 ];
 
-/// Names that go with `mcpServers` in every client that has no row of its own for them.
+/// The file names that imply the key `mcpServers`, unless the table of clients has a client for the
+/// path.
 const USUAL_NAMES: [&str; 3] = ["mcp.json", ".mcp.json", "mcp_config.json"];
 
 pub(super) enum Form {
@@ -42,7 +43,7 @@ pub(super) enum FormError {
     Unclear(String),
 }
 
-/// Goes by the file's path, and then by its top-level keys.
+/// Finds a file's form by its path, or else by its top-level keys.
 pub(super) fn of(path: &Path, places: &Places) -> Result<Form, FormError> {
     let resolved = resolve(path);
     let owns =
@@ -60,7 +61,8 @@ pub(super) fn of(path: &Path, places: &Places) -> Result<Form, FormError> {
     if is_toml(path) { Ok(of_toml(path)) } else { of_json(path) }
 }
 
-/// The two forms share their key, and each refuses the other's value.
+/// Tells Codex's TOML from Vibe's. Both keep their servers under the same key, but each form fails
+/// to load the other's value.
 fn of_toml(path: &Path) -> Form {
     let [codex, vibe] = ["codex", "vibe"].map(row);
     let has_servers = |client: &&'static Client| {
@@ -70,7 +72,7 @@ fn of_toml(path: &Path) -> Form {
 }
 
 fn of_json(path: &Path) -> Result<Form, FormError> {
-    // The attempt to change it will say what is wrong.
+    // If the file cannot be loaded, the attempt to change it will say what is wrong.
     let Ok(config) = Config::load(&OTHER, path) else { return Ok(Form::Assumed(&OTHER)) };
     let schema = config.data()["$schema"].as_str().unwrap_or_default();
     let by_schema = ["kilo", "crush", "opencode"].into_iter().find(|name| schema.contains(name));
@@ -91,7 +93,8 @@ fn of_json(path: &Path) -> Result<Form, FormError> {
     Ok(if is_usual { Form::Known(&OTHER) } else { Form::Assumed(&OTHER) })
 }
 
-/// Many files that have nothing to do with MCP have VS Code's key, `servers`.
+/// Whether the key `servers` is empty or holds MCP servers. It is VS Code's key, but many files
+/// that have nothing to do with MCP have it too.
 fn has_mcp_servers(path: &Path) -> bool {
     let client = row("vscode");
     let Ok(config) = Config::load(client, path) else { return false };

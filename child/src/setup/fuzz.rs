@@ -1,4 +1,5 @@
-//! Takes any bytes as a config. It is refused, or an entry goes in and out with nothing else lost.
+//! The fuzz target that takes any bytes as a config. Either the config is refused, or an entry can
+//! be added and removed with nothing else lost.
 
 use std::path::Path;
 

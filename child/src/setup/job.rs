@@ -34,7 +34,8 @@ impl Job<'_> {
     }
 
     fn change_detected(&self) -> anyhow::Result<Vec<Outcome>> {
-        // A plain install is about the clients' own files.
+        // A plain install changes only the clients' own configs, and not the files that `--config`
+        // has named before.
         let remembered = (self.mode() != Mode::Install).then(|| self.remembered()).transpose()?;
         let mut outcomes: Vec<_> =
             CLIENTS.iter().flat_map(|client| self.change_own(client, false)).collect();
@@ -51,7 +52,7 @@ impl Job<'_> {
         Ok(outcomes)
     }
 
-    /// A client that is named twice is changed once.
+    /// Changes the configs of the named clients. A client that is named twice is changed once.
     fn change_named(&self, names: &[String]) -> Vec<Outcome> {
         let mut outcomes: Vec<Outcome> = Vec::new();
         for name in names {
@@ -66,8 +67,8 @@ impl Job<'_> {
         outcomes
     }
 
-    /// Changes a client's own configs. A client that is not detected gets an entry only if it
-    /// `is_named`.
+    /// Changes a client's own configs. A client that is not detected gets an entry only if
+    /// `is_named` is true.
     fn change_own(&self, client: &'static Client, is_named: bool) -> Vec<Outcome> {
         let (path, detected) = client.locate(self.0.places);
         let further = client.further_files(self.0.places);
@@ -95,7 +96,8 @@ impl Job<'_> {
         }
         let form = form::of(path, self.0.places);
         let has_own = matches!(form, Ok(Form::Known(client)) if self.has_entry(client, path));
-        // An earlier release wrote `mcpServers` into every file that it did not know.
+        // Earlier releases wrote `mcpServers` into every file that they did not know, and
+        // `uninstall` has to find those entries too.
         if self.mode() == Mode::Uninstall && !has_own && self.has_entry(&OTHER, path) {
             return change(&OTHER);
         }

@@ -33,7 +33,8 @@ pub(super) enum Extra {
     TrailingComma,
 }
 
-/// No client reads JSON5, so a file that needs it is broken.
+/// The parser's options: JSON with comments and trailing commas, and nothing more. No client reads
+/// JSON5, so a file that needs it is broken.
 const JSONC: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
@@ -129,7 +130,7 @@ impl Syntax for Json {
 struct Parsed<'a> {
     text: &'a str,
     root: Option<ast::Value<'a>>,
-    /// Comments included.
+    /// All tokens of the outline, comments included.
     tokens: Vec<TokenAndRange<'a>>,
 }
 
@@ -137,7 +138,8 @@ struct Parsed<'a> {
 type Step<'p, 'a> = (&'p Object<'a>, Option<&'p ObjectProp<'a>>);
 
 impl<'a> Parsed<'a> {
-    /// Parses the `outline` of a text, whose positions are the same.
+    /// Parses `outline`, which is the outline of `text`. A position in one is the same in the
+    /// other.
     fn new(text: &'a str, outline: &'a str) -> Result<Self, Fault> {
         let collect =
             CollectOptions { comments: CommentCollectionStrategy::AsTokens, tokens: true };
@@ -165,7 +167,8 @@ impl<'a> Parsed<'a> {
         Ok(steps)
     }
 
-    /// Adds a last member. An empty object gets it on a new line if its parent is `in_lines`.
+    /// Adds a member at the end of an object. In an empty object, the member gets a line of its own
+    /// if `in_lines` is true or the braces are on different lines.
     fn append(&self, object: &Object<'_>, key: &str, value: &Node, in_lines: bool) -> String {
         let (text, end, outer) = (self.text, newline(self.text), self.indent_at(object.start()));
         let Some(last) = object.properties.last() else {
@@ -174,7 +177,8 @@ impl<'a> Parsed<'a> {
             if !in_lines && !inner.contains(['\n', '\r']) {
                 return splice(text, at..at, &self.member(key, value, None));
             }
-            // `cut` takes one line break back, so it can tell `{}` from braces on two lines.
+            // Braces that were on two lines get one more line break, which `cut` takes back. That
+            // is how `cut` knows whether to restore them or `{}`.
             let tail = match inner {
                 "" => format!("{end}{outer}"),
                 _ if self.is_only_breaks(inner, outer) => end.to_owned(),
@@ -243,7 +247,8 @@ impl<'a> Parsed<'a> {
         format!("{}: {}", quote(key), self.render(value, indent))
     }
 
-    /// A value on a line that has this `indent`, or all on one line.
+    /// The text of a value, for a line that has this `indent`. Without an indent, the whole value
+    /// goes on one line.
     fn render(&self, value: &Node, indent: Option<&str>) -> String {
         let members = match value {
             Node::Text(text) => return quote(text),
@@ -291,7 +296,7 @@ impl<'a> Parsed<'a> {
     }
 }
 
-/// Checks the whole text, and builds nothing.
+/// Checks the syntax of the whole text, without building a tree.
 fn check(text: &str, options: &ParseOptions) -> Result<(), Fault> {
     let text = &*with_whole_characters(text);
     let check = |text: &str| jsonc_parser::parse_to_serde_value::<IgnoredAny>(text, options);

@@ -105,8 +105,9 @@ pub(crate) struct Report {
 }
 
 impl Report {
-    /// Whether the user should be told that the tools are not saved. An entry with `--via` has its
-    /// catalog on the app's side, and a config that was refused is the greater matter.
+    /// Whether the user should be told that the app's tools are not saved. That is left unsaid for
+    /// existing entries with `--via`, whose catalog is on the app's side, and where a config was
+    /// refused, which matters more.
     pub(crate) fn lacks_catalog(&self) -> bool {
         let mut entries = self.clients.iter().flat_map(|outcome| &outcome.entries).peekable();
         let is_local = match entries.peek() {
@@ -233,7 +234,8 @@ fn warn_of_tools(outcome: &mut Outcome, tools: &Definitions) {
     }
 }
 
-/// Keeps two installs from undoing each other's work, and an older copy from replacing a newer one.
+/// Takes the lock that keeps two installs from undoing each other's work, and an older copy of
+/// gangway from replacing a newer one.
 fn lock(home: &Home) -> anyhow::Result<Lock> {
     let path = home.install_lock();
     let remedy = || format!("Set GANGWAY_HOME to a folder of your own: {}", path.display());

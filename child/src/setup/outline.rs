@@ -7,14 +7,18 @@ use gangway_protocol::wire::text::with_whole_characters;
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{Scanner, ScannerOptions};
 
-/// The key that stands for any.
+/// The key in a wanted path that matches any key.
 const ANY: &str = "*";
 
-/// The text with spaces for the inside of each object and array that is neither on the way to a
-/// `wanted` path nor below one. The key `*` stands for any. Since it may match thousands of objects,
-/// those lose their other members whole. The text must be valid.
+/// The text with its unwanted parts replaced by spaces, so that every position stays the same. The
+/// text must be valid JSON.
+///
+/// An object or array keeps its content only if it is on the way to a `wanted` path or below one.
+/// The key `*` matches any key. Since it may match thousands of objects, their unwanted members are
+/// blanked whole, keys included.
 pub(super) fn outline(text: &str, wanted: &[&[&str]]) -> String {
-    // The parser refuses half a surrogate pair. Edits go to the text, which keeps it.
+    // The parser refuses half a surrogate pair, so the outline has none. Edits are made to the
+    // original text, which keeps it.
     let text = &*with_whole_characters(text);
     let mut scanner = Scanner::new(text, &ScannerOptions::default());
     let mut outline = String::with_capacity(text.len());
@@ -23,7 +27,8 @@ pub(super) fn outline(text: &str, wanted: &[&[&str]]) -> String {
         outline.extend(std::iter::repeat_n(' ', end.saturating_sub(start)));
     };
     let is_wanted = |keys: &[Cow<'_, str>]| wanted.iter().any(|path| is_along(path, keys));
-    // The key of each open object or array. That of the root is empty, and is no part of a path.
+    // `open` holds the key of each open object or array. The root's key is empty, and is no part of
+    // a path.
     let (mut open, mut key, mut key_start) = (Vec::<Cow<'_, str>>::new(), Cow::default(), 0);
     while let Ok(Some(token)) = scanner.scan() {
         match token {
@@ -61,7 +66,7 @@ fn is_along(wanted: &[&str], keys: &[Cow<'_, str>]) -> bool {
     wanted.iter().zip(keys).all(|(wanted, key)| *wanted == ANY || wanted == key)
 }
 
-/// Whether the last of the keys is on the wanted path as its `*`.
+/// Whether `keys` follow the wanted path, and the last of them is matched by a `*`.
 fn ends_at_any(wanted: &[&str], keys: &[Cow<'_, str>]) -> bool {
     wanted.get(..keys.len()).is_some_and(|start| start.last() == Some(&ANY))
         && is_along(wanted, keys)

@@ -1,5 +1,5 @@
-//! The folders in which programs keep their settings. The system is data, so that tests on one
-//! cover all three.
+//! The folders in which programs keep their settings. The operating system is a value here, so that
+//! tests on one system cover all three.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -58,7 +58,8 @@ impl Places {
         Self { os, home, variables, flatpak: None }
     }
 
-    /// Inside a Flatpak, the places as other programs see them. It moves its own to `~/.var/app`.
+    /// The places as programs outside this Flatpak see them, or `None` if this process is in no
+    /// Flatpak. A Flatpak moves its own folders to `~/.var/app`.
     pub(super) fn outside_flatpak(&self) -> Option<Self> {
         self.variables.get(OsStr::new("FLATPAK_ID"))?;
         let mut outside = self.clone();
@@ -69,7 +70,8 @@ impl Places {
         Some(outside)
     }
 
-    /// Checks that the user will have what is written at `path`. A file that exists keeps its owner.
+    /// Fails if a new file at `path` would be of no use to the user, because root would own it or
+    /// it would exist only inside a Flatpak. A file that exists passes, since it keeps its owner.
     pub(super) fn check_writing(&self, path: &Path) -> Result<(), PlaceError> {
         if !path.is_file() {
             owner::check(path)?;
@@ -94,7 +96,7 @@ impl Places {
         }
     }
 
-    /// The same for programs that use `~/.config` on macOS too.
+    /// Like [`Self::app_data`], for programs that use `~/.config` on macOS too.
     pub(super) fn dot_config(&self) -> PathBuf {
         if self.os == Os::Mac { self.home.join(".config") } else { self.app_data() }
     }

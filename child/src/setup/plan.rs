@@ -32,7 +32,7 @@ pub(super) struct Planner<'a> {
 /// The entries of a config that the command is about.
 pub(super) struct Found {
     entries: Vec<(String, Entry)>,
-    /// Another program's entry under the name, if the app has none.
+    /// The problem to report if another program's entry has the name and the app has no entry.
     foreign: Option<Problem>,
 }
 
@@ -57,7 +57,8 @@ impl Planner<'_> {
             _ if name == self.entry_name() => true,
             _ if self.name.is_some() => false,
             Mode::Install => false,
-            // The user may have made that entry for a second home.
+            // A refresh skips an entry with another Gangway home, since the user may have made it
+            // for that home on purpose.
             Mode::Refresh => entry.has_home_of(&own) || entry.via().is_some(),
             Mode::Uninstall => true,
         });

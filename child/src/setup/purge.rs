@@ -19,7 +19,8 @@ pub(super) fn check_closed(home: &Home, app: &Name) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Returns what was removed, or would be. The copy of gangway and the backups serve other apps too.
+/// Removes the app's folder and logs, and returns the paths that were removed, or would be. The
+/// copy of gangway and the backups stay, since they serve other apps too.
 pub(super) fn run(home: &Home, app: &Name, dry_run: bool) -> anyhow::Result<Vec<String>> {
     let [log, old_log] = home.logs(app);
     let all = [home.app(app).path().into(), lock_beside(&log), log, old_log];

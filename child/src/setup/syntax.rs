@@ -14,7 +14,8 @@ pub(super) trait Syntax {
     /// Where the key at `path` stands. Fails if a key on the way is ambiguous.
     fn locate(&self, text: &str, path: &[&str]) -> Result<Option<usize>, Fault>;
 
-    /// The keys that the table at `path` has more than once, where `read` lets that pass.
+    /// The keys that the table at `path` has more than once. There are none in a format whose
+    /// `read` refuses repeated keys.
     fn repeated_keys(&self, text: &str, path: &[&str]) -> Vec<String>;
 
     /// The parts of the text that make up the key at `path` and its value, in order.
@@ -56,7 +57,7 @@ pub(super) enum SyntaxError {
 }
 
 impl Node {
-    /// This value inside one table for each key.
+    /// This value wrapped in one table for each of `keys`, of which the first is the outermost.
     pub(super) fn nested(&self, keys: &[&str]) -> Self {
         keys.iter().rev().fold(self.clone(), |node, key| Self::Table(vec![(key.to_string(), node)]))
     }

@@ -1,5 +1,5 @@
-//! What keeps a client from using an entry that is sound in itself. `install` warns of it, and
-//! `doctor` reports it.
+//! Finds traps: settings and quirks that keep a client from using an entry that is sound in itself.
+//! `install` warns of them, and `doctor` reports them.
 
 use std::fmt;
 use std::path::Path;
@@ -21,7 +21,7 @@ const MAX_TOOL_NAME: usize = 64;
 pub(crate) struct Trap {
     /// Whether the client may lose the whole entry, wherever it is started.
     pub(crate) is_fatal: bool,
-    /// A clause without a full stop.
+    /// What is wrong, as a clause without a full stop.
     pub(crate) cause: String,
     pub(crate) remedy: String,
 }
@@ -122,7 +122,8 @@ fn blocked(switch: &Switch, config: &Config, path: &Path, name: &str) -> Option<
     })
 }
 
-/// A file of settings that cannot be read blocks nothing, as far as can be told.
+/// Reads the part of a settings file that `keys` lead to. Returns `None` if the file cannot be
+/// read, and callers then assume that it blocks nothing.
 pub(super) fn read_settings(path: &Path, keys: &[&str]) -> Option<Value> {
     let content = file::read(path).ok()??;
     Json.read(String::from_utf8_lossy(&content).trim_start_matches('\u{feff}'), &[keys]).ok()

@@ -1,4 +1,5 @@
-//! Gemini CLI starts no server in a folder that the user has not trusted.
+//! Checks Gemini CLI's trusted folders. That client starts no server in a folder that the user has
+//! not trusted.
 
 use std::path::{Path, PathBuf};
 

@@ -24,7 +24,8 @@ impl FromStr for Via {
     type Err = ViaError;
 
     fn from_str(line: &str) -> Result<Self, ViaError> {
-        // The path of a program may have spaces, as under `C:\Users`.
+        // A line that names a file is not split, since the path of a program may have spaces, as
+        // under `C:\Users`.
         let mut words = if Path::new(line).is_file() { vec![line.into()] } else { split(line)? };
         if words.windows(2).any(|pair| is_gangway(&pair[0]) && pair[1] == "connect") {
             return Err(ViaError::HasConnect);
@@ -33,7 +34,7 @@ impl FromStr for Via {
             return Err(ViaError::Empty);
         }
         let mut program = words.remove(0);
-        // A client starts it in another folder.
+        // The program's path is made absolute, since a client starts it in another folder.
         if program.contains(std::path::is_separator) && Path::new(&program).is_file() {
             let absolute = std::path::absolute(&program).ok();
             program = absolute.and_then(|path| path.to_str().map(String::from)).unwrap_or(program);
@@ -54,7 +55,8 @@ pub(super) fn is_gangway(word: &str) -> bool {
     program_name(word) == "gangway"
 }
 
-/// A word that a shell reads back as `word`. Double quotes come first, since `cmd` knows them too.
+/// Quotes a word so that a shell reads it back unchanged. Double quotes are preferred, since `cmd`
+/// knows them too.
 pub(super) fn quote(word: &str) -> String {
     let is_bare = |c: char| c.is_alphanumeric() || "-_./:=,+@~".contains(c);
     if !word.is_empty() && word.chars().all(is_bare) {

@@ -1,4 +1,4 @@
-//! The entry that `install` is asked for, and what that makes of one that exists.
+//! The entry that `install` is asked to write, and how it updates an entry that exists.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use super::via::{self, Via};
 use crate::url_secrets::conceal;
 
 pub(crate) struct Wish {
-    /// The copy of this program.
+    /// The path of the copy of this program.
     program: String,
     /// The Gangway home, unless it is the standard one.
     home: Option<String>,
@@ -57,7 +57,8 @@ impl Wish {
         let words: Vec<_> = old.revealed_words().iter().map(respell).collect();
         let words = self.flags.merged(&words, &|value, is_path| spell(via, value, is_path));
         let entry = self.entry(via, words);
-        // The user may have named the home on the other side.
+        // With the same `--via`, the entry keeps its variables, since the user may have named the
+        // Gangway home of the app's side in them.
         if old_via.is_some() && via == old_via.as_ref() {
             return Entry { env: old.env.clone(), ..entry };
         }
@@ -87,7 +88,8 @@ impl Wish {
     }
 }
 
-/// A path on the app's side stays as it was given.
+/// Spells a flag's value for an entry. With `--via`, a path is one on the app's side, so it is not
+/// made absolute.
 fn spell(via: Option<&Via>, value: &str, is_path: bool) -> String {
     match via {
         None => spell_locally(value, is_path),

@@ -1,5 +1,5 @@
-//! The clients that keep their servers in YAML. Gangway does not edit that, and gives the text to
-//! paste.
+//! The clients that keep their servers in YAML. Gangway does not edit YAML, and prints the text for
+//! the user to paste.
 
 use std::path::PathBuf;
 
@@ -12,7 +12,8 @@ pub(crate) struct YamlClient {
     pub(crate) name: &'static str,
     pub(super) title: &'static str,
     folder: fn(&Places) -> PathBuf,
-    /// The keys of the servers, and of an entry's program and variables.
+    /// The names of three keys: the one that holds the servers, the one for an entry's program, and
+    /// the one for its variables.
     keys: [&'static str; 3],
     /// The further lines of an entry with this quoted name.
     extra: fn(&str) -> String,
@@ -47,7 +48,8 @@ impl YamlClient {
         (self.folder)(places).exists()
     }
 
-    /// The entry, under a comment that names the file. YAML reads JSON's strings and lists.
+    /// The entry as YAML, under a comment that names the file. Strings and lists are written as
+    /// JSON, which YAML accepts.
     pub(super) fn snippet(&self, places: &Places, name: &str, entry: &Entry) -> String {
         let ([section, command, env], name) = (self.keys, quote(name));
         let file = (self.folder)(places).join("config.yaml").display().to_string();

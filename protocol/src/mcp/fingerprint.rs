@@ -63,7 +63,8 @@ fn add_value(scanner: &mut Scanner<'_>, digest: &mut Sha256) -> Result<(), JsonE
     Ok(())
 }
 
-/// An integer keeps its digits, which may be more than a float holds.
+/// Adds a string, a number, a boolean or null to a digest. An integer is added by its digits, since
+/// it may have more than a float holds.
 fn add_scalar(raw: &str, digest: &mut Sha256) {
     if let Some(text) = json::string(raw) {
         return add_text(b'"', &text, digest);
@@ -79,7 +80,8 @@ fn add_scalar(raw: &str, digest: &mut Sha256) {
     }
 }
 
-/// The text ends with a byte that UTF-8 never has.
+/// Adds a text to a digest, after the byte `kind`. Its end is marked by a byte that UTF-8 never
+/// has.
 fn add_text(kind: u8, text: &str, digest: &mut Sha256) {
     digest.update([kind]);
     digest.update(text);

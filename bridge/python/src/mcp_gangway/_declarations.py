@@ -51,12 +51,13 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# The default of `output_schema`, for which None means that there is none.
+# The default of `output_schema`. None cannot be the default, since it means "no schema".
 _FROM_THE_HINT: Any = object()
 
 
 class Declarations:
-    """The part of a `Bridge` that declares. Each change reaches connected clients."""
+    """The methods of `Bridge` that declare tools, resources and prompts. Connected clients are told
+    of each change."""
 
     def __init__(self, native: Native) -> None:
         self.__native = native
@@ -142,12 +143,17 @@ class Declarations:
     add_tool = tool
 
     def around_writes(self, manager: Any) -> None:
-        """Runs each tool that is not read-only within a context manager, as for one undo step.
+        """Runs each tool that is not read-only within a context manager, for example to make each
+        call one undo step.
 
         `manager` is a context manager that can be used again and again, or a function that makes
-        one. A function that needs an argument gets the `Call`. None ends this. The manager is left
-        before the client gets the result, and sees the tool's exception, but cannot swallow it.
-        It sees no exception if the tool returns an error result or calls `call.fail`."""
+        one. If that function needs an argument, it gets the `Call`. Pass None to remove the
+        manager.
+
+        The manager is left before the client gets the result. It sees the tool's exception, but
+        cannot swallow it. It sees no exception if the tool returns an error result or calls
+        `call.fail`.
+        """
         from ._writes import around
 
         self.__around_writes = None if manager is None else around(manager)
@@ -248,7 +254,8 @@ class Declarations:
         self.__remove(PROMPTS, name)
 
     def _handler(self, kind: int, name: str, declared: int) -> Handler | None:
-        """The handler, unless another thread has replaced it since `_declared` was `declared`."""
+        """Returns an item's handler, or None if there is none or another thread has replaced it
+        since the count of declarations was `declared`."""
         handler, number = self.__handlers.get((kind, name), (None, 0))
         return handler if number <= declared else None
 
@@ -259,7 +266,7 @@ class Declarations:
     def __declare(self, kind: int, key: str, item: dict[str, Any], handler: Handler) -> None:
         encoded = encode_value(item, f"the declaration of {key}")
         earlier = self.__handlers.get((kind, key))
-        # Neither function may run while it is unclear which definition the library has.
+        # Until the library has the new definition, neither the old function nor the new may run.
         self.__handlers[kind, key] = (handler, math.inf)
         try:
             self.__native.call("declare", kind, encoded)
@@ -288,7 +295,8 @@ def _given(**members: Any) -> dict[str, Any]:
 
 
 def _function_and_name(first: Any, name: str | None) -> tuple[Any, str | None]:
-    """A decorator's first argument is the function or, as in the SDK, its name."""
+    """Returns the function and the name from a decorator's arguments. The first argument is the
+    function or, as in the SDK, its name."""
     if isinstance(first, str) and name is not None:
         raise invalid("give the name only once")
     return (None, first) if isinstance(first, str) else (first, name)

@@ -29,9 +29,10 @@ pub(super) struct Blob<'a> {
 
 /// Where the files of one result go.
 pub(super) struct Folder {
-    /// `None` until the first file needs a temporary folder.
+    /// The folder's path. Without `--output` it is `None` until the first file needs a temporary
+    /// folder.
     path: Option<PathBuf>,
-    /// What a file is named after if it has no URI.
+    /// The tool's name, after which a file is named if it has no URI.
     tool: String,
     saved: usize,
     /// The number in the last name that was tried.
@@ -39,7 +40,8 @@ pub(super) struct Folder {
 }
 
 impl Folder {
-    /// Makes the folder of `--output` and tries it, so that no call runs whose files would be lost.
+    /// Makes the folder of `--output` and checks that it takes files, so that no call runs whose
+    /// files would be lost.
     pub(super) fn new(output: Option<&Path>, tool: &str) -> anyhow::Result<Self> {
         let prepare = |path: &Path| {
             let whole = std::path::absolute(path).and_then(|whole| {

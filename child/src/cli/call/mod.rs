@@ -83,7 +83,8 @@ impl Call {
         Ok(output::status(is_success))
     }
 
-    /// The pairs as JSON. They are read by the schema that the app has now, and not by a saved one.
+    /// Converts the pairs to JSON. Their values are read by the schema that the app has now, and
+    /// not by a saved one.
     fn read_pairs(&self, pairs: &[Pair], client: &mut ToolClient) -> anyhow::Result<String> {
         let (app, tool, tools) = (self.client.app(), &self.tool, client.definitions()?);
         let Some(definition) = tools.find(tool) else {
@@ -98,8 +99,8 @@ impl Call {
         })
     }
 
-    /// What may be misspelt in a call that has failed. Arguments in JSON are sent unchecked, since
-    /// an app may take more than it lists.
+    /// A hint that names a misspelt tool or argument in a call that has failed. Arguments in JSON
+    /// are not checked before the call, since an app may take more than it lists.
     fn find_misspelling(&self, arguments: &str, client: &mut ToolClient) -> Option<String> {
         let tools = client.definitions_within(HINT_PATIENCE)?;
         let Some(definition) = tools.find(&self.tool) else {

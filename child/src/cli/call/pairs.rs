@@ -33,7 +33,8 @@ pub(super) enum PairError {
     TooDeep,
 }
 
-/// A pair within one place. `rest` is what its key says beyond that place.
+/// A pair as seen from one value of the arguments. `rest` is the part of the key that leads further
+/// into that value: for `style.size=14` seen from `style`, it is `size`.
 #[derive(Clone, Copy)]
 struct Inside<'a> {
     rest: Option<&'a str>,
@@ -47,7 +48,8 @@ pub(super) fn to_json(pairs: &[Pair], input_schema: &Value) -> Result<String, Pa
     }
     let parts: Vec<_> = pairs.iter().map(|pair| (&*pair.key, &*pair.value)).collect();
     let json = object(&Shape::of(input_schema), "", &parts)?;
-    // Among several kinds of object, only the whole shows which kind a value belongs to.
+    // Where the schema allows several kinds of object, only the whole object shows which kind a
+    // value belongs to. So the types are repaired once more at the end.
     Ok(repair(input_schema, &json, &[]).unwrap_or(json))
 }
 
@@ -68,7 +70,8 @@ fn value(shape: &Shape<'_>, path: &str, pairs: &[Inside<'_>]) -> Result<String, 
     }
 }
 
-/// A value from one word, or a list from a word for each item.
+/// Reads a value that is given whole and not in parts: from one word, or as a list with one word
+/// for each item.
 fn whole(shape: &Shape<'_>, path: &str, words: &[&str]) -> Result<String, PairError> {
     match words {
         [word] => {
@@ -122,7 +125,7 @@ fn list(shape: &Shape<'_>, path: &str, parts: &[(&str, &str)]) -> Result<String,
     Ok(format!("[{}]", items.join(",")))
 }
 
-/// The pairs by the first part of their keys, in the order in which those were given.
+/// Groups the pairs by the first part of their keys, in the order in which those parts were given.
 fn grouped<'a>(
     parts: &[(&'a str, &'a str)],
     split: impl Fn(&'a str) -> (&'a str, Option<&'a str>),

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::cli::output;
 
-/// A line that wraps cannot be drawn over.
+/// The width of the progress line. It is short because a line that wraps cannot be drawn over.
 const WIDTH: usize = 72;
 
 pub(super) struct Progress {
@@ -46,8 +46,9 @@ impl Drop for Progress {
     }
 }
 
-/// A share if the total is known, else the message, else the count. A bare count beside a message
-/// says nothing: while a call waits for approval, the bridge counts in millionths.
+/// The text for a progress notification: a percentage if the total is known, else the message, else
+/// the count. A count without a total is left out beside a message, where it may mean nothing:
+/// while a call waits for approval, the bridge counts in millionths.
 fn describe(params: &Value) -> String {
     let done = params["progress"].as_f64().unwrap_or(0.0);
     let message = params["message"].as_str().unwrap_or_default().replace(char::is_control, " ");

@@ -7,7 +7,7 @@ use crate::cli::shape::Shape;
 /// How many characters of a description stand in a tool's one line.
 const MAX_SUMMARY: usize = 80;
 
-/// How deep, and for how many places, a schema is spelt out.
+/// How many levels of a schema the help spells out, and how many members in all.
 const MAX_DEPTH: usize = 8;
 const MAX_PLACES: usize = 500;
 
@@ -34,7 +34,8 @@ pub(super) fn signature(tool: &Value) -> String {
     format!("{}({parameters}){mark}{}", name(tool), indented(description(tool), 4))
 }
 
-/// All that a tool's definition says. Each argument has the key that `gangway call` takes.
+/// The full help of a tool, with all that its definition says. Each argument is shown under the key
+/// that `gangway call` takes.
 pub(super) fn whole(tool: &Value) -> String {
     let mut sections = vec![signature(tool)];
     let title = tool["title"].as_str().or(tool["annotations"]["title"].as_str());
@@ -56,7 +57,8 @@ pub(super) fn whole(tool: &Value) -> String {
     sections.join("\n\n")
 }
 
-/// Adds each member of the last shape in `around`, and the members of those.
+/// Adds to `places` a text for each member of the last shape in `around`, and for the members of
+/// those. The earlier shapes in `around` are the objects that enclose it.
 fn spell_out(around: &mut Vec<Shape<'_>>, prefix: &str, places: &mut Vec<String>) {
     let Some(shape) = around.last().cloned() else { return };
     for key in shape.keys() {
@@ -89,7 +91,7 @@ fn description(tool: &Value) -> &str {
     tool["description"].as_str().unwrap_or_default().trim()
 }
 
-/// Each line of a text, after a line break and so many spaces.
+/// Puts a line break and `width` spaces before each line of a text.
 fn indented(text: &str, width: usize) -> String {
     text.trim().lines().map(|line| format!("\n{:width$}{line}", "")).collect()
 }

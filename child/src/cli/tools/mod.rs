@@ -125,7 +125,7 @@ fn lines(tools: &[&str], describe: fn(&Value) -> String) -> String {
     tools.iter().map(|tool| describe(&text::to_value(tool))).collect::<Vec<_>>().join("\n")
 }
 
-/// The text for each tool from the first on, as far as a list has room.
+/// Describes the tools in order, and stops before the text would exceed `MAX_LIST_BYTES`.
 fn first_lines(tools: &[&str], describe: fn(&Value) -> String) -> Vec<String> {
     let mut bytes = 0;
     let has_room = |line: &String| {

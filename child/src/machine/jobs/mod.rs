@@ -37,7 +37,8 @@ pub(super) struct Jobs {
     table: Table,
     /// The calls of `gangway_job` that wait, in the order of their deadlines.
     waits: VecDeque<Wait>,
-    /// No call is due before this. It is not moved when one is answered, so a fast call sets no timer.
+    /// The next time to look for calls that have to become jobs. No call is due before it. It is
+    /// not moved when a call is answered, so a fast call sets no timer.
     check_at: Option<Instant>,
 }
 
@@ -49,14 +50,15 @@ struct Wait {
     until: Instant,
 }
 
-/// What the machine calls.
+/// The methods that the machine calls.
 impl Jobs {
     pub(super) fn new(Detach { after, secret }: Detach) -> Self {
         Self { after, table: Table::new(secret), waits: VecDeque::new(), check_at: None }
     }
 
-    /// Takes a call that is for the app, and returns it unless it is a repeat: the same call as an
-    /// open job's, to the same instance and workspace. Only an external child has a `chooser`.
+    /// Takes a call that is for the app, and returns it to be sent. A repeat is answered here
+    /// instead. A repeat is the same call as that of a job whose outcome the client has not had, to
+    /// the same instance and workspace. Only an external child has a `chooser`.
     pub(super) fn on_call(
         &mut self,
         mut request: Request,
@@ -66,7 +68,8 @@ impl Jobs {
         now: Instant,
     ) -> Option<Request> {
         let fields = &envelope.fields;
-        // A further round belongs to a call that was never detached, and must not be lost.
+        // A further round is never a repeat. It belongs to a call that was never detached, and must
+        // not be lost.
         let is_new = || !fields.params.is_some_and(mcp::is_further_round);
         let is_here = |id: &JobId| {
             let place = self.table.get(id).and_then(Job::place);
@@ -133,7 +136,8 @@ impl Jobs {
         [self.check_at, first_wait, self.table.deadline()].into_iter().flatten().min()
     }
 
-    /// Answers the calls and the waits whose time is up. Calls that wait for a link expire there.
+    /// Answers the calls and the waits whose time is up. A call that still waits for a link is left
+    /// to expire in `waiting`.
     pub(super) fn on_time(
         &mut self,
         (client, link, waiting): (&mut Client, &mut Link, &mut Waiting),
@@ -162,7 +166,7 @@ impl Jobs {
     }
 }
 
-/// What `gangway_job` asks for.
+/// The methods that serve the tool `gangway_job`.
 impl Jobs {
     pub(super) fn knows(&self, id: &str) -> bool {
         self.table.get(id).is_some()
@@ -272,7 +276,8 @@ impl Jobs {
         Some(Request { line, name, ..wait.clone() }.into_job(call_id))
     }
 
-    /// Gives a job the answer to its call, and passes that to those that wait for it.
+    /// Gives a job the answer to its call, and passes that answer to the requests that wait for the
+    /// job.
     fn end(&mut self, id: &str, mut reply: Bytes, client: &mut Client, now: Instant) {
         self.table.update(id, |job| job.on_reply(reply.clone()));
         if let Some(job) = self.table.get(id).filter(|job| job.is_stuck()) {

@@ -1,7 +1,7 @@
 //! The jobs of one child: their ids, how long they are kept, and their bounds.
 //!
-//! No bound refuses a call, so a client that leaves its jobs alone can still work. Time alone never
-//! takes an answer that the client has not had.
+//! Reaching a bound never refuses a call, so a client that never fetches its jobs can still work.
+//! An answer that the client has not fetched never expires by age alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -15,14 +15,17 @@ use super::job::{Job, Stage};
 /// How long a job is kept after the client has had its result or its question.
 pub(in crate::machine) const KEEP_TIME: Duration = Duration::from_secs(3600);
 
-/// Past this many fetched results, or this much in all results, the oldest fetched one is forgotten.
+/// The most fetched results that are kept, and the most bytes in all results. Past either bound,
+/// the oldest fetched result is forgotten.
 pub(in crate::machine) const MAX_FETCHED: usize = 256;
 pub(in crate::machine) const MAX_BYTES: usize = 128 * 1024 * 1024;
 
-/// Past this much in results that nobody has fetched, the oldest gives way to a note.
+/// The most bytes in results that nobody has fetched. Past it, the oldest such result is replaced
+/// by a note that it was not kept.
 pub(in crate::machine) const HARD_MAX_BYTES: usize = 8 * MAX_BYTES;
 
-/// Past this many jobs, the oldest that is not running is forgotten. A link has fewer in flight.
+/// The most jobs that are kept. Past it, the oldest job that is not running is forgotten. There
+/// always is such a job, since a link has fewer calls than this in flight.
 const HARD_MAX_JOBS: usize = 100_000;
 
 /// The note that replaces a result is shorter than this, so a shorter result stays.
@@ -40,9 +43,9 @@ pub(super) struct Table {
     open: BTreeSet<(Fingerprint, JobId)>,
     /// The same jobs by their tool.
     open_tools: BTreeSet<(Box<str>, JobId)>,
-    /// When each job is forgotten whose present answer the client has had.
+    /// The time at which to forget each job whose present answer the client has had.
     expiries: BTreeSet<(Instant, JobId)>,
-    /// Those of them that have ended.
+    /// The jobs in `expiries` that have ended.
     fetched: BTreeSet<(Instant, JobId)>,
     bytes: usize,
 }
@@ -59,8 +62,8 @@ impl Table {
         Self { secret, made: 0, jobs, open, open_tools, expiries, fetched, bytes: 0 }
     }
 
-    /// The id that stands for the client's on a job's call. No client can know it, and it never
-    /// leaves the child.
+    /// The request id that a job's call has in place of the client's id. No client can know it, and
+    /// it never leaves the child.
     pub(super) fn call_id(&self, job: &str) -> Id {
         format!("{}{job}", self.secret).into()
     }
@@ -79,7 +82,8 @@ impl Table {
         self.jobs.iter().map(|(id, entry)| (id, &entry.job))
     }
 
-    /// Whether a call of this tool can be a repeat. If not, it needs no fingerprint.
+    /// Whether this tool has a job whose outcome the client has not had. If not, a call of the tool
+    /// cannot be a repeat, and needs no fingerprint.
     pub(super) fn has_open(&self, tool: &str) -> bool {
         let mut from_first = self.open_tools.range((tool.into(), JobId::new())..);
         from_first.next().is_some_and(|(found, _)| **found == *tool)
@@ -109,7 +113,8 @@ impl Table {
         loop {
             self.made += 1;
             let id = hex::encode(&Sha256::digest(format!("{}{}", self.secret, self.made))[..5]);
-            // A model might write an id without a letter as a number.
+            // An id has to start with a letter, since a model might write one without letters as a
+            // number.
             let is_word = id.starts_with(char::is_alphabetic);
             if is_word && !self.jobs.contains_key(&id) {
                 self.insert(&id, job, None);
@@ -119,7 +124,7 @@ impl Table {
         }
     }
 
-    /// Changes a job. If that changes its stage, the client has not had its answer.
+    /// Changes a job. If that changes its stage, the job's answer counts as not fetched again.
     pub(super) fn update<T>(&mut self, id: &str, change: impl FnOnce(&mut Job) -> T) -> Option<T> {
         let Entry { mut job, expires_at } = self.remove(id)?;
         let before = job.stage();
@@ -164,7 +169,7 @@ impl Table {
         }
     }
 
-    /// The oldest job that is not running and holds at least this much.
+    /// The oldest job that is not running and holds at least `bytes` bytes.
     fn oldest_answered(&self, bytes: usize) -> Option<JobId> {
         let answered = self.iter().filter(|(_, job)| job.reply().is_some() && job.bytes() >= bytes);
         answered.min_by_key(|(_, job)| job.since()).map(|(id, _)| id.clone())

@@ -36,12 +36,14 @@ pub(super) struct Lists {
     writes: VecDeque<Action>,
     /// Whether the current entry may differ from its file.
     is_unsaved: bool,
-    /// Whether that entry has a list that keeps changing. Such a list is saved once it stops.
+    /// Whether the current entry has an unsaved list that keeps changing. Such a list is saved once
+    /// it stops changing.
     has_held_list: bool,
     shown: Shown,
     /// Whether the client's view may differ from the actual lists. Comparing them takes time.
     needs_review: bool,
-    /// The catalog serves a list as one message, so a larger one is of no use.
+    /// The size limit of a saved list. The catalog serves a list as one message, so a larger list
+    /// is of no use.
     max_bytes: usize,
     is_for_one_call: bool,
 }
@@ -146,8 +148,9 @@ impl Lists {
         is_legacy
     }
 
-    /// Asks for the lists that are due, once a request of the child's own may be made. An SDK
-    /// server fixes its protocol era on the first message that it sees.
+    /// Asks the server for the lists that are due, once the child may make requests of its own. The
+    /// client's opening has to come first, since an SDK's server fixes its era on the first message
+    /// that it sees.
     pub(super) fn refresh(&mut self, session: &Session, link: &mut Link, now: Instant) {
         let is_ready = link.is_up() && session.revision().is_some();
         let Some(server) = link.server_mut() else { return };
@@ -193,7 +196,8 @@ impl Lists {
         }
     }
 
-    /// The client is getting the first page of a list from the server.
+    /// Notes the first page of a list that the client is getting from the server. If that page is
+    /// the whole list, it may update the catalog too.
     pub(super) fn on_first_page(&mut self, list: List, result: &str, refresh: &mut Refresh) {
         let whole = Page::read(list, result).filter(|page| page.next.is_none());
         let Some(array) = whole.and_then(|page| catalog::array_of(&page.items)) else {
@@ -212,7 +216,8 @@ impl Lists {
         }
     }
 
-    /// The server sent this notification, and the client has it too.
+    /// Notes a notification from the server that has been passed on to the client. Only one that
+    /// reports a changed list has an effect.
     pub(super) fn on_notification(&mut self, method: &str, refresh: &mut Refresh, now: Instant) {
         for list in List::ALL.into_iter().filter(|list| list.changed_method() == method) {
             if refresh.on_changed(list, now) {
@@ -238,7 +243,8 @@ impl Lists {
         self.needs_review = true;
     }
 
-    /// Reports each list that is not what the client has seen. `tell` returns whether it could.
+    /// Tells the client of each list that differs from what the client has seen. `tell` sends the
+    /// notification, and returns whether it could.
     pub(super) fn review(
         &mut self,
         chooser: &Chooser,
@@ -271,7 +277,8 @@ impl Lists {
         self.writes.push_back(Action::SaveCatalog(Box::new(entry.clone())));
     }
 
-    /// Ends the reading of one list. Each counts by itself, so that a slow one holds up no other.
+    /// Ends the reading of one list. Each list is saved as soon as it is read, so that a slow list
+    /// holds up no other.
     fn finish(
         &mut self,
         list: List,

@@ -13,14 +13,15 @@ use crate::machine::request::Reply;
 /// An app whose lists keep changing is asked for them no more often than this.
 const PAUSE: Duration = Duration::from_millis(250);
 
-/// A list whose changes follow each other within this time is read when they stop, or else after
-/// the longest hold. The client hears of each change at once; the reading is for the catalog.
+/// A list whose changes follow each other within `QUIET` is held: it is read only when the changes
+/// stop, or else after `LONGEST_HOLD`. The client still hears of each change at once, since this
+/// reading is only for the catalog.
 const QUIET: Duration = Duration::from_secs(1);
 const LONGEST_HOLD: Duration = Duration::from_secs(60);
 
-/// Some servers report a change whenever they are asked for a list. Once this many readings in a
-/// row have found no change, with no call between them, a report within this time after a reading
-/// counts as caused by it.
+/// The limits by which an echo is recognised. Some servers report a change whenever they are asked
+/// for a list. Once `MAX_UNCHANGED` readings in a row have found no change, with no call between
+/// them, a report within `ECHO_TIME` after a reading counts as caused by that reading.
 const MAX_UNCHANGED: u8 = 2;
 const ECHO_TIME: Duration = Duration::from_secs(2);
 
@@ -31,7 +32,7 @@ pub(in crate::machine) struct Refresh {
     reading: BTreeMap<List, Reading>,
     /// Lists that changed since they were last asked for.
     due: BTreeSet<List>,
-    /// Those of them that keep changing.
+    /// The lists in `due` that keep changing, and so are not read yet.
     held: BTreeMap<List, Hold>,
     not_before: Option<Instant>,
     last_read_at: Option<Instant>,
@@ -42,7 +43,7 @@ pub(in crate::machine) struct Refresh {
 #[derive(Clone, Copy, Default)]
 struct Known {
     last: Option<Content>,
-    /// Whether the server has reported no change since.
+    /// Whether the server has reported no change since `last` was read.
     is_fresh: bool,
     /// How many readings in a row gave the same as the one before.
     unchanged: u8,
@@ -106,12 +107,13 @@ impl Refresh {
         self.known[list as usize].last.filter(|_| self.known[list as usize].is_fresh)
     }
 
-    /// True once: the server is asked for its capabilities only one time.
+    /// Whether to send `server/discover`. This is true only the first time, so that the server is
+    /// asked for its capabilities once.
     pub(super) fn take_discover(&mut self) -> bool {
         !std::mem::replace(&mut self.has_asked_discover, true)
     }
 
-    /// Has a list read only once it changes.
+    /// Skips the first reading of all lists, so that a list is read only once it changes.
     pub(super) fn skip_first_reading(&mut self) {
         self.has_begun = true;
     }
@@ -175,7 +177,7 @@ impl Refresh {
         true
     }
 
-    /// The client has got a list from the catalog, which may be out of date.
+    /// Makes a list due, because the client has got it from the catalog, which may be out of date.
     pub(in crate::machine) fn read_again(&mut self, list: List) {
         self.known[list as usize].is_fresh = false;
         self.held.remove(&list);
@@ -184,14 +186,16 @@ impl Refresh {
         }
     }
 
-    /// The client has got a whole list. Returns false if that may have changed since.
+    /// Notes the content of a whole list that the server has sent. Returns false if the list may
+    /// have changed since.
     pub(super) fn on_seen(&mut self, list: List, content: Content) -> bool {
         let known = &mut self.known[list as usize];
         (known.last, known.is_fresh) = (Some(content), !self.due.contains(&list));
         known.is_fresh
     }
 
-    /// A reading has ended. Returns false if the list changed meanwhile, so the next one counts.
+    /// Notes that a reading has ended. Returns false if the list changed meanwhile, in which case
+    /// only the next reading counts.
     pub(super) fn on_read(&mut self, list: List, content: Content, now: Instant) -> bool {
         (self.last_read_at, self.not_before) = (Some(now), Some(now + PAUSE));
         let known = &mut self.known[list as usize];
@@ -200,7 +204,8 @@ impl Refresh {
         self.on_seen(list, content)
     }
 
-    /// The client makes a call, which may be the cause of the next report.
+    /// Notes that the client makes a call. The call may really change a list, so the next report of
+    /// a change is not taken for an echo.
     pub(in crate::machine) fn on_call(&mut self) {
         self.known.iter_mut().for_each(|known| known.unchanged = 0);
     }

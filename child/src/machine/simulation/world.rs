@@ -166,7 +166,8 @@ impl<'a> World<'a> {
         }
     }
 
-    /// With the app up and no more faults, a call works and the client's list is not outdated.
+    /// Checks that, with the app up and no more faults, a call works and the client's list is not
+    /// outdated.
     fn check_recovery(&mut self) {
         if self.child.link.as_ref().is_some_and(Link::has_lost_a_line) {
             self.kill_link();
@@ -176,7 +177,8 @@ impl<'a> World<'a> {
         self.report_discovery();
         self.child.client.initialize(&mut self.referee);
         self.run_calmly();
-        // From the root folder, the client would have to pick an instance.
+        // The check ends here for a client in a vague folder, which would have to pick an instance,
+        // and for one that has not opened its session.
         if self.child.client_workspace.is_vague || !self.child.client.is_opened() {
             return;
         }

@@ -20,14 +20,17 @@ use self::unix as os;
 #[cfg(windows)]
 use self::windows as os;
 
-/// The child enforces `--max-message`. This only bounds a program that is not the child.
+/// The longest line that is read. The child enforces `--max-message` itself, so this matters only
+/// if the program is not the child.
 const MAX_LINE: usize = 1 << 30;
 const STDERR_KEPT: u64 = 2048;
 
-/// A child with little left to write exits within a second of its input's end.
+/// How long the process gets to exit before it is killed. A child with little left to write exits
+/// within a second of its input's end.
 const EXIT_DEADLINE: Duration = Duration::from_secs(3);
 
-/// Dropping it closes its input, waits for its exit, and kills it if it stays.
+/// A running subprocess. Dropping this closes its input, waits for it to exit, and kills it if it
+/// does not.
 pub(crate) struct Process {
     child: Child,
     frames: Receiver<Frame>,
@@ -54,7 +57,8 @@ impl Process {
         Ok(process)
     }
 
-    /// A failure to write shows in [`Self::read`], which can say why the process ended.
+    /// Writes a line to the process. A failure is ignored here and shows in [`Self::read`], which
+    /// can say why the process ended.
     pub(super) fn write(&mut self, line: &str) {
         if let Some(input) = &mut self.child.stdin {
             let _ = input.write_all(format!("{line}\n").as_bytes());
@@ -84,7 +88,7 @@ impl Process {
                 self.child.kill()?;
                 break;
             }
-            // Its last lines are read, so that it is not stuck on a full pipe.
+            // Keep reading the process's last lines, so that it is not stuck on a full pipe.
             if self.frames.try_recv().is_err() {
                 thread::sleep(Duration::from_millis(1));
             }

@@ -28,7 +28,7 @@ const LEFTOVER: &str = ".gangway-";
 /// How the copy compares with this program.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Age {
-    /// There is none, or it does not run.
+    /// There is no copy, or the copy does not run.
     Missing,
     Older,
     Same,
@@ -53,7 +53,8 @@ pub(crate) fn age(copy: &Path) -> Age {
     }
 }
 
-/// Makes `copy` this program, unless it is newer. Returns whether that changes it.
+/// Copies this program to `copy`, unless the copy there is newer. Returns whether that changes the
+/// copy.
 pub(super) fn refresh(copy: &Path, age: Age, dry_run: bool) -> Result<bool, CopyError> {
     if age == Age::Newer {
         return Ok(false);
@@ -87,14 +88,15 @@ fn write(copy: &Path, program: &[u8]) -> io::Result<()> {
     file.sync_all()?;
     drop(file);
     let outcome = os::replace(&fresh, copy, LEFTOVER);
-    // Without a copy in place, the one that was moved aside is still needed.
+    // If no copy is in place, the old one that was moved aside is still needed.
     if copy.exists() {
         remove_leftovers(folder);
     }
     outcome
 }
 
-/// A replaced copy that still runs on Windows cannot be removed, and stays until a later update.
+/// Removes half-written and replaced copies. On Windows, a replaced copy that still runs cannot be
+/// removed, and stays until a later update.
 fn remove_leftovers(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         if entry.file_name().to_string_lossy().starts_with(LEFTOVER) {

@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::setup::held::replacement::Replacement;
 use crate::setup::held::{Patience, patiently};
 
-/// The extension alone makes a file executable here.
+/// Does nothing, since on Windows the extension alone makes a file executable.
 pub(super) fn make_executable(_: &File) -> io::Result<()> {
     Ok(())
 }

@@ -1,5 +1,5 @@
-//! A config's old content, saved in the Gangway home. Beside the file, its API keys could end up in
-//! a repository.
+//! A config's old content, saved in the Gangway home. A backup beside the config could carry its
+//! API keys into a repository.
 
 use std::fs::{self, File};
 use std::io;
@@ -14,7 +14,8 @@ use super::access;
 
 const KEPT: usize = 10;
 
-/// It is removed unless it is kept, so that attempts that change nothing push out no older one.
+/// One backup file. It is removed on drop unless `keep` is called, so that an attempt that changes
+/// nothing pushes out no older backup.
 pub(crate) struct Backup(TempPath);
 
 impl Backup {
@@ -30,7 +31,7 @@ impl Backup {
         TempPath::try_from_path(path).map(Self)
     }
 
-    /// Waits until it is on the disk.
+    /// Waits until the backup is on the disk.
     pub(super) fn sync(&self) -> io::Result<()> {
         File::options().write(true).open(&self.0)?.sync_all()
     }

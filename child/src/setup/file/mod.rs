@@ -43,17 +43,20 @@ pub(super) enum ReadError {
 /// What came of an attempt to replace a file.
 pub(super) enum Replaced {
     Done,
-    /// The file has the new content, in the place of this save by another program.
+    /// The file has the new content, but that has displaced a save by another program. This holds
+    /// the content of that save.
     DoneOver(Vec<u8>),
     /// Another program has saved the file or is saving it, so it was left to that program.
     Overtaken,
     /// Another program keeps the file open, and lets nobody change it.
     Held,
-    /// The file was saved twice during the swap. It holds one save, and this is the other.
+    /// Another program saved the file twice during the swap. The file holds one save, and this
+    /// holds the content of the other.
     SavedTwice(Vec<u8>),
 }
 
-/// The content, or `None` if there is no such file. It is never that of a save in progress.
+/// Reads a file, or returns `None` if there is no such file. This waits for a save in progress, so
+/// the content is never half written.
 pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, ReadError> {
     let deadline = Instant::now() + PATIENCE;
     loop {
@@ -97,10 +100,12 @@ pub(super) fn follow_links(path: &Path) -> io::Result<PathBuf> {
     Err(io::Error::other("its symbolic links form a loop"))
 }
 
-/// Puts `new` in the file whose turn it is, if that still holds `old` and nobody is writing it.
+/// Writes `new` to the file that `turn` is for, provided that the file still holds `old` and nobody
+/// is writing it.
 ///
-/// A swap is the first choice, since no reader and no crash can see half of it. The file is written
-/// in place wherever a swap would change more than its content.
+/// Swapping in a new file is the first choice, since neither a reader nor a crash can then meet a
+/// half-written file. The file is written in place wherever a swap would change more than its
+/// content.
 pub(super) fn replace(
     turn: &Turn,
     old: Option<(&[u8], &Backup)>,
@@ -117,7 +122,7 @@ pub(super) fn replace(
     };
     let overwrite = || backup.sync().and_then(|()| overwrite(path, old, new));
     match create_beside(turn, access::create_replacement) {
-        // The folder takes no new file, as is usual around one that is mounted on its own.
+        // No file can be made in the folder, as is usual when the config is mounted on its own.
         Err(error) if matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem) => overwrite(),
         Ok(fresh) if !access::make_alike(fresh.as_file(), path) => overwrite(),
         fresh => match Swap::new(fill(fresh?, new)?, path, old, new).run() {

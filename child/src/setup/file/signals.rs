@@ -8,14 +8,16 @@ use std::sync::atomic::{AtomicI32, Ordering};
 
 #[cfg(unix)]
 const SIGNALS: [c_int; 4] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT];
-/// The second is `SIGBREAK`, which a console that closes raises too.
+/// The signals that are put off. Number 21 is `SIGBREAK`, which is also raised when the console
+/// closes.
 #[cfg(windows)]
 const SIGNALS: [c_int; 2] = [libc::SIGINT, 21];
 
 /// The signal that came meanwhile, or zero.
 static PENDING: AtomicI32 = AtomicI32::new(0);
 
-/// While it lives, a signal that would end the process is only noted. It takes effect on drop.
+/// A guard that puts off the signals that would end the process. Such a signal is only noted, and
+/// takes effect when the guard is dropped.
 pub(crate) struct DeferredSignals {
     handlers: [libc::sighandler_t; SIGNALS.len()],
 }

@@ -27,7 +27,7 @@ impl Patience {
         Self { deadline: Instant::now() + PATIENCE }
     }
 
-    /// Pauses and returns true if the error may pass and there is time left.
+    /// Pauses and returns true if the error may be temporary and there is time left.
     pub(super) fn wait_out(&self, error: &io::Error) -> bool {
         let is_worth_it = is_held(error) && Instant::now() < self.deadline;
         if is_worth_it {

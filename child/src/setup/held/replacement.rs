@@ -1,5 +1,5 @@
-//! Decides how a replacement goes on that has stopped between its two renames. The disk is a
-//! parameter, so that every system can test each way in which Windows may refuse.
+//! Recovers from a replacement that has stopped between its two renames. The disk is a parameter,
+//! so that tests on any system can cover each way in which Windows may refuse.
 
 use std::io;
 use std::path::Path;
@@ -8,7 +8,7 @@ use std::path::Path;
 pub(crate) struct Replacement<'a> {
     pub(crate) fresh: &'a Path,
     pub(crate) path: &'a Path,
-    /// No file has this name beforehand.
+    /// Where the old file goes. No file may have this name beforehand.
     pub(crate) aside: &'a Path,
 }
 
@@ -22,8 +22,8 @@ pub(crate) trait Disk {
 }
 
 impl Replacement<'_> {
-    /// Finishes or undoes a replacement that has failed with `error`. Success means that the fresh
-    /// file is in place. After an error the old file is, unless the error says where else it is.
+    /// Finishes or undoes a replacement that has failed with `error`. On success, the fresh file is
+    /// at `path`. After an error the old file is at `path`, unless the error says where else it is.
     ///
     /// The files tell how far the replacement has come, whichever error the system gave.
     pub(crate) fn recover(&self, disk: &mut impl Disk, mut error: io::Error) -> io::Result<()> {
@@ -74,7 +74,7 @@ mod tests {
 
     const PAUSES: u32 = 10;
 
-    /// Each file has its content, and the number of pauses for which it is held.
+    /// A disk in memory. Each file has its content, and the number of pauses for which it is held.
     struct Fake {
         files: BTreeMap<PathBuf, (&'static str, u32)>,
         pauses: u32,

@@ -31,7 +31,7 @@ use super::{Request, clients};
 pub(crate) struct SkillOutcome {
     /// The path of `SKILL.md`.
     pub(crate) path: String,
-    /// The selected clients that read it.
+    /// The selected clients that read the skill.
     clients: Vec<String>,
     /// The state before the action.
     state: State,
@@ -82,7 +82,8 @@ impl Skills<'_> {
         folders
     }
 
-    /// The folder and the entry's name of each skill there that the request is about.
+    /// The skills in the folder `skills` that the request is about. Each comes as its own folder
+    /// and the name of its entry.
     fn skills_in(&self, skills: &Path) -> Vec<(PathBuf, String)> {
         let (request, name) = (self.request, self.request.entry_name());
         if self.is_adding() {
@@ -189,7 +190,8 @@ impl Skills<'_> {
         Ok(())
     }
 
-    /// The skill for an entry. Its flags are those in a client's config, or else those that it had.
+    /// The text of the skill for an entry. Its flags come from the entry in a client's config, or
+    /// else from the old skill.
     fn text(&self, name: &str, old: Option<&Origin>, clients: &[String]) -> anyhow::Result<String> {
         let (program, new) = (self.program(), self.wish.new_entry());
         let before = clients.iter().find_map(|client| self.entry_in(client, name));
@@ -212,7 +214,8 @@ impl Skills<'_> {
         entries.find(|(own, _)| own == name).map(|(_, entry)| entry)
     }
 
-    /// The copy of this program. Every shell on Windows takes `/`, while Git Bash drops a bare `\`.
+    /// The path of the copy of this program, as a skill writes it. On Windows it has `/`, which
+    /// every shell there takes, while Git Bash drops a bare `\`.
     fn program(&self) -> String {
         let path = self.wish.program();
         if cfg!(windows) { path.replace('\\', "/") } else { path.into() }

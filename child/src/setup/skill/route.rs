@@ -34,7 +34,8 @@ pub(super) fn flags(entry: &Entry) -> Result<Vec<String>, RouteError> {
     }
     let shared = RouteArgs::augment_args(Command::new(COMMAND));
     let is_shared = |name| shared.get_arguments().any(|arg| arg.get_long() == Some(name));
-    // A variable such as `${workspaceFolder}` means nothing to a shell, which is in that folder.
+    // A `--workspace` with a variable such as `${workspaceFolder}` is left out. A shell cannot
+    // expand that variable, and runs in that folder anyway.
     let is_for_client = |name, group: &[String]| {
         name == "workspace" && group.iter().flat_map(|it| it.split('=')).any(starts_with_variable)
     };

@@ -9,7 +9,7 @@ use gangway_protocol::discovery::files;
 use super::text::{self, Origin};
 use crate::setup::held::patiently;
 
-/// Gangway's own skills have about 2 kB, so no more than this is read of any.
+/// The most that is read of any skill. Gangway's own skills have about 2 kB.
 const MAX_BYTES: u64 = 256 * 1024;
 
 /// What a skill's folder holds.

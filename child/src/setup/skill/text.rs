@@ -10,7 +10,8 @@ use crate::setup::via;
 const TEMPLATE: &str = include_str!("template.md");
 const POWERSHELL: &str = " In PowerShell, put `&` and a space before the command.";
 
-/// The seal is a line with the [`Origin`], and a line with the digest of all that comes before it.
+/// The start and the end of each of the seal's two lines. The first line has the [`Origin`], and
+/// the second the digest of all that comes before it.
 const ORIGIN: [&str; 2] = ["<!-- gangway install: ", " -->"];
 const DIGEST: [&str; 2] = ["<!-- sha256: ", " -->"];
 
@@ -69,7 +70,7 @@ pub(super) fn write(origin: &Origin, title: Option<&str>, program: &str) -> Stri
         .replace("{tools}", &command("tools"))
         .replace("{call}", &command("call"));
     let (name, description) = (json!(skill_name(&origin.entry)), json!(description));
-    // A `>` in a path could end the comment.
+    // A `>` in a path is escaped, since it could end the HTML comment.
     let origin = json!(origin).to_string().replace('>', r"\u003e");
     let [open, close] = ORIGIN;
     sealed(&format!(
@@ -81,8 +82,8 @@ fn sealed(text: &str) -> String {
     format!("{text}{}{}{}\n", DIGEST[0], hex::encode(&Sha256::digest(text)[..16]), DIGEST[1])
 }
 
-/// A title as one short line of plain words. Readers end the front matter at any `---`, and some
-/// act on `!`, `$`, `@`, backticks and tags in a skill.
+/// A title as one short line of plain words. Clients end a skill's front matter at any `---`, and
+/// some act on `!`, `$`, `@`, backticks and tags in a skill.
 fn plain(title: &str) -> String {
     let is_kept = |c: char| c.is_alphanumeric() || ".,:+&'()/_-".contains(c);
     let spaced = title.replace("--", " ");

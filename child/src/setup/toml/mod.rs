@@ -14,15 +14,16 @@ use super::syntax::{
 pub(super) enum Toml {
     /// Servers are the keys of a table.
     Keyed,
-    /// Servers are the items of the array with this key. A path has an item's `name` for its key.
+    /// Servers are the items of the array with this key. In a path, an item's `name` serves as its
+    /// key.
     Listed(&'static str),
 }
 
 const NAME: &str = "name";
 
 impl Toml {
-    /// The top-level table, with any array of servers turned into a table. Of the tables that have a
-    /// header, it has only those under `key`.
+    /// The top-level table, with any array of servers turned into a table by their names. Tables
+    /// with a header are left out unless they are under `key`.
     fn root(&self, text: &str, key: &str) -> Result<Item, Fault> {
         let mut root = parse(&sections::outline(text, key))?.into_table();
         if let Self::Listed(section) = self
@@ -164,7 +165,8 @@ fn walk<'d>(root: &'d Item, path: &[&str]) -> Vec<(&'d Key, &'d Item)> {
     path.iter().scan(root, step).collect()
 }
 
-/// From a key to the end of its value. An item of an array has no key in the text.
+/// The range of text from a key to the end of its value. For an item of an array, which has no key
+/// in the text, it is the item alone.
 fn extent(key: &Key, item: &Item) -> Range<usize> {
     span(key.span().or(item.span())).start..span(item.span()).end
 }
@@ -227,7 +229,7 @@ fn line_end(text: &str, at: usize) -> usize {
     text[at..].find(['\r', '\n']).map_or(text.len(), |length| at + length)
 }
 
-/// Everything that was parsed from a text has a span.
+/// Unwraps a span. Everything that was parsed from a text has one.
 fn span(span: Option<Range<usize>>) -> Range<usize> {
     span.unwrap_or_default()
 }

@@ -30,8 +30,8 @@ pub(super) fn outline(text: &str, key: &str) -> String {
     outline
 }
 
-/// Whether each section is valid and none touches what another defines. If not, only a parse of the
-/// whole text can tell whether it has an error, and which.
+/// Whether each section is valid and none touches what another defines. False does not prove an
+/// error: only a parse of the whole text can then tell whether there is one, and which.
 pub(super) fn are_surely_valid(text: &str) -> bool {
     let mut defined = Defined::default();
     sections(text).all(|section| defined.add(&section).is_some())
@@ -79,7 +79,8 @@ fn sections(text: &str) -> impl Iterator<Item = Section<'_>> {
     })
 }
 
-/// What each key is, by a hash of its path. Two paths with one hash can only cause a doubt.
+/// The kind of each key that the sections so far define, by a hash of the key's path. If two paths
+/// have the same hash, the worst result is a needless parse of the whole text.
 #[derive(Default)]
 struct Defined {
     kinds: HashMap<u64, Kind>,
@@ -98,7 +99,8 @@ enum Kind {
 }
 
 impl Defined {
-    /// Returns `None` in doubt.
+    /// Adds the keys of a section. Returns `None` if the section is invalid, or may clash with an
+    /// earlier one.
     fn add(&mut self, section: &Section<'_>) -> Option<()> {
         let document = Document::parse(section.text).ok()?;
         let (mut table, mut path): (&Table, u64) = (document.as_table(), 0);

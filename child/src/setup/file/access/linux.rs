@@ -6,11 +6,12 @@ use std::path::Path;
 
 use rustix::fs::{IFlags, ioctl_getflags};
 
-/// The kernel's checksums of one file, which would be wrong for any other.
+/// The extended attributes that are not copied. They are the kernel's checksums of one file, and
+/// would be wrong for any other.
 pub(super) const SYSTEM_ATTRIBUTES: &[&[u8]] = &[b"security.evm", b"security.ima"];
 
-/// The flags that `chattr` sets. The others say how the file is stored. A file system that refuses
-/// the question has no flags.
+/// The file's flags that `chattr` can set. Its other flags only say how it is stored. A file system
+/// that refuses the query has no flags.
 pub(super) fn flags(file: &File) -> io::Result<u32> {
     Ok(ioctl_getflags(file).map_or(0, |flags| flags.bits() & IFlags::all().bits()))
 }

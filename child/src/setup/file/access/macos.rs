@@ -1,5 +1,5 @@
-//! The parts of a file's access that are particular to macOS. An ACL there is no extended
-//! attribute, and holds whatever the mode is.
+//! The parts of a file's access that are particular to macOS. An ACL there is not an extended
+//! attribute, and it applies whatever the file's mode is.
 
 #![allow(unsafe_code)]
 
@@ -10,7 +10,8 @@ use std::os::fd::AsRawFd;
 use std::os::macos::fs::MetadataExt;
 use std::path::Path;
 
-/// The system's note of which app wrote a file. No program can set or remove it.
+/// The extended attribute that is not copied. It is the system's note of which app wrote a file,
+/// and no program can set or remove it.
 pub(super) const SYSTEM_ATTRIBUTES: &[&[u8]] = &[b"com.apple.provenance"];
 
 const ACL_TYPE_EXTENDED: c_int = 0x100;

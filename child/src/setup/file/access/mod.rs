@@ -21,8 +21,9 @@ use self::windows as os;
 
 pub(super) use self::os::{check_writing, create_replacement, stop_inheritance};
 
-/// Makes the empty file `fresh` like the file at `old`, and returns whether it now is. If not, write
-/// nothing into `fresh`, since somebody who may not read the old file may have opened it.
+/// Gives the empty file `fresh` the same access as the file at `old`, and returns whether that
+/// worked. If not, write nothing into `fresh`, since somebody who may not read the old file may
+/// have opened it.
 pub(super) fn make_alike(fresh: &File, old: &Path) -> bool {
     let compare = || {
         let old = os::Access::of(&os::open_to_inspect(old)?)?;

@@ -29,7 +29,7 @@ pub(super) struct Access {
     group: u32,
     mode: u32,
     flags: u32,
-    /// On Linux, the ACL is one of these.
+    /// The extended attributes. On Linux, the ACL is one of them.
     attributes: BTreeMap<Vec<u8>, Vec<u8>>,
     has_separate_acl: bool,
     has_other_names: bool,
@@ -53,8 +53,9 @@ impl Access {
         !self.has_other_names && !self.has_separate_acl
     }
 
-    /// Changes `fresh`, which has mode 600, and returns what it then has. The mode comes last, since
-    /// it would put into force an ACL that `fresh` has from its folder.
+    /// Gives this access to `fresh`, which has mode 600, and returns the access that `fresh` then
+    /// has. The mode is set last, since it would put into force an ACL that `fresh` has inherited
+    /// from its folder.
     pub(super) fn give_to(&self, fresh: &File) -> io::Result<Self> {
         let created = Self::of(fresh)?;
         if (created.user, created.group) != (self.user, self.group) {

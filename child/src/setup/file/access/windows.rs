@@ -27,9 +27,10 @@ const MAX_DESCRIPTOR: usize = 64 * 1024;
 pub(super) struct Access {
     /// The owner, the group, the DACL and the integrity label, as the system stores them.
     descriptor: Vec<u32>,
-    /// These say, among other things, whether the file is hidden or encrypted.
+    /// The file attributes, which say among other things whether the file is hidden or encrypted.
     attributes: u32,
-    /// WSL keeps a file's mode in them. `ReplaceFileW` carries named streams over, but not these.
+    /// Whether the file has extended attributes, in which WSL keeps its mode. `ReplaceFileW`
+    /// carries named streams over, but not extended attributes.
     has_extended_attributes: bool,
     has_other_names: bool,
 }
@@ -53,14 +54,14 @@ impl Access {
         !self.has_other_names && !self.has_extended_attributes
     }
 
-    /// Returns what `fresh` has from its folder. Narrowing that would not close a handle that
-    /// somebody has opened meanwhile.
+    /// Changes nothing, and returns the access that `fresh` has inherited from its folder.
+    /// Narrowing that access would not close a handle that somebody has opened meanwhile.
     pub(super) fn give_to(&self, fresh: &File) -> io::Result<Self> {
         Self::of(fresh)
     }
 }
 
-/// Opens a file without its content, which gets in no other program's way.
+/// Opens a file for its metadata alone. Such a handle gets in no other program's way.
 pub(super) fn open_to_inspect(path: &Path) -> io::Result<File> {
     File::options().access_mode(READ_CONTROL | FILE_READ_ATTRIBUTES).open(path)
 }
@@ -93,7 +94,7 @@ fn descriptor(file: &File) -> io::Result<Vec<u32>> {
     }
 }
 
-/// A file system that refuses the question has none.
+/// Whether the file has extended attributes. A file system that refuses the query has none.
 fn has_extended_attributes(file: &File) -> bool {
     let (mut status, mut size) = (IO_STATUS_BLOCK::default(), 0_u32);
     // SAFETY: The handle is open, and the answer to this question is one 32-bit size.

@@ -20,8 +20,8 @@ use super::watch::{Access, Watch};
 use super::{POLL, Replaced, read, watch_if_unchanged};
 use crate::setup::held::patiently;
 
-/// How long the replaced file stays under watch. A program that had looked its name up before the
-/// swap still opens that one.
+/// How long the replaced file stays under watch. A program that looked the path up just before the
+/// swap can still open the replaced file after it.
 const LATE_OPEN: Duration = Duration::from_millis(25);
 
 /// The change of one file from `old` to `new`.
@@ -29,25 +29,26 @@ pub(super) struct Swap<'a> {
     path: &'a Path,
     old: &'a [u8],
     new: &'a [u8],
-    /// The one of the two files that is not at `path`. It is removed at the end, unless it is `None`.
+    /// The path of whichever of the two files is not at `path`. That file is removed on drop, so
+    /// this is set to `None` to keep it.
     spare: Option<PathBuf>,
 }
 
 impl<'a> Swap<'a> {
-    /// The file `fresh` holds `new`.
+    /// Prepares a swap. The file `fresh` has to hold `new` already.
     pub(super) fn new(mut fresh: TempPath, path: &'a Path, old: &'a [u8], new: &'a [u8]) -> Self {
         fresh.disable_cleanup(true);
         Self { path, old, new, spare: Some(fresh.to_path_buf()) }
     }
 
-    /// Swaps the two files, and swaps them back if the one that came out is not the one that was
-    /// read. A plain rename would destroy a save that came after the last look.
+    /// Swaps the two files, and swaps them back if another program has touched the old one. A plain
+    /// rename would destroy a save that came after the last check.
     pub(super) fn run(mut self) -> io::Result<Replaced> {
         // Each attempt has its own watch, so that the client can save during the pauses.
         let Some(watch) = patiently(|| self.move_in())? else { return Ok(Replaced::Overtaken) };
         let end = Instant::now() + LATE_OPEN;
         loop {
-            // A look takes time on macOS, so the last one has to begin after the end.
+            // A check takes time on macOS, so the last one has to begin after `end`.
             let is_last = Instant::now() >= end;
             if !watch.is_undisturbed(self.spare()) {
                 return self.undo(watch);
@@ -58,7 +59,8 @@ impl<'a> Swap<'a> {
         }
     }
 
-    /// Returns the watch on the old file, or `None` if that has changed and so was left in place.
+    /// Swaps the new file in, and returns the watch on the old one. Returns `None` if the old file
+    /// has changed, and so was left in place.
     fn move_in(&mut self) -> io::Result<Option<Watch>> {
         let Some(watch) = watch_if_unchanged(self.path, Access::Read, self.old)? else {
             return Ok(None);
@@ -91,7 +93,8 @@ impl<'a> Swap<'a> {
         })
     }
 
-    /// A spare file that cannot be read stays, since it may hold another program's save.
+    /// Reads the spare file. If it cannot be read it is kept, since it may hold another program's
+    /// save.
     fn read_spare(&mut self) -> io::Result<Vec<u8>> {
         read(self.spare()).map(Option::unwrap_or_default).map_err(|error| {
             let kept = self.spare.take().unwrap_or_default();

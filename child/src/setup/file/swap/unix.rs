@@ -18,7 +18,8 @@ pub(super) fn exchange(fresh: &Path, path: &Path) -> io::Result<PathBuf> {
     }
 }
 
-/// With a hard link, `path` never lacks a file. FAT has none.
+/// Exchanges the files on a file system that cannot do so in one step. A hard link keeps a file at
+/// `path` throughout. FAT has no hard links, so there the old file is renamed.
 fn exchange_in_steps(fresh: &Path, path: &Path) -> io::Result<PathBuf> {
     let aside = fresh.with_extension("old.tmp");
     fs::hard_link(path, &aside).or_else(|_| fs::rename(path, &aside))?;

@@ -10,7 +10,8 @@ use windows_sys::Win32::Storage::FileSystem::ReplaceFileW;
 use crate::setup::held::Patience;
 use crate::setup::held::replacement::Replacement;
 
-/// `ReplaceFileW` shares the file that it moves in with nobody, so even a watch is in its way.
+/// False, since `ReplaceFileW` opens the file that it moves in without sharing it, so that even a
+/// watch is in its way.
 pub(super) const CAN_MOVE_IN_A_WATCHED_FILE: bool = false;
 
 /// Gives `fresh` the name `path`, and returns where the file that had it is now. `ReplaceFileW` keeps

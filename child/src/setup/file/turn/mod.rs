@@ -25,7 +25,8 @@ pub(crate) struct Turn {
 }
 
 impl Turn {
-    /// Makes the file's folder if it is missing, and waits for other installs. `path` is no link.
+    /// Makes the file's folder if it is missing, and waits for other installs. `path` must not be a
+    /// symbolic link.
     pub(crate) fn take(path: PathBuf) -> io::Result<Self> {
         let (mut turn, deadline) = (Self { path, lock: None }, Instant::now() + DEADLINE);
         fs::create_dir_all(turn.folder())?;

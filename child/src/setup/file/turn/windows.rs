@@ -1,4 +1,4 @@
-//! Locking a folder on Windows, by a file in it that goes with its handle.
+//! Locking a folder on Windows, by a file in it that is deleted when its handle closes.
 
 use std::fs::File;
 use std::io;

@@ -1,5 +1,6 @@
-//! On Linux, a lease. The kernel refuses one while any process has the file open for writing, and
-//! holds back whoever opens it for that until the lease ends with its descriptor.
+//! Finds a file's writers on Linux, by taking a lease. The kernel refuses a lease while any process
+//! has the file open for writing. It also holds back whoever opens the file for writing until the
+//! lease ends, which is when its descriptor is closed.
 
 #![allow(unsafe_code)]
 
@@ -12,15 +13,17 @@ use std::path::Path;
 /// `libc` lacks this command.
 const F_SETSIG: libc::c_int = 10;
 
-/// NFS, CIFS and SMB2, which also refuse a lease when only their server has granted none.
+/// The magic numbers of NFS, CIFS and SMB2. These also refuse a lease merely because their server
+/// has granted none, so a refusal there does not show a writer.
 const NETWORK_FILE_SYSTEMS: [u32; 3] = [0x6969, 0xFF53_4D42, 0xFE53_4D42];
 
 pub(super) struct Writers {
-    /// The kind of lease that is held. Without one, the list of open files has to do.
+    /// The kind of lease that is held. Without a lease, writers are looked for in `/proc`.
     lease: Option<libc::c_int>,
 }
 
-/// Opening never waits, be it for a FIFO or for another's lease.
+/// Opens a file without waiting, be it for a FIFO or for another process's lease. Returns `None` if
+/// opening would have to wait.
 pub(super) fn open(options: &mut OpenOptions, path: &Path) -> io::Result<Option<File>> {
     match options.custom_flags(libc::O_NONBLOCK).open(path) {
         Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
@@ -29,7 +32,7 @@ pub(super) fn open(options: &mut OpenOptions, path: &Path) -> io::Result<Option<
 }
 
 impl Writers {
-    /// Returns `None` if there is one already.
+    /// Begins to watch for writers. Returns `None` if the file has a writer already.
     pub(super) fn watch(file: &File, path: &Path, will_write: bool) -> Option<Self> {
         let kind = if will_write { libc::F_WRLCK } else { libc::F_RDLCK };
         // The kernel tells a lease's holder of a writer by SIGIO, which would end this process.

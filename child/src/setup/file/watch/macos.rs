@@ -1,4 +1,4 @@
-//! On macOS, the open files of each process.
+//! Finds a file's writers on macOS, by going through the open files of each process.
 //!
 //! `proc_listpidspath` would do this in one call, but it also walks through the memory of every
 //! process, and it does not tell a writer from a reader.
@@ -33,14 +33,14 @@ const _: () = assert!(size_of::<VnodeFdInfo>() == 176);
 
 pub(super) struct Writers;
 
-/// Opening never waits for a FIFO.
+/// Opens a file, without waiting if it is a FIFO.
 pub(super) fn open(options: &mut OpenOptions, path: &Path) -> io::Result<Option<File>> {
     options.custom_flags(libc::O_NONBLOCK).open(path).map(Some)
 }
 
 impl Writers {
-    /// Does not look, since nothing is trusted before `has_any` has. A writer that ends before
-    /// that has changed the file's size or date.
+    /// Always succeeds. Looking for writers here is needless, since no content is trusted before
+    /// `has_any` has looked. A writer that ends before then has changed the file's size or date.
     pub(super) fn watch(_: &File, _: &Path, _will_write: bool) -> Option<Self> {
         Some(Self)
     }
@@ -63,7 +63,7 @@ fn processes() -> Vec<c_int> {
     list(0, |buffer, size| unsafe { libc::proc_listpids(PROC_ALL_PIDS, 0, buffer, size) })
 }
 
-/// Another user's process shows none.
+/// The files that a process has open. The list is empty for another user's process.
 fn open_files(pid: c_int) -> impl Iterator<Item = VnodeFdInfo> {
     let empty = libc::proc_fdinfo { proc_fd: 0, proc_fdtype: 0 };
     // SAFETY: `list` passes no buffer, or one of that size.
@@ -83,7 +83,8 @@ fn open_files(pid: c_int) -> impl Iterator<Item = VnodeFdInfo> {
     })
 }
 
-/// Reads a list from a call that returns its size in bytes, with room to spare if it gets no buffer.
+/// Reads a list through a system call that returns the list's size in bytes. Called without a
+/// buffer, such a call returns a size that has room to spare.
 fn list<T: Clone>(empty: T, call: impl Fn(*mut c_void, c_int) -> c_int) -> Vec<T> {
     let count = |bytes: c_int| usize::try_from(bytes).unwrap_or(0) / size_of::<T>();
     let mut items = vec![empty; count(call(null_mut(), 0))];

@@ -23,10 +23,12 @@ use self::macos as os;
 #[cfg(windows)]
 use self::windows as os;
 
-/// The limit is high because Claude Code has kept whole chat histories in its config.
+/// The size limit of a config. It is high because Claude Code has kept whole chat histories in its
+/// config.
 const MAX_BYTES: u64 = 128 * 1024 * 1024;
 
-/// An open file, whose content counts once `is_undisturbed` has found no other writer.
+/// An open file that is watched for other writers. Trust its content only after `is_undisturbed`
+/// has found none.
 pub(super) struct Watch {
     file: File,
     writers: os::Writers,
@@ -69,7 +71,8 @@ impl Watch {
         Ok(content)
     }
 
-    /// Whether `path` names this file, which nobody has written or opened for writing since.
+    /// Whether `path` still names this file, and nobody has written the file or opened it for
+    /// writing since the watch began.
     pub(super) fn is_undisturbed(&self, path: &Path) -> bool {
         files::is_same_file(&self.file, path)
             && !self.writers.has_any(&self.file, path)

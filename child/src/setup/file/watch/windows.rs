@@ -1,5 +1,6 @@
-//! On Windows, a handle that does not share writing. It cannot be had while another program has the
-//! file open for writing, and no program can open it for that meanwhile.
+//! Keeps a file's writers out on Windows, by a handle that does not share writing. Such a handle
+//! cannot be opened while another program has the file open for writing. While it is open, no
+//! program can open the file for writing.
 
 use std::fs::{File, OpenOptions};
 use std::io;

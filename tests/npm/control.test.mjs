@@ -68,6 +68,7 @@ for (const modern of [false, true]) {
     const client = await connectAs(t, "editor", { ...external(home), cwd: "/" }, { roots, modern });
     await call(client, "write", { text: "one" });
     assert.deepEqual([first.runs, second.runs], [["one"], []]);
+    // MCP 2026-07-28 has no notification for a change of roots.
     if (modern) return;
     roots[0] = shed;
     await client.sendRootsListChanged();

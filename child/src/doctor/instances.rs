@@ -177,7 +177,7 @@ fn check_mcp(report: &mut Report<'_>, home: &Home, args: &ConnectArgs) -> bool {
     let detail = format!("{name} {version} speaks revision {revision}");
     if session.is_modern() {
         let remedy = "Clients that open with initialize cannot use it. Update the client, or have \
-                      the app serve both eras.";
+                      the app serve the earlier revisions of MCP too.";
         report.problem(Status::Warn, "mcp", detail + " and no earlier one", remedy);
     } else {
         report.ok("mcp", detail);

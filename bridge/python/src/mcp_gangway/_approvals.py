@@ -1,4 +1,4 @@
-"""Puts the gate's questions to the app's approver."""
+"""Passes each call that needs approval to the app's approver."""
 
 from __future__ import annotations
 

@@ -108,7 +108,7 @@ test("a server that has moved from the SDK, and one that keeps it", async (t) =>
   const kept = new Reader(t, { python: [sdkPython] });
   const where = "import mcp_gangway; print(mcp_gangway.__path__[0])";
   const installed = execFileSync(python, ["-c", where], { encoding: "utf8" }).trim();
-  fs.symlinkSync(installed, join(kept.project, "mcp_gangway"), "junction");
+  fs.cpSync(installed, join(kept.project, "mcp_gangway"), { recursive: true });
   kept.save("studio.py", sdk.under("Keeping the SDK", "python")[0]);
   await kept.startSilentApp("python studio.py", "studio");
   await kept.follow("$ python -m mcp_gangway call studio greet name=Ada\nHello, Ada!\n");

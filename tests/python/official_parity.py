@@ -5,7 +5,6 @@ import base64
 import datetime as dt
 import enum
 import json
-import tempfile
 import uuid
 from collections.abc import Generator
 from dataclasses import dataclass, make_dataclass
@@ -343,11 +342,10 @@ class Parity(Case):
         self.assert_fails(self.session.call("scale", box={}, by="x"), None, '"by" is refused')
 
     def test_a_picture_from_a_file_is_the_same(self):
-        with tempfile.NamedTemporaryFile(suffix=".JPEG") as file:
-            file.write(b"abc")
-            file.flush()
-            self.ours.tool(lambda: [Image(file.name), sdk.Image(file.name)], name="look")
-            ours, theirs = self.session.call("look")["content"]
+        file = self.folder / "view.JPEG"
+        file.write_bytes(b"abc")
+        self.ours.tool(lambda: [Image(file), sdk.Image(file)], name="look")
+        ours, theirs = self.session.call("look")["content"]
         self.assertEqual((ours, base64.b64decode(ours["data"])), (theirs, b"abc"))
 
     def test_a_constraint_that_cannot_be_read_is_an_error_at_registration(self):

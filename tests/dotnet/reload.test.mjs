@@ -20,13 +20,17 @@ class Host extends World {
   }
 
   /**
-   * With `open` the plug-in calls Open in place of Resume, and with `grant` it makes a managed grant.
-   * `edited` changes its tools, `renamed` its title and `impatient` its queue's time-out. With
-   * `confirm` it has an approver, which answers only with `allow`.
+   * The plug-in gets its bridge from Resume, or with `new` from the constructor, and adds its tools.
+   * It then calls each of `Open`, `Close`, `RunOn` and `Poll` that is named, or else RunOn.
+   *
+   * With `grant` it makes a managed grant. `edited` changes its tools, `renamed` its title and
+   * `impatient` its queue's time-out. With `confirm` it has an approver, which answers only with
+   * `allow`. With `choose` it has a ChooseGrant, which with `interrupted` suspends before it answers.
    */
   load(...words) {
     this.loads++;
-    return this.#order(["load", ...words], "loaded");
+    const steps = words.some((word) => /^[A-Z]/.test(word)) ? [] : ["RunOn"];
+    return this.#order(["load", ...words, ...steps], "loaded");
   }
 
   /** With `suspend` the plug-in calls Suspend, with a short time-out if `briefly`. `busy` makes it busy first. */
@@ -128,6 +132,48 @@ test("no link drops in 50 reloads, no call runs twice, and nothing is left", asy
   assert.equal(host.app.stderr, "");
 });
 
+for (const steps of [["RunOn"], ["Poll"], ["Open", "RunOn"], ["Open", "Poll"], ["RunOn", "Open"]]) {
+  test(`Resume, the tools and ${steps.join(" and ")} serve the first start and a reload`, async (t) => {
+    const host = await Host.start(t, ...steps);
+    assert.equal(host.first.resumed, false);
+    const session = await host.client(V1);
+    assert.equal(await session.text("write", { text: "first" }), "load 1");
+    await host.unload("suspend");
+    const [waiting] = await send(session, ["write", { text: "waiting" }]);
+    assert((await host.load(...steps)).resumed);
+    assert.equal(textOf(await waiting), "load 2");
+    await host.unload();
+    assert.deepEqual(host.runs("waiting"), [2]);
+    assert.deepEqual(session.changed, []);
+  });
+}
+
+test("a bridge from Resume that was closed does not open itself, and leaves the calls waiting", async (t) => {
+  const host = await Host.start(t);
+  const session = await host.client(V1);
+  await host.unload("suspend");
+  const [waiting] = await send(session, ["write", { text: "waiting" }]);
+  assert.equal((await host.load("Close", "Poll")).isOpen, false);
+  await host.unload("suspend");
+  assert((await host.load()).resumed);
+  assert.equal(textOf(await waiting), "load 3");
+});
+
+test("ChooseGrant is asked again after a reload, unless it had answered", async (t) => {
+  const host = await Host.start(t, "choose", "interrupted");
+  const writing = host.client(V1).then((session) => session.text("write", { text: "chosen" }));
+  await eventually("the old code is asked", () => host.events("choosing").length);
+  await host.unload();
+  assert((await host.load("choose")).resumed);
+  // The old code's late answer would have been observe mode.
+  assert.equal(await writing, "load 2");
+  await host.unload("suspend");
+  await host.load("choose");
+  assert.equal(await (await host.client(V1)).text("write", { text: "kept" }), "load 3");
+  await host.unload();
+  assert.deepEqual(host.events("choosing").map(({ load }) => load), [1, 2]);
+});
+
 for (const kind of [V1, V2_AUTO]) {
   test(`${kind.name}: a waiting call runs only if the new code has the same tool`, async (t) => {
     const host = await Host.start(t);
@@ -213,8 +259,8 @@ test("a call that waits too long is told of the reload, and never runs", async (
 
 for (const [what, unloading, loading] of [
   ["skips Suspend", [], []],
-  ["skips Suspend and Resume", [], ["open"]],
-  ["skips Resume", ["suspend"], ["open"]],
+  ["skips Suspend and Resume", [], ["new", "Open", "RunOn"]],
+  ["skips Resume", ["suspend"], ["new", "Open", "RunOn"]],
   ["changes the options", ["suspend"], ["renamed"]],
 ]) {
   test(`a reload that ${what} gets the app's name, and the client comes back`, async (t) => {

@@ -26,6 +26,7 @@ public sealed partial class Bridge
     /// <param name="timeout">How long to wait if there is nothing to do. An open or a close ends the wait.</param>
     public int Poll(TimeSpan timeout = default)
     {
+        OpenIfDue();
         var (start, wasOpen) = (Stopwatch.GetTimestamp(), _isOpen);
         var limit = timeout == Timeout.InfiniteTimeSpan ? double.PositiveInfinity : timeout.TotalMilliseconds;
         while (true)
@@ -56,6 +57,7 @@ public sealed partial class Bridge
                 + "thread once a window has been made, or call Poll in a loop or from a timer");
         }
         (_handle.IsClosed ? Code.Closed : Code.Ok).Check();
+        OpenIfDue();
         WatchExit(true);
         Interlocked.Exchange(ref _pump, new Pump(_handle, context, onStart => Drain(onStart), _listeners))?.Stop();
     }

@@ -2,10 +2,33 @@ namespace Gangway;
 
 public sealed partial class Bridge
 {
+    /// <summary>Whether <see cref="Resume"/> has made this bridge.</summary>
+    private bool _takesOver;
+
+    /// <summary>Whether the next <see cref="RunOn"/> or <see cref="Poll"/> opens the bridge.</summary>
+    private volatile bool _opensItself;
+
+    /// <summary>
+    /// Whether the bridge kept the earlier code's connections and grants when it opened. It is false until
+    /// then, and at the first start.
+    /// </summary>
+    public bool IsResumed { get; private set; }
+
+    /// <summary>
+    /// Makes a bridge that goes on with the one that the app's earlier code has left under this name, if its options
+    /// are the same. Otherwise, as at the first start, it is a new bridge. Add the tools next. The bridge then opens
+    /// at the first <see cref="Open"/>, <see cref="RunOn"/> or <see cref="Poll"/>, and a call that has waited runs
+    /// if its tool is declared as before.
+    /// </summary>
+    /// <param name="app">The name that clients connect to.</param>
+    /// <param name="options">The options, as for the constructor.</param>
+    public static Bridge Resume(string app, BridgeOptions? options = null) =>
+        new(app, options) { _takesOver = true, _opensItself = true };
+
     /// <summary>
     /// Keeps clients connected while the app unloads this code, and disposes this object. Calls wait until
-    /// the new code calls <see cref="Resume"/>. A call that has begun fails as one that may have run.
-    /// In a tool, this takes effect once the method has returned, so that its result is still sent.
+    /// the new code has opened a bridge from <see cref="Resume"/>. A call that has begun fails as one that may have
+    /// run. In a tool, this takes effect once the method has returned, so that its result is still sent.
     /// </summary>
     /// <param name="timeout">The bridge closes if it has not been resumed in this time. The default is five minutes.</param>
     public void Suspend(TimeSpan? timeout = null)
@@ -18,16 +41,33 @@ public sealed partial class Bridge
         });
     }
 
-    /// <summary>
-    /// Opens as <see cref="Open"/> does, but goes on with the bridge that the app's earlier code has left
-    /// under this name, if its options are the same. Add the tools first: a call that has waited runs only
-    /// if its tool is declared as before.
-    /// </summary>
-    /// <returns>Whether the earlier code's connections and grants were kept. At the first start they were not.</returns>
-    public bool Resume()
+    private void TakeOver()
     {
-        var resumed = false;
-        OpenWith(() => Abi.resume(_handle, out resumed).Check());
-        return resumed;
+        _opensItself = false;
+        // RunOn or a poll may have opened the bridge before the app's own call of Open.
+        if (!_isOpen)
+        {
+            Abi.resume(_handle, out var resumed).Check();
+            IsResumed = resumed;
+        }
+    }
+
+    /// <summary>
+    /// Opens a bridge from <see cref="Resume"/> at its first use. That is tried only once, since a failure can take
+    /// seconds and a host polls in each frame.
+    /// </summary>
+    private void OpenIfDue()
+    {
+        if (!_opensItself)
+        {
+            return;
+        }
+        lock (_opening)
+        {
+            if (_opensItself)
+            {
+                OpenNow();
+            }
+        }
     }
 }

@@ -14,6 +14,9 @@ public sealed partial class Bridge : IDisposable
     private readonly Func<ClientInfo, GrantOptions?>? _chooseGrant;
     private readonly string? _home;
     private readonly string _childBinary;
+
+    /// <summary>Held while the bridge opens or closes, since a poll on another thread may open it too.</summary>
+    private readonly object _opening = new();
     private volatile bool _isOpen;
 
     /// <summary>Makes a bridge that is not open yet.</summary>
@@ -81,7 +84,18 @@ public sealed partial class Bridge : IDisposable
     /// Opens a loopback port, and publishes the record by which clients find it. If the instance is
     /// already running, this waits up to 3 s for that one to quit. An open bridge is never collected.
     /// </summary>
-    public void Open() => OpenWith(() => Abi.open(_handle).Check());
+    public void Open()
+    {
+        // An open that follows a close in a tool has to wait for that close.
+        if (_afterTool is null)
+        {
+            OpenNow();
+        }
+        else
+        {
+            AfterTool(OpenNow);
+        }
+    }
 
     /// <summary>
     /// Says goodbye to each client. The bridge can be opened again. In a tool, this takes effect once
@@ -93,8 +107,11 @@ public sealed partial class Bridge : IDisposable
         var options = Json.Write(Wire.Given(("backInMs", Wire.Milliseconds(backIn))));
         AfterTool(() =>
         {
-            Abi.close(_handle, options).IfOpen();
-            _isOpen = false;
+            lock (_opening)
+            {
+                Abi.close(_handle, options).IfOpen();
+                (_isOpen, _opensItself) = (false, false);
+            }
             _approvals.WithdrawAll();
             _requests.CancelAll();
             WatchExit(_pump is not null);
@@ -136,22 +153,20 @@ public sealed partial class Bridge : IDisposable
             """{"externalClients":[],"revokedClients":[],"grants":[],"connections":[],"calls":[]}"""))!);
     }
 
-    private void OpenWith(Action open)
+    private void OpenNow()
     {
-        void OpenNow()
+        lock (_opening)
         {
-            open();
+            if (_takesOver)
+            {
+                TakeOver();
+            }
+            else
+            {
+                Abi.open(_handle).Check();
+            }
             _isOpen = true;
             WatchExit(true);
-        }
-        // An open that follows a close in a tool has to wait for that close.
-        if (_afterTool is null)
-        {
-            OpenNow();
-        }
-        else
-        {
-            AfterTool(OpenNow);
         }
     }
 

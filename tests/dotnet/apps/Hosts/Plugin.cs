@@ -26,23 +26,22 @@ sealed class Plugin : MarshalByRefObject
         {
             options.QueueTimeout = TimeSpan.FromSeconds(1);
         }
-        _bridge = new Bridge("notes", options);
+        if (words.Contains("choose"))
+        {
+            options.ChooseGrant = client => Choose(client, words.Contains("interrupted"));
+        }
+        _bridge = words.Contains("new") ? new Bridge("notes", options) : Bridge.Resume("notes", options);
         Bridge.Connected += (_, _) => Say("connected");
         Bridge.Disconnected += (_, _) => Say("disconnected");
         Declare(words.Contains("edited"));
 
-        var resumed = false;
-        if (words.Contains("open"))
+        foreach (var word in words)
         {
-            Bridge.Open();
-        }
-        else
-        {
-            resumed = Bridge.Resume();
+            Start(word);
         }
         var spawn = words.Contains("grant") ? Bridge.CreateGrant().Spawn : null;
-        Bridge.RunOn(_mainThread);
-        Say("loaded", new { Resumed = resumed, Spawn = spawn is null ? null : new { spawn.Command, spawn.Args, spawn.Env } });
+        var agent = spawn is null ? null : new { spawn.Command, spawn.Args, spawn.Env };
+        Say("loaded", new { Resumed = Bridge.IsResumed, Bridge.IsOpen, Spawn = agent });
     }
 
     /// <summary>Runs the plug-in's work on this thread until <see cref="Stop"/>.</summary>
@@ -50,6 +49,26 @@ sealed class Plugin : MarshalByRefObject
 
     /// <summary>Has <see cref="Run"/> prepare for the unloading, and return.</summary>
     public void Stop(string[] words) => _mainThread.Post(_ => BeforeUnload(words), null);
+
+    void Start(string step)
+    {
+        switch (step)
+        {
+            case "Open":
+                Bridge.Open();
+                break;
+            case "Close":
+                Bridge.Close();
+                break;
+            case "RunOn":
+                Bridge.RunOn(_mainThread);
+                break;
+            case "Poll":
+                Bridge.Poll(TimeSpan.FromMilliseconds(10));
+                _mainThread.Post(_ => Start(step), null);
+                break;
+        }
+    }
 
     void BeforeUnload(string[] words)
     {
@@ -89,6 +108,16 @@ sealed class Plugin : MarshalByRefObject
         {
             request.Answer(Approval.Once);
         }
+    }
+
+    GrantOptions Choose(ClientInfo client, bool isInterrupted)
+    {
+        Say("choosing", client.Name);
+        if (isInterrupted)
+        {
+            BeforeUnload(["suspend"]);
+        }
+        return new GrantOptions { Permission = isInterrupted ? Permission.Observe : Permission.Auto };
     }
 
     string Ran(string text)

@@ -1,35 +1,34 @@
-// Follows the tutorial in docs/dotnet.md, with the page's own commands and code.
+// Follows the tutorial in docs/dotnet.md with the page's own commands and code, and runs the README's example.
 
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { promisify } from "node:util";
 
+import { Page, replaceLine } from "../support/js/manual.mjs";
 import { V2_AUTO, connect } from "../support/js/sessions.mjs";
 import { eventually, test, within } from "../support/js/wait.mjs";
 import { World } from "../support/js/world.mjs";
 
-const page = readFileSync(new URL("../../docs/dotnet.md", import.meta.url), "utf8");
-
-function blocks(language) {
-  return [...page.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map((it) => it[1]);
-}
-
-test("the tutorial leads from an empty folder to an approved call", async (t) => {
+test("the tutorial leads from an empty folder to an approved call, and the README's example runs", async (t) => {
   const world = new World(t);
-  const [, makeProject, start, firstCall, secondCall] = blocks("sh");
-  const [program, , approver] = blocks("csharp");
+  const page = new Page("docs/dotnet.md");
+  const [makeProject, start] = ["dotnet new", "dotnet run"].map((words) => page.snippet("sh", words));
+  const [firstCall, secondCall] = ["find_objects", "add_object"].map((words) => page.snippet("sh", words));
+  const [program] = page.under("Tutorial", "csharp");
+  const approver = page.snippet("csharp", "Approve = AskUser");
+  const [setPath] = firstCall.split("\n");
   const project = path.join(world.folder, "studio");
   const env = { ...process.env, ...world.env, NUGET_PACKAGES: path.join(world.folder, "nuget") };
   const shell = async (script, cwd = project) =>
     (await promisify(execFile)("bash", ["-ec", script], { cwd, env })).stdout;
 
   /** Starts the app in a process group of its own, and waits until it has published its record. */
-  async function run(source) {
+  async function run(source, name = "studio") {
     writeFileSync(path.join(project, "Program.cs"), source);
-    const record = path.join(world.env.GANGWAY_HOME, "apps/studio/instances/default.json");
+    const record = path.join(world.env.GANGWAY_HOME, "apps", name, "instances/default.json");
     rmSync(record, { force: true });
     const child = spawn("bash", ["-ec", start], { cwd: project, env, detached: true });
     const app = { child, output: "" };
@@ -53,11 +52,9 @@ test("the tutorial leads from an empty folder to an approved call", async (t) =>
   await first.stop();
 
   // Each later example of a tool is a member of the same class.
-  const members = blocks("csharp").filter((it) => /^\[(Tool|Resource)/m.test(it));
-  const app = await run(
-    program.replace(/^using var bridge.*\n/m, () => approver).replace(/}\n$/, () => `${members.join("\n")}}\n`),
-  );
-  const call = shell(`${firstCall.split("\n")[0]}\n${secondCall}`);
+  const members = page.rest("csharp").filter((it) => /^\[(Tool|Resource)/m.test(it));
+  const app = await run(replaceLine(program, "new Bridge(", approver).replace(/}\n$/, () => `${members.join("\n")}}\n`));
+  const call = shell(`${setPath}\n${secondCall}`);
   await eventually("the app asks", () => app.output.includes('Allow add_object with {"name"'));
   app.child.stdin.write("y\n");
   assert.equal(await call, "Added Lamp.\n");
@@ -68,4 +65,8 @@ test("the tutorial leads from an empty folder to an approved call", async (t) =>
   assert.equal(await session.text("render", { frames: 1 }), "Done.");
   const { contents } = await session.client.readResource({ uri: "studio://objects/2" });
   assert.equal(contents[0].text, "Lamp");
+  await app.stop();
+
+  await run(new Page("README.md").snippet("csharp"), "notes");
+  assert.equal(await shell(`${setPath}\ngangway call notes greet name=Ada`), "Hello, Ada!\n");
 });

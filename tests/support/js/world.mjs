@@ -53,6 +53,15 @@ export class World {
   }
 }
 
+/** The error of `JSON.parse` quotes only the first ten characters of a line such as a runtime's warning. */
+function parseLine(line) {
+  try {
+    return JSON.parse(line);
+  } catch (cause) {
+    throw new Error(`a process printed a line that is not JSON: ${line}`, { cause });
+  }
+}
+
 class Process {
   /** Each line of its stdout so far, parsed. */
   lines = [];
@@ -61,7 +70,7 @@ class Process {
   constructor(child) {
     this.child = child;
     const stdout = createInterface({ input: child.stdout });
-    stdout.on("line", (line) => this.lines.push(JSON.parse(line)));
+    stdout.on("line", (line) => this.lines.push(parseLine(line)));
     child.stderr.on("data", (text) => (this.stderr += text));
     this.ended = Promise.all([once(child, "exit"), once(stdout, "close")]);
   }

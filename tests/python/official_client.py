@@ -15,6 +15,10 @@ APP = Path(__file__).resolve().parents[1] / "apps/python_app.py"
 
 
 class OfficialClient(unittest.IsolatedAsyncioTestCase):
+    async def asyncSetUp(self):
+        # The debug mode looks at source files for each task, which takes minutes under Wine.
+        asyncio.get_running_loop().set_debug(False)
+
     async def start_app(self):
         command = [os.environ["GANGWAY_PYTHON"], APP, self.journal]
         self.app = await asyncio.create_subprocess_exec(

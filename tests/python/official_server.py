@@ -25,6 +25,10 @@ def build_server(label="shared"):
 
 
 class OfficialServer(unittest.IsolatedAsyncioTestCase):
+    async def asyncSetUp(self):
+        # The debug mode looks at source files for each task, which takes minutes under Wine.
+        asyncio.get_running_loop().set_debug(False)
+
     async def serve(self, server, **options):
         self.home = self.enterContext(tempfile.TemporaryDirectory())
         self.bridge = Bridge("studio", home=self.home, **options)

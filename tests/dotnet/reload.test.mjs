@@ -26,6 +26,7 @@ class Host extends World {
    * With `grant` it makes a managed grant. `edited` changes its tools, `renamed` its title and
    * `impatient` its queue's time-out. With `confirm` it has an approver, which answers only with
    * `allow`. With `choose` it has a ChooseGrant, which with `interrupted` suspends before it answers.
+   * With `linger` it has the tool of that name.
    */
   load(...words) {
     this.loads++;
@@ -157,6 +158,21 @@ test("a bridge from Resume that was closed does not open itself, and leaves the 
   await host.unload("suspend");
   assert((await host.load()).resumed);
   assert.equal(textOf(await waiting), "load 3");
+});
+
+test("Suspend waits for a token's callback, so that the unload aborts no thread of the package", async (t) => {
+  const host = await Host.start(t, "linger");
+  const session = await host.client(V1);
+  const giveUp = new AbortController();
+  const call = session.client.callTool({ name: "linger" }, undefined, { signal: giveUp.signal });
+  await eventually("the call runs", () => host.runs("linger").length);
+  giveUp.abort();
+  await assert.rejects(call);
+  await host.app.find("the plug-in has suspended", ({ event }) => event === "stopped");
+  await host.unload();
+  const steps = host.app.lines.slice(-3).map(({ event, detail }) => detail ?? event);
+  assert.deepEqual(steps, ["callback", "stopped", "unloaded"]);
+  assert.doesNotMatch(await host.threadNames(), /Thread Pool/);
 });
 
 test("ChooseGrant is asked again after a reload, unless it had answered", async (t) => {

@@ -10,7 +10,12 @@ internal sealed class Continuations(BridgeHandle handle, Listeners listeners) : 
 {
     private readonly ConcurrentQueue<Action> _due = new();
     private volatile SynchronizationContext? _outer;
-    private volatile bool _hasEnded;
+
+    /// <summary>
+    /// Keeps each thread that posts out of the library after the end, since an unload may then abort that thread.
+    /// </summary>
+    private readonly object _ending = new();
+    private bool _hasEnded;
 
     /// <summary>The polling thread's own context, if it has one.</summary>
     public SynchronizationContext? Outer => _outer;
@@ -25,11 +30,15 @@ internal sealed class Continuations(BridgeHandle handle, Listeners listeners) : 
     public override void Post(SendOrPostCallback callback, object? state)
     {
         _due.Enqueue(() => callback(state));
-        Abi.wake(handle).IfOpen();
-        if (_hasEnded)
+        lock (_ending)
         {
-            End();
+            if (!_hasEnded)
+            {
+                Abi.wake(handle).IfOpen();
+                return;
+            }
         }
+        End();
     }
 
     public override void Send(SendOrPostCallback callback, object? state)
@@ -55,7 +64,10 @@ internal sealed class Continuations(BridgeHandle handle, Listeners listeners) : 
     /// <summary>No poll follows, and the finally blocks of cancelled tools still have to run.</summary>
     public void End()
     {
-        _hasEnded = true;
+        lock (_ending)
+        {
+            _hasEnded = true;
+        }
         while (TryTake(out var next))
         {
             void Run(object? _) =>

@@ -5,40 +5,63 @@ namespace Gangway;
 /// <summary>
 /// The requests that the app has begun and not ended, by the library's id. The library bounds their number.
 /// </summary>
-internal sealed class Requests(BridgeHandle handle, Listeners listeners)
+internal sealed class Requests
 {
     private readonly ConcurrentDictionary<long, Request> _open = new();
+    private readonly BridgeHandle _handle;
+    private readonly Listeners _listeners;
+    private readonly Watcher _watcher;
 
-    public Request Begin(long id) => _open[id] = new Request(handle, id, listeners, () => _open.TryRemove(id, out _));
+    public Requests(BridgeHandle handle, Listeners listeners) =>
+        (_handle, _listeners, _watcher) = (handle, listeners, new Watcher(CancelDue));
+
+    public Request Begin(long id) =>
+        _open[id] = new Request(_handle, id, _listeners, _watcher, () => _open.TryRemove(id, out _));
 
     public void Cancel(long id) => Find(id)?.Cancel();
 
-    public void CancelAll() => _open.Keys.ToList().ForEach(Cancel);
+    /// <summary>Also waits for a cancel that the watcher has begun, since an unload may follow.</summary>
+    public void CancelAll()
+    {
+        _open.Keys.ToList().ForEach(Cancel);
+        _watcher.Stop();
+    }
 
     public void OnResponses(long id, Members responses) => Find(id)?.OnResponses(responses);
 
     private Request? Find(long id) => _open.TryGetValue(id, out var request) ? request : null;
+
+    /// <summary>Cancels each token whose call the library has cancelled, and returns whether there was a token.</summary>
+    private bool CancelDue()
+    {
+        var watched = _open.Values.Where(it => it.HasToken).ToList();
+        foreach (var request in watched.Where(it => it.IsCancelled))
+        {
+            request.Cancel();
+        }
+        return watched.Count > 0;
+    }
 }
 
 /// <summary>One request, with its token and its open questions. It ends once, by a reply or a cancel.</summary>
-internal sealed class Request(BridgeHandle handle, long id, Listeners listeners, Action onEnd)
+internal sealed class Request(BridgeHandle handle, long id, Listeners listeners, Watcher watcher, Action onEnd)
 {
     private const string NoAnswer = "GANGWAY_NO_ANSWER";
-
-    /// <summary>A tool that keeps the app's thread takes no notice, so its token asks the library this often.</summary>
-    private const int WatchMs = 50;
 
     private readonly CancellationTokenSource _cancel = new();
 
     /// <summary>Its lock guards the other fields too.</summary>
     private readonly Dictionary<string, TaskCompletionSource<Members>> _questions = [];
     private int _asked;
-    private Timer? _watch;
+    private volatile bool _hasToken;
     private bool _hasEnded;
 
     public BridgeHandle Handle => handle;
 
     public long Id => id;
+
+    /// <summary>Whether the app has taken the token, which then has to be watched.</summary>
+    public bool HasToken => _hasToken;
 
     public bool IsCancelled => _cancel.IsCancellationRequested || Abi.is_cancelled(handle, id);
 
@@ -46,7 +69,11 @@ internal sealed class Request(BridgeHandle handle, long id, Listeners listeners,
     {
         lock (_questions)
         {
-            _watch ??= _hasEnded ? null : new Timer(_ => CancelIfDue(), null, WatchMs, WatchMs);
+            if (!_hasEnded && !_hasToken)
+            {
+                _hasToken = true;
+                watcher.Start();
+            }
             return _cancel.Token;
         }
     }
@@ -101,14 +128,6 @@ internal sealed class Request(BridgeHandle handle, long id, Listeners listeners,
         }
     }
 
-    private void CancelIfDue()
-    {
-        if (IsCancelled)
-        {
-            Cancel();
-        }
-    }
-
     /// <summary>Returns the questions that are still open, or null if the request had ended already.</summary>
     private List<TaskCompletionSource<Members>>? Close()
     {
@@ -119,7 +138,6 @@ internal sealed class Request(BridgeHandle handle, long id, Listeners listeners,
                 return null;
             }
             _hasEnded = true;
-            _watch?.Dispose();
             onEnd();
             return [.. _questions.Values];
         }

@@ -34,6 +34,10 @@ sealed class Plugin : MarshalByRefObject
         Bridge.Connected += (_, _) => Say("connected");
         Bridge.Disconnected += (_, _) => Say("disconnected");
         Declare(words.Contains("edited"));
+        if (words.Contains("linger"))
+        {
+            Bridge.AddTool("linger", Linger);
+        }
 
         foreach (var word in words)
         {
@@ -45,7 +49,11 @@ sealed class Plugin : MarshalByRefObject
     }
 
     /// <summary>Runs the plug-in's work on this thread until <see cref="Stop"/>.</summary>
-    public void Run() => _mainThread.Run();
+    public void Run()
+    {
+        _mainThread.Run();
+        Say("stopped");
+    }
 
     /// <summary>Has <see cref="Run"/> prepare for the unloading, and return.</summary>
     public void Stop(string[] words) => _mainThread.Post(_ => BeforeUnload(words), null);
@@ -99,6 +107,21 @@ sealed class Plugin : MarshalByRefObject
             return Ran("answered");
         });
         Bridge.AddTool("observe", () => Bridge.GetExternalGrant()!.SetPermission(Permission.Observe));
+    }
+
+    /// <summary>Suspends while another thread is in a callback of the token.</summary>
+    void Linger(CancellationToken cancelled)
+    {
+        var hasBegun = new ManualResetEventSlim();
+        cancelled.Register(() =>
+        {
+            hasBegun.Set();
+            Thread.Sleep(500);
+            Ran("callback");
+        });
+        Ran("linger");
+        hasBegun.Wait();
+        BeforeUnload(["suspend"]);
     }
 
     void Prompt(ApprovalRequest request, bool allows)

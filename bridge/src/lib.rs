@@ -21,6 +21,9 @@
 //! # }
 //! ```
 
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzz;
 pub mod host;
 #[cfg(feature = "embed")]
 #[doc(hidden)]
@@ -52,6 +55,3 @@ pub use net::connection::Connection;
 #[cfg(feature = "harness")]
 #[doc(hidden)]
 pub use pipeline::harness;
-#[cfg(fuzzing)]
-#[doc(hidden)]
-pub use pipeline::oracle::fuzz as fuzz_gate;

@@ -1,5 +1,8 @@
 //! Gives each input to the C library: as each function's text, as a tool's arguments, and as the
 //! reply to a request, which must then get an answer.
+//!
+//! Some inputs have two lines: a tool and its arguments, a template and a URI, or questions and the
+//! client's answer. An input that is valid as options for `gangway_suspend` reloads the app.
 #![no_main]
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
@@ -12,6 +15,7 @@ use std::time::Duration;
 use gangway_c as _;
 use gangway_protocol::link::Token;
 use gangway_protocol::link::handshake::{Hello, Nonce, Role};
+use gangway_protocol::wire::envelope::{self, Envelope};
 use serde_json::{Value, json};
 
 type Bridge = *mut c_void;
@@ -28,6 +32,11 @@ struct Notice {
 unsafe extern "C" {
     fn gangway_new(options: Text, bridge: *mut Bridge) -> c_int;
     fn gangway_open(bridge: Bridge) -> c_int;
+    fn gangway_suspend(bridge: Bridge, options: Text) -> c_int;
+    fn gangway_resume(bridge: Bridge, resumed: *mut bool) -> c_int;
+    fn gangway_find_resource(bridge: Bridge, uri: Text, found: *mut *mut c_char) -> c_int;
+    fn gangway_ask(bridge: Bridge, request: u64, questions: Text) -> c_int;
+    fn gangway_log(bridge: Bridge, request: u64, level: Text, logger: Text, data: Text) -> c_int;
     fn gangway_free(bridge: Bridge);
     fn gangway_string_free(text: *mut c_char);
     fn gangway_wait(bridge: Bridge, timeout_ms: u32) -> bool;
@@ -54,6 +63,8 @@ unsafe extern "C" {
     ) -> c_int;
 }
 
+const RESPONSES: c_int = 14;
+
 const TOOL: &CStr = cr#"{"name": "t", "inputSchema": {"type": "object", "properties": {
     "a": {"type": "array", "items": {"type": "integer"}}, "name": {"enum": ["read", null]}}}}"#;
 
@@ -71,6 +82,7 @@ static APP: LazyLock<Mutex<App>> = LazyLock::new(|| Mutex::new(App::open()));
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let text = CString::new(input.split(|byte| *byte == 0).next().unwrap()).unwrap();
     try_closed_bridges(&text);
+    try_template(&text);
     let mut app = APP.lock().unwrap();
     app.try_controls(&text);
     app.try_request(input, &text);
@@ -89,7 +101,7 @@ fn try_closed_bridges(text: &CStr) {
     let bridge = new_bridge(cr#"{"app": "fuzz"}"#);
     // SAFETY: Each bridge is null or new, and the text ends with NUL.
     unsafe {
-        for list in 1..=3 {
+        for list in 1..=5 {
             gangway_declare(bridge, list, text.as_ptr());
             gangway_remove(bridge, list, text.as_ptr());
         }
@@ -97,6 +109,49 @@ fn try_closed_bridges(text: &CStr) {
         gangway_free(bridge);
         gangway_free(new_bridge(text));
     }
+}
+
+/// The first line and the rest, or the whole text twice if it has one line.
+fn halves(text: &CStr) -> [CString; 2] {
+    let mut parts = text.to_bytes().trim_ascii_end().splitn(2, |byte| *byte == b'\n');
+    let first = parts.next().unwrap();
+    [first, parts.next().unwrap_or(first)].map(|part| CString::new(part).unwrap())
+}
+
+/// Checks that no URI gives a template a path that leaves its folder, unless the template asks so.
+fn try_template(text: &CStr) {
+    let (bridge, [item, uri]) = (new_bridge(cr#"{"app": "fuzz"}"#), halves(text));
+    let mut found = null_mut();
+    // SAFETY: The bridge is new, each text ends with NUL, and `found` is freed after it was read.
+    unsafe {
+        if gangway_declare(bridge, 4, item.as_ptr()) == 0
+            && gangway_find_resource(bridge, uri.as_ptr(), &mut found) == 0
+        {
+            let is_plain = value(&item).is_some_and(|item| item["_meta"].is_null());
+            let arguments = value(CStr::from_ptr(found)).unwrap()["arguments"].take();
+            for path in arguments.as_object().unwrap().values().filter_map(Value::as_str) {
+                let leaves = path.starts_with('/') || path.split('/').any(|part| part == "..");
+                assert!(!is_plain || !leaves, "{path}");
+            }
+            gangway_string_free(found);
+        }
+        gangway_free(bridge);
+    }
+}
+
+fn value(text: &CStr) -> Option<Value> {
+    serde_json::from_slice(text.to_bytes()).ok()
+}
+
+/// A closed bridge with a tool, a resource and a prompt.
+fn declared_bridge() -> Bridge {
+    let bridge = new_bridge(cr#"{"app": "fuzz", "externalAccess": false}"#);
+    let items = [TOOL, cr#"{"name": "r", "uri": "a:r"}"#, cr#"{"name": "t"}"#];
+    for (list, item) in (1..).zip(items) {
+        // SAFETY: The bridge is new, and the text ends with NUL.
+        assert_eq!(unsafe { gangway_declare(bridge, list, item.as_ptr()) }, 0);
+    }
+    bridge
 }
 
 fn grant(bridge: Bridge, options: Text) -> Option<Value> {
@@ -114,15 +169,9 @@ fn grant(bridge: Bridge, options: Text) -> Option<Value> {
 impl App {
     fn open() -> Self {
         assert!(std::env::var_os("GANGWAY_HOME").is_some(), "tests/fuzz/run sets a scratch home");
-        let bridge = new_bridge(cr#"{"app": "fuzz", "externalAccess": false}"#);
-        let items = [TOOL, cr#"{"name": "r", "uri": "a:r"}"#, cr#"{"name": "t"}"#];
-        // SAFETY: The bridge is new, and each text ends with NUL.
-        unsafe {
-            (1..).zip(items).for_each(|(list, item)| {
-                assert_eq!(gangway_declare(bridge, list, item.as_ptr()), 0);
-            });
-            assert_eq!(gangway_open(bridge), 0);
-        }
+        let bridge = declared_bridge();
+        // SAFETY: The bridge is new.
+        assert_eq!(unsafe { gangway_open(bridge) }, 0);
         let env = grant(bridge, null()).unwrap()["spawn"]["env"].take();
         let port = env["GANGWAY_PORT"].as_str().unwrap().parse().unwrap();
         let token: Token = serde_json::from_value(env["GANGWAY_TOKEN"].clone()).unwrap();
@@ -134,7 +183,7 @@ impl App {
         app.exchange(&hello.answer(&token, port, &challenge).unwrap());
         let params = json!({
             "protocolVersion": "2025-11-25",
-            "capabilities": {},
+            "capabilities": {"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {}},
             "clientInfo": {"name": "fuzz", "version": "1"},
         });
         app.exchange(&request("initialize", &params.to_string()));
@@ -169,41 +218,81 @@ impl App {
     /// Sends a request, replies to it with the input, and waits for the answer. The input's length
     /// chooses the request and the kind of reply. If no answer comes, libFuzzer reports the hang.
     fn try_request(&mut self, input: &[u8], text: &CStr) {
-        let arguments = serde_json::from_slice::<Value>(input).ok().filter(Value::is_object);
-        let method = ["tools/call", "resources/read", "prompts/get"][input.len() % 3];
+        let [first, second] = halves(text);
+        let object = value(&second).filter(Value::is_object).unwrap_or(json!({}));
+        // SAFETY: The bridge is open, and the text ends with NUL.
+        let is_tool = value(&first).is_some_and(|tool| tool["name"] == "t")
+            && unsafe { gangway_declare(self.bridge, 1, first.as_ptr()) } == 0;
+        let methods = ["tools/call", "resources/read", "prompts/get"];
+        let method = methods[if is_tool { 0 } else { input.len() % 3 }];
         let params = json!({
             "name": "t",
             "uri": "a:r",
-            "arguments": arguments.unwrap_or(json!({})),
+            "arguments": object,
             "_meta": {"progressToken": 1},
         });
         self.link.get_mut().write_all(&request(method, &params.to_string())).unwrap();
+        if !self.try_reload(text) {
+            return;
+        }
         let mut line = Vec::new();
         loop {
-            self.reply(1 + (input.len() / 3 % 5) as c_int, input, text);
+            let data = if is_tool { second.to_bytes() } else { input };
+            self.reply(1 + (input.len() / 3 % 5) as c_int, data, text, &first);
             match self.link.read_until(b'\n', &mut line) {
                 Ok(0) => panic!("the link ended"),
                 Ok(_) => {
-                    let message = gangway_protocol::wire::envelope::Envelope::read(&line).unwrap();
+                    let message = Envelope::read(&line).unwrap();
                     if message.fields.result.or(message.fields.error).is_some() {
-                        return;
+                        break;
+                    } else if let Some(id) = envelope::member(message.text, "id") {
+                        let answer = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{object}}}"#);
+                        self.link.get_mut().write_all((answer + "\n").as_bytes()).unwrap();
                     }
                     line.clear();
                 }
                 Err(_) => std::thread::sleep(Duration::from_micros(20)),
             }
         }
+        if is_tool {
+            // SAFETY: The bridge is open, and the text ends with NUL.
+            unsafe { gangway_declare(self.bridge, 1, TOOL.as_ptr()) };
+        }
     }
 
-    fn reply(&self, kind: c_int, data: &[u8], text: &CStr) {
+    /// Suspends and resumes the bridge if `options` are valid. Returns whether the link was kept,
+    /// which it need not be after a very short timeout.
+    fn try_reload(&mut self, options: &CStr) -> bool {
+        let mut is_kept = true;
+        // SAFETY: Each bridge is used only until it is freed, and the text ends with NUL.
+        unsafe {
+            if gangway_suspend(self.bridge, options.as_ptr()) == 0 {
+                gangway_free(std::mem::replace(&mut self.bridge, declared_bridge()));
+                assert_eq!(gangway_resume(self.bridge, &mut is_kept), 0);
+            }
+            if !is_kept {
+                gangway_free(self.bridge);
+                *self = Self::open();
+            }
+        }
+        is_kept
+    }
+
+    /// Replies to each request. If `questions` are valid, they are asked and answered first.
+    fn reply(&self, kind: c_int, data: &[u8], text: &CStr, questions: &CStr) {
         let (bridge, text) = (self.bridge, text.as_ptr());
         // SAFETY: The bridge is open, and each notice is freed after it was read.
         unsafe {
             while gangway_wait(bridge, 0)
                 && let Some(notice) = gangway_next(bridge, true).as_mut()
             {
-                if (1..=3).contains(&notice.kind) {
+                let is_due = match notice.kind {
+                    1..=3 => gangway_ask(bridge, notice.id, questions.as_ptr()) != 0,
+                    other => other == RESPONSES,
+                };
+                if is_due {
                     gangway_progress(bridge, notice.id, 1.0, 2.0, text);
+                    gangway_log(bridge, notice.id, c"error".as_ptr(), null(), text);
                     gangway_reply(bridge, notice.id, kind, data.as_ptr(), data.len(), text);
                 }
                 gangway_notice_free(notice);

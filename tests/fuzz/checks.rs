@@ -7,11 +7,11 @@ use gangway_protocol::link::goodbye::Goodbye;
 use gangway_protocol::link::handshake::{Hello, Nonce, Role, read_welcome};
 use gangway_protocol::link::workspace::WorkspaceClaim;
 use gangway_protocol::link::{Token, state};
-use gangway_protocol::mcp::{Fingerprint, List, Pager};
+use gangway_protocol::mcp::{Fingerprint, List, Pager, ToolPatterns};
 use gangway_protocol::wire::envelope::{Envelope, Kind, Unreadable};
 use gangway_protocol::wire::frame::{Frame, Framer};
 use gangway_protocol::wire::skim::Skim;
-use gangway_protocol::wire::{Id, JsonError, text};
+use gangway_protocol::wire::{Hazard, Id, JsonError, text};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -21,6 +21,7 @@ pub fn all(input: &[u8]) {
     handshake(input);
     altered_handshake(input);
     repair(input);
+    patterns(input);
     if let Ok(json) = serde_json::from_slice::<&RawValue>(input) {
         parts(json.get());
     }
@@ -42,6 +43,35 @@ fn repair(input: &[u8]) {
     }
 }
 
+/// Takes the first line as a name and a pattern, and compares allow-lists with a plain matcher.
+fn patterns(input: &[u8]) {
+    fn matches(pattern: &str, name: &str) -> bool {
+        let name: Vec<_> = name.chars().collect();
+        // Whether the pattern so far matches the start of the name, for each length of that start.
+        let mut fits: Vec<_> = (0..=name.len()).map(|length| length == 0).collect();
+        for sign in pattern.chars() {
+            let step = |length: usize| match sign {
+                '*' => fits[..=length].contains(&true),
+                _ => length > 0 && fits[length - 1] && (sign == '?' || sign == name[length - 1]),
+            };
+            fits = (0..=name.len()).map(step).collect();
+        }
+        fits[name.len()]
+    }
+    let line = String::from_utf8_lossy(&input[..input.len().min(40)]);
+    let Some((name, pattern)) = line.lines().next().and_then(|it| it.split_once(' ')) else {
+        return;
+    };
+    let allows = ToolPatterns::new([pattern]).allows(name);
+    match pattern.strip_prefix('!') {
+        None => assert_eq!(allows, matches(pattern, name)),
+        Some(rest) if line.is_ascii() => {
+            assert_eq!(allows, !matches(&rest.to_lowercase(), &name.to_lowercase()));
+        }
+        Some(rest) => assert!(!allows || !matches(rest, name)),
+    }
+}
+
 /// Checks that the readers of a message's parts find the same as serde_json.
 fn parts(json: &str) {
     let value = text::to_value(json);
@@ -49,7 +79,14 @@ fn parts(json: &str) {
     drop(Pager::new(List::Tools, 4096).read(json));
     drop((Goodbye::from_params(Some(json)), WorkspaceClaim::from_params(Some(json))));
     drop((state::read_busy(Some(json)), state::read_approval(Some(json))));
+    let whole = text::with_whole_characters(json);
+    assert!(whole.len() == json.len() && text::hazard(&whole) != Some(Hazard::LoneSurrogate));
     let Ok(parsed) = serde_json::from_str::<Value>(json) else { return };
+    assert_eq!(whole, json);
+    let [plain, spread, wrapped] =
+        [parsed.to_string(), format!("{parsed:#}"), format!("[{parsed}]")]
+            .map(|arguments| Fingerprint::of_call("tool", Some(&arguments)));
+    assert!(plain == spread && plain != wrapped);
     if json.matches(['[', '{']).count() < 100 {
         assert_eq!(value, parsed);
     }

@@ -1,6 +1,8 @@
 //! The file in which each call gets one line. A thread of its own writes it, so that a slow or full
 //! disk holds up no call.
 
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 pub(crate) mod line;
 
 use std::io;

@@ -102,10 +102,10 @@ fn calls_that_share_an_id_are_judged_one_by_one() {
 }
 
 #[test]
-fn the_fuzzers_seeds_pass_the_gates_checks() {
+fn the_fuzzers_seeds_pass_the_bridges_checks() {
     let seeds = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fuzz/seeds"));
     let read = |seed: std::io::Result<std::fs::DirEntry>| std::fs::read(seed?.path());
     let inputs: Vec<_> = seeds.unwrap().map(|seed| read(seed).unwrap()).collect();
     assert!(!inputs.is_empty());
-    inputs.iter().for_each(|input| fuzz(input));
+    inputs.iter().for_each(|input| crate::fuzz::all(input));
 }

@@ -10,6 +10,8 @@ pub(crate) mod connections;
 mod decisions;
 pub(crate) mod events;
 pub(crate) mod external;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 pub(crate) mod grant;
 pub(crate) mod grants;
 pub(crate) mod publisher;

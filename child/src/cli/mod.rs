@@ -22,6 +22,8 @@ use clap_complete::Shell;
 use gangway_protocol::stderr;
 use tracing::level_filters::LevelFilter;
 
+#[cfg(any(test, fuzzing))]
+pub(crate) use self::call::fuzz;
 use crate::connect_args::ConnectArgs;
 use crate::reach::launch::starter;
 

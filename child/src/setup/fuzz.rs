@@ -3,28 +3,34 @@
 
 use std::path::Path;
 
-use super::clients;
 use super::config::{Config, Slot};
 use super::entry::Entry;
+use super::{clients, toml};
 
 pub(crate) fn run(input: &[u8]) {
-    for client in ["vscode", "opencode", "codex", "vibe"] {
+    toml::fuzz::check_reading(&String::from_utf8_lossy(input));
+    for (client, is_toml) in
+        [("vscode", false), ("opencode", false), ("codex", true), ("vibe", true)]
+    {
         let client = clients::named(client).expect("the client is in the table");
         if let Ok(config) = Config::parse(client, input) {
             assert_eq!(*config.to_bytes(), *input);
             config.rejected_by_client();
-            change(&config);
+            for changed in change(&config).into_iter().flatten().filter(|_| is_toml) {
+                toml::fuzz::check_edit(input, &changed.to_bytes(), client.section);
+            }
         }
     }
 }
 
-fn change(config: &Config) {
+/// Returns the config with the entry added, and with the entry removed again.
+fn change(config: &Config) -> Option<[Config; 2]> {
     let app = "app".parse().expect("the name is valid");
     let args = vec!["connect".into(), "app".into()];
     let entry = Entry { command: "/a \"b\"\\/gangway".into(), args, env: Default::default() };
     let old = config.entries_of(&app).into_iter().find(|(name, _)| name == "app");
-    let Ok(slot @ (Slot::Absent | Slot::Ours)) = config.slot("app", &app) else { return };
-    let Ok(added) = config.with("app", &entry, old.as_ref().map(|(_, old)| old)) else { return };
+    let Ok(slot @ (Slot::Absent | Slot::Ours)) = config.slot("app", &app) else { return None };
+    let added = config.with("app", &entry, old.as_ref().map(|(_, old)| old)).ok()?;
     config.diff(&added, &["app".into()], Path::new("config"));
     let saved =
         Config::parse(config.client(), &added.to_bytes()).expect("the change is unreadable");
@@ -36,7 +42,7 @@ fn change(config: &Config) {
         let shown = after.escape_ascii();
         assert!(own.all(|byte| kept.any(|it| it == byte)), "text was lost: {shown}");
     }
-    if let Ok(removed) = saved.without("app") {
-        Config::parse(config.client(), &removed.to_bytes()).expect("the removal is unreadable");
-    }
+    let removed = saved.without("app").unwrap_or(saved);
+    Config::parse(config.client(), &removed.to_bytes()).expect("the removal is unreadable");
+    Some([added, removed])
 }

@@ -35,7 +35,7 @@ pub enum Hazard {
     #[error("a number is out of range")]
     HugeNumber,
     /// It nests deeper than serde_json allows.
-    #[error("it is nested more than {SERDE_DEPTH} levels deep")]
+    #[error("it is nested more than {SERDE_DEPTH} levels deep, with the message around it")]
     Deep,
 }
 
@@ -76,7 +76,12 @@ pub(crate) struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
-        Self { text, at: 0, depth: 0, hazard: None, saw_cr: false }
+        Self::inside(0, text)
+    }
+
+    /// A scanner for a value that stands inside `depth` arrays or objects.
+    pub(crate) fn inside(depth: usize, text: &'a str) -> Self {
+        Self { text, at: 0, depth, hazard: None, saw_cr: false }
     }
 
     /// Skips one value and returns its text.

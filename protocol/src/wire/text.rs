@@ -11,6 +11,9 @@ use super::size::TreeSize;
 /// How deep [`to_value`] reads. serde_json reads back 127 levels, and a catalog file adds a few.
 const MAX_VALUE_DEPTH: usize = 100;
 
+/// How many levels [`hazard`] allows for the message around a value.
+const LEVELS_AROUND: usize = 8;
+
 /// How many members [`members`] lists. Each takes many times the size of its text, and the objects
 /// that Gangway looks into have a handful.
 const MAX_MEMBERS: usize = 65_536;
@@ -111,9 +114,9 @@ pub fn with_whole_characters(text: &str) -> Cow<'_, str> {
     whole
 }
 
-/// Why a strict parser would refuse this valid JSON.
+/// Why a strict parser would refuse a message or a line that holds this valid JSON.
 pub fn hazard(text: &str) -> Option<Hazard> {
-    let mut scanner = Scanner::new(text);
+    let mut scanner = Scanner::inside(LEVELS_AROUND, text);
     scanner.value().map_or(Some(Hazard::Deep), |_| scanner.hazard)
 }
 

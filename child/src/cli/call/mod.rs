@@ -1,6 +1,8 @@
 //! `gangway call`.
 
 mod files;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod input;
 mod pairs;
 mod progress;

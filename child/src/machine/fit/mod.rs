@@ -5,6 +5,8 @@
 
 pub(crate) mod arguments;
 mod content;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzz;
 mod image;
 pub(super) mod lists;
 pub(super) mod parts;

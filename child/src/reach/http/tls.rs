@@ -79,15 +79,18 @@ impl Certificate {
         let read = || {
             let mut content = Vec::new();
             files::open_regular(path)?.take(MAX_FILE).read_to_end(&mut content)?;
-            let all = CertificateDer::pem_slice_iter(&content).collect::<Result<Vec<_>, _>>();
-            match all.map_err(io::Error::other)? {
-                all if !all.is_empty() => Ok(all),
-                _ if content.first() == Some(&DER_SEQUENCE) => Ok(vec![content.into()]),
-                _ => Err(io::Error::other("it holds no certificate")),
-            }
+            Self::parse(content)
         };
-        let all = read().map_err(|error| TlsError::File(path.into(), error))?;
-        Ok(all.into_iter().map(Self).collect())
+        read().map_err(|error| TlsError::File(path.into(), error))
+    }
+
+    pub(super) fn parse(content: Vec<u8>) -> io::Result<Vec<Self>> {
+        let all = CertificateDer::pem_slice_iter(&content).collect::<Result<Vec<_>, _>>();
+        match all.map_err(io::Error::other)? {
+            all if !all.is_empty() => Ok(all.into_iter().map(Self).collect()),
+            _ if content.first() == Some(&DER_SEQUENCE) => Ok(vec![Self(content.into())]),
+            _ => Err(io::Error::other("it holds no certificate")),
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Edits TOML. `toml_edit` only parses here: its printer changes line endings and moves keys.
 
+#[cfg(any(test, fuzzing))]
+pub(super) mod fuzz;
 mod sections;
 
 use std::ops::Range;

@@ -11,8 +11,8 @@
 mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
-#[cfg(any(target_os = "macos", test))]
-mod pcb_list;
+#[cfg(any(target_os = "macos", test, fuzzing))]
+pub(super) mod pcb_list;
 #[cfg(windows)]
 mod windows;
 

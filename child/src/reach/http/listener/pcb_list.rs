@@ -19,7 +19,7 @@ const LOCAL_IP: usize = 64;
 const UID: usize = 64;
 
 /// The owner of the socket that has these addresses, if that is in the list.
-pub(super) fn find_uid(list: &[u8], local: SocketAddr, remote: SocketAddr) -> Option<u32> {
+pub(crate) fn find_uid(list: &[u8], local: SocketAddr, remote: SocketAddr) -> Option<u32> {
     let (mut rest, mut is_wanted) = (list, false);
     loop {
         let length = word(rest, 0).filter(|length| *length >= 8)? as usize;

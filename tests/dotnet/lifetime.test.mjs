@@ -23,6 +23,13 @@ function find(folder, pattern) {
   return path.join(folder, found);
 }
 
+test("a project with packages.config finds the targets that copy the native files", () => {
+  const unpacked = path.join(process.env.GANGWAY_DOTNET_APPS, "packages/mcp.gangway", version);
+  const targets = (folder) => readFileSync(path.join(unpacked, folder, "net472/Mcp.Gangway.targets"), "utf8");
+  // The apps below show that the second file works.
+  assert.equal(targets("build"), targets("buildTransitive"));
+});
+
 for (const runtime of RUNTIMES) {
   test(`${runtime.name}: the finalizer and Dispose are safe in any order`, async (t) => {
     const world = new World(t);

@@ -15,6 +15,13 @@ const [ALLOW, ALWAYS, DENY, SWITCH_ON, SWITCH_OFF, SET_UP] = [0x0b6bcb, 0xdbeafe
 
 const assertRan = (result) => assert(!result.isError, result.content[0]?.text);
 
+function hasChildProcess({ child }) {
+  // A process may end between the two reads.
+  const status = (pid) => fs.promises.readFile(`/proc/${pid}/status`, "utf8").catch(() => "");
+  const pids = fs.readdirSync("/proc").filter((name) => /^\d+$/.test(name));
+  return Promise.all(pids.map(status)).then((all) => all.some((it) => it.includes(`\nPPid:\t${child.pid}\n`)));
+}
+
 test("tools run on the window's thread, and while that is blocked the bridge lists and refuses", async (t) => {
   const world = new World(t);
   const screen = await Screen.start(world);
@@ -106,6 +113,8 @@ test("an official client draws in the example's window, as far as its user allow
   await screen.click(SET_UP);
   const config = path.join(world.folder, ".cursor/mcp.json");
   await eventually("Cursor's config has the app", () => fs.existsSync(config));
+  // The set-up goes on to check the app, and would write to the home while that is being removed.
+  await eventually("the set-up has ended", async () => !(await hasChildProcess(app)));
   const installed = await connect(world, V1, JSON.parse(fs.readFileSync(config)).mcpServers.sketch);
   assert((await installed.toolNames()).includes("add_shape"));
   assert.doesNotMatch(app.stderr, /Exception/);

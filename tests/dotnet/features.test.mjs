@@ -35,7 +35,7 @@ for (const runtime of RUNTIMES) {
     test(`${name}: tools wait on the app's thread, report progress and are cancelled`, async (t) => {
       const studio = await Studio.start(t, runtime, { loop });
       const session = await studio.connect(kind);
-      assert.equal(await session.text("threads"), "[true,false,true]");
+      assert.equal(await session.text("threads"), "[true,false,false,true]");
       assert.equal(await session.text("other_awaitable"), "later");
 
       if (!session.modern) await session.client.setLoggingLevel("info");
@@ -49,6 +49,7 @@ for (const runtime of RUNTIMES) {
       }
       await cancel();
       await studio.next("unwound");
+      assert.equal(await studio.next("noticed"), true);
 
       cancel = cancellable(session, "block");
       await studio.next("blocking");

@@ -28,7 +28,7 @@ public sealed partial class Bridge
     /// <summary>
     /// Keeps clients connected while the app unloads this code, and disposes this object. Calls wait until
     /// the new code has opened a bridge from <see cref="Resume"/>. A call that has begun fails as one that may have
-    /// run. In a tool, this takes effect once the method has returned, so that its result is still sent.
+    /// run. In a tool, this takes effect when <see cref="Close"/> would.
     /// </summary>
     /// <param name="timeout">The bridge closes if it has not been resumed in this time. The default is five minutes.</param>
     public void Suspend(TimeSpan? timeout = null)

@@ -98,8 +98,8 @@ public sealed partial class Bridge : IDisposable
     }
 
     /// <summary>
-    /// Says goodbye to each client. The bridge can be opened again. In a tool, this takes effect once
-    /// the method has returned, so that its result is still sent.
+    /// Says goodbye to each client. The bridge can be opened again. In a tool, on the app's thread, this
+    /// takes effect once the method returns or awaits. Close after the last await, so that the result is still sent.
     /// </summary>
     /// <param name="backIn">For an app that restarts: how long clients' calls wait for it.</param>
     public void Close(TimeSpan? backIn = null)

@@ -29,7 +29,10 @@ public sealed class Call
     /// <summary>The context of the caller's grant, as <see cref="Json.Parse"/> gives it.</summary>
     public object? Context => Connection.Grant.Context;
 
-    /// <summary>Is cancelled once nobody waits for the result, also while the tool keeps the app's thread.</summary>
+    /// <summary>
+    /// Is cancelled once nobody waits for the result, also while the tool keeps the app's thread. Its callbacks may
+    /// therefore run on another thread.
+    /// </summary>
     public CancellationToken Cancelled => _request.Token();
 
     /// <summary>Tells the client how far the call has come. A total of 0 is one that is not known.</summary>

@@ -10,6 +10,7 @@ internal sealed class Continuations(BridgeHandle handle, Listeners listeners) : 
 {
     private readonly ConcurrentQueue<Action> _due = new();
     private volatile SynchronizationContext? _outer;
+    private volatile Thread? _pollingThread;
 
     /// <summary>
     /// Keeps each thread that posts out of the library after the end, since an unload may then abort that thread.
@@ -24,8 +25,9 @@ internal sealed class Continuations(BridgeHandle handle, Listeners listeners) : 
 
     public bool TryTake(out Action next) => _due.TryDequeue(out next!);
 
-    /// <summary>Notes the polling thread's own context, which takes over at the end.</summary>
-    public void Follow(SynchronizationContext? outer) => _outer = outer is Continuations ? _outer : outer;
+    /// <summary>Notes the polling thread, and its own context, which takes over at the end.</summary>
+    public void Follow(SynchronizationContext? outer) =>
+        (_pollingThread, _outer) = (Thread.CurrentThread, outer is Continuations ? _outer : outer);
 
     public override void Post(SendOrPostCallback callback, object? state)
     {
@@ -43,7 +45,8 @@ internal sealed class Continuations(BridgeHandle handle, Listeners listeners) : 
 
     public override void Send(SendOrPostCallback callback, object? state)
     {
-        if (Current == this)
+        // The polling thread sends from outside a tool when it cancels a token, and must not wait for its own poll.
+        if (Current == this || Thread.CurrentThread == _pollingThread)
         {
             callback(state);
         }

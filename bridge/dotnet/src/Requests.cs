@@ -31,7 +31,7 @@ internal sealed class Requests
 
     private Request? Find(long id) => _open.TryGetValue(id, out var request) ? request : null;
 
-    /// <summary>Cancels each token whose call the library has cancelled, and returns whether there was a token.</summary>
+    /// <summary>Cancels the token of each cancelled call, and returns whether any call has a token.</summary>
     private bool CancelDue()
     {
         var watched = _open.Values.Where(it => it.HasToken).ToList();

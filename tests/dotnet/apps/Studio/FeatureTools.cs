@@ -35,7 +35,13 @@ sealed class FeatureTools(Bridge bridge)
         var before = Thread.CurrentThread == _main;
         var between = await Task.Run(() => Thread.CurrentThread == _main);
         await Task.Yield();
-        return [before, between, Thread.CurrentThread == _main];
+        return [before, between, Task.Run(IsOnMainLater).Result, Thread.CurrentThread == _main];
+    }
+
+    private async Task<bool> IsOnMainLater()
+    {
+        await Task.Yield();
+        return Thread.CurrentThread == _main;
     }
 
     [Tool(ReadOnly = true)]
@@ -44,6 +50,7 @@ sealed class FeatureTools(Bridge bridge)
     [Tool(ReadOnly = true)]
     public async Task Count(IProgress<ProgressReport> progress, Call call, CancellationToken cancelled)
     {
+        cancelled.Register(() => Say("noticed", Thread.CurrentThread == _main), useSynchronizationContext: true);
         Say("counting");
         progress.Report(new ProgressReport(1.5, 3, "half"));
         call.Log("warning", new { Left = 1.5 });

@@ -3,6 +3,9 @@
 Windows cannot delete a DLL that a process has loaded, and an app removes or updates an add-on while
 it runs. So on Windows the package loads a copy, and its own folder stays free. The copies are in
 the user's local AppData, which other users cannot write, and not in TEMP, which may be shared.
+
+A process with an administrator's rights loads the original. Any program of the user's can write the
+copies, and could otherwise gain those rights.
 """
 
 from __future__ import annotations
@@ -11,9 +14,13 @@ import contextlib
 import ctypes
 import os
 import sys
+import time
 
 from . import _files
 from ._errors import GangwayError
+
+# A file that is younger than this many seconds may be one that another process is about to load.
+_MIN_AGE = 3600
 
 
 def load() -> ctypes.CDLL:
@@ -22,7 +29,8 @@ def load() -> ctypes.CDLL:
     if sys.platform == "win32" and os.path.isabs(app_data):
         # Fall back to the original if the disk is full or a policy forbids code in these folders.
         with contextlib.suppress(OSError):
-            return _load_copy(path, os.path.join(app_data, "gangway", "libraries"))
+            if not ctypes.windll.shell32.IsUserAnAdmin():
+                return _load_copy(path, os.path.join(app_data, "gangway", "libraries"))
     try:
         return ctypes.CDLL(path)
     except OSError as cause:
@@ -59,12 +67,14 @@ def _load_if_equal(copy: str, content: bytes) -> ctypes.CDLL | None:
 
 
 def _write(copy: str, content: bytes) -> None:
-    """Writes a copy, and removes the others. Windows refuses to remove those that are in use."""
+    """Writes a copy, and removes older files. Windows refuses to remove those that are in use."""
     folder, name = os.path.split(copy)
     os.makedirs(folder, exist_ok=True)
     for other in set(os.listdir(folder)) - {name}:
         with contextlib.suppress(OSError):
-            os.remove(os.path.join(folder, other))
+            path = os.path.join(folder, other)
+            if time.time() - os.path.getmtime(path) > _MIN_AGE:
+                os.remove(path)
     draft = f"{copy}.{os.getpid()}"
     try:
         with open(draft, "wb") as file:

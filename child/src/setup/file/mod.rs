@@ -32,6 +32,10 @@ const MAX_LINKS: usize = 40;
 /// How the name of a temporary file beside a config begins and ends.
 const TEMPORARY: [&str; 2] = [".gangway-", ".tmp"];
 
+/// The extension of a user's file that was moved aside. Such a file may be the only one with its
+/// content, so no later install removes it.
+const ASIDE: &str = "old.tmp";
+
 #[derive(Debug, thiserror::Error)]
 pub(super) enum ReadError {
     #[error(transparent)]
@@ -163,12 +167,18 @@ fn fill(mut file: NamedTempFile, content: &[u8]) -> io::Result<TempPath> {
     Ok(file.into_temp_path())
 }
 
-/// Removes the temporary files of an install that was killed.
+fn is_aside(path: &Path) -> bool {
+    path.to_string_lossy().ends_with(&format!(".{ASIDE}"))
+}
+
+/// Removes the drafts of an install that was killed.
 fn remove_leftovers(folder: &Path) {
     let [prefix, suffix] = TEMPORARY;
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let name = entry.file_name();
-        if name.to_str().is_some_and(|name| name.starts_with(prefix) && name.ends_with(suffix)) {
+        let is_ours =
+            name.to_str().is_some_and(|it| it.starts_with(prefix) && it.ends_with(suffix));
+        if is_ours && !is_aside(name.as_ref()) {
             let _ = fs::remove_file(entry.path());
         }
     }

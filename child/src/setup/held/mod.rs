@@ -53,6 +53,12 @@ pub(super) fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Re
     }
 }
 
+/// The error of a replacement that has left the old file at `aside`.
+pub(super) fn stranded(error: &io::Error, aside: &std::path::Path) -> io::Error {
+    let aside = aside.display();
+    io::Error::other(format!("{error}; the old file is now {aside}, so rename that back"))
+}
+
 fn is_held_on_windows(error: &io::Error) -> bool {
     error.raw_os_error().is_some_and(|code| WINDOWS_ERRORS.contains(&code))
 }

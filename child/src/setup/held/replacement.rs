@@ -43,8 +43,7 @@ impl Replacement<'_> {
                 break;
             }
         }
-        let aside = self.aside.display();
-        Err(io::Error::other(format!("{error}; the old file is now {aside}, so rename that back")))
+        Err(super::stranded(&error, self.aside))
     }
 }
 

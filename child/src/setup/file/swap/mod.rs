@@ -17,7 +17,7 @@ use self::unix as os;
 #[cfg(windows)]
 use self::windows as os;
 use super::watch::{Access, Watch};
-use super::{POLL, Replaced, read, watch_if_unchanged};
+use super::{ASIDE, POLL, Replaced, is_aside, read, watch_if_unchanged};
 use crate::setup::held::patiently;
 
 /// How long the replaced file stays under watch. A program that looked the path up just before the
@@ -97,8 +97,7 @@ impl<'a> Swap<'a> {
     /// save.
     fn read_spare(&mut self) -> io::Result<Vec<u8>> {
         read(self.spare()).map(Option::unwrap_or_default).map_err(|error| {
-            let kept = self.spare.take().unwrap_or_default();
-            let kept = kept.display();
+            let kept = keep(&self.spare.take().unwrap_or_default());
             io::Error::other(format!("a save by another program is left in {kept}: {error}"))
         })
     }
@@ -118,6 +117,15 @@ impl Drop for Swap<'_> {
         if let Some(spare) = &self.spare {
             let _ = patiently(|| fs::remove_file(spare));
         }
+    }
+}
+
+/// Gives a file a name that no later install removes, and says where the file is.
+fn keep(file: &Path) -> String {
+    let aside = if is_aside(file) { file.to_owned() } else { file.with_extension(ASIDE) };
+    match aside == file || fs::rename(file, &aside).is_ok() {
+        true => aside.display().to_string(),
+        false => format!("{}, which you have to copy before the next install", file.display()),
     }
 }
 
@@ -161,6 +169,20 @@ mod tests {
         let watch = Watch::start(swap.spare(), Access::Read).unwrap().unwrap();
         fs::remove_file(&path).unwrap();
         assert!(matches!(swap.undo(watch), Ok(Replaced::SavedTwice(save)) if save == b"saved"));
+    }
+
+    #[test]
+    fn a_file_that_an_error_names_outlives_the_next_install() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = |name: &str, content: &str| {
+            let path = folder.path().join(name);
+            fs::write(&path, content).map(|()| path).unwrap()
+        };
+        file(".gangway-a.tmp", "draft");
+        let named = [".gangway-b.tmp", ".gangway-c.old.tmp"].map(|name| keep(&file(name, "save")));
+        super::super::remove_leftovers(folder.path());
+        assert_eq!(contents(&folder), ["save", "save"]);
+        assert!(named.iter().all(|path| Path::new(path).exists()), "{named:?}");
     }
 
     #[cfg(windows)]

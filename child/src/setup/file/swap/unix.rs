@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
+use crate::setup::file::ASIDE;
+use crate::setup::held::stranded;
+
 pub(super) const CAN_MOVE_IN_A_WATCHED_FILE: bool = true;
 
 /// Gives `fresh` the name `path`, in one step where the file system can, and returns where the file
@@ -21,10 +24,14 @@ pub(super) fn exchange(fresh: &Path, path: &Path) -> io::Result<PathBuf> {
 /// Exchanges the files on a file system that cannot do so in one step. A hard link keeps a file at
 /// `path` throughout. FAT has no hard links, so there the old file is renamed.
 fn exchange_in_steps(fresh: &Path, path: &Path) -> io::Result<PathBuf> {
-    let aside = fresh.with_extension("old.tmp");
+    let aside = fresh.with_extension(ASIDE);
     fs::hard_link(path, &aside).or_else(|_| fs::rename(path, &aside))?;
     if let Err(error) = fs::rename(fresh, path) {
-        let _ = if path.exists() { fs::remove_file(&aside) } else { fs::rename(&aside, path) };
+        if path.exists() {
+            let _ = fs::remove_file(&aside);
+        } else if fs::rename(&aside, path).is_err() {
+            return Err(stranded(&error, &aside));
+        }
         return Err(error);
     }
     Ok(aside)

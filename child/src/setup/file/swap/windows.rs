@@ -7,6 +7,7 @@ use std::ptr::null;
 
 use windows_sys::Win32::Storage::FileSystem::ReplaceFileW;
 
+use crate::setup::file::ASIDE;
 use crate::setup::held::Patience;
 use crate::setup::held::replacement::Replacement;
 
@@ -18,7 +19,7 @@ pub(super) const CAN_MOVE_IN_A_WATCHED_FILE: bool = false;
 /// the named streams and the date of creation, which a rename would lose.
 #[allow(unsafe_code)]
 pub(super) fn exchange(fresh: &Path, path: &Path) -> io::Result<PathBuf> {
-    let aside = fresh.with_extension("old.tmp");
+    let aside = fresh.with_extension(ASIDE);
     let wide = |path: &Path| path.as_os_str().encode_wide().chain([0]).collect::<Vec<u16>>();
     let [replaced, replacement, backup] = [path, fresh, &aside].map(wide);
     // SAFETY: The names end in a zero and outlive the call, and the other pointers may be null.

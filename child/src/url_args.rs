@@ -14,6 +14,17 @@ pub(crate) const HEADER: &str = "header";
 pub(crate) const HEADER_ENV: &str = "header-env";
 pub(crate) const QUERY_ENV: &str = "query-env";
 
+/// The name of the header that a flag sets, in lower case. The value may be quoted for a shell.
+pub(crate) fn header_set_by(flag: &str, value: &str) -> Option<String> {
+    let name = match flag {
+        BEARER_ENV => "authorization",
+        HEADER => value.split_once(':')?.0,
+        HEADER_ENV => value.split_once('=')?.0,
+        _ => return None,
+    };
+    Some(name.trim_matches(['\'', '"', ' ']).to_ascii_lowercase())
+}
+
 // The values are checked after clap, whose errors would quote a secret.
 #[derive(Args, Clone, Debug, Default, PartialEq)]
 pub(crate) struct UrlArgs {

@@ -79,7 +79,7 @@ fn split_secret<'v>(flag: Option<&str>, value: &'v str) -> Option<(&'v str, &'v 
 }
 
 /// The value in `--name value` or `--name=value`.
-fn value_of(group: &[String]) -> &str {
+pub(crate) fn value_of(group: &[String]) -> &str {
     match group {
         [_, value] => value,
         [word] => word.split_once('=').map_or("", |(_, value)| value),

@@ -9,7 +9,8 @@ use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, ValueHint};
 use super::expansion::starts_with_variable;
 use super::problem::Cause;
 use crate::connect_args::ConnectArgs;
-use crate::url_args::CA_FILE;
+use crate::url_args::{CA_FILE, header_set_by};
+use crate::url_secrets::value_of;
 
 // The arguments of `connect`, both parsed and as they were typed. This is a plain comment, since
 // clap would show a doc comment in the help.
@@ -50,10 +51,11 @@ impl Flags {
     }
 
     /// Merges these flags into an entry's arguments. Each replaces the entry's flags of the same
-    /// name.
+    /// name, and any other flag that sets the same header.
     pub(super) fn merged(&self, words: &[String], spell: Spell<'_>) -> Vec<String> {
         let mut groups: Vec<_> =
             ConnectArgs::grouped(words).map(|(name, words)| (name, words.to_vec())).collect();
+        groups.retain(|(name, words)| !name.is_some_and(|it| self.overrules(it, value_of(words))));
         for flags in self.given.chunk_by(|a, b| a.name == b.name) {
             let name = Some(&*flags[0].name);
             let at = groups.iter().position(|(own, _)| *own == name).unwrap_or(groups.len());
@@ -61,6 +63,13 @@ impl Flags {
             groups.insert(at, (name, flags.iter().flat_map(|flag| flag.words(spell)).collect()));
         }
         groups.into_iter().flat_map(|(_, words)| words).collect()
+    }
+
+    /// Whether one of these flags sets the header that an entry's flag of another name sets.
+    fn overrules(&self, name: &str, value: &str) -> bool {
+        let others = self.given.iter().filter(|flag| flag.name != name);
+        let mut headers = others.filter_map(|it| header_set_by(&it.name, it.value.as_ref()?));
+        header_set_by(name, value).is_some_and(|old| headers.any(|new| new == old))
     }
 
     /// Fails if these flags have made an entry's arguments exclude each other.

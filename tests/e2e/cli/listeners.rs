@@ -360,3 +360,28 @@ fn a_command_takes_the_url_from_the_entries_of_the_app() {
     install(&format!("{url} --header-env A=KEY --client cursor"));
     assert!(refusal().contains("reads the variable KEY. Set that variable here, and repeat --url"));
 }
+
+#[test]
+fn a_header_that_is_given_anew_replaces_the_old_one_whichever_flag_set_it() {
+    let (scratch, server) = (Scratch::new(), own_server());
+    let url = format!("http://127.0.0.1:{}/mcp", server.port);
+    for (flags, expected) in [
+        (
+            "--header A:x --header B:y",
+            "--header-env A=GANGWAY_SECRET_1 --header-env B=GANGWAY_SECRET_2",
+        ),
+        ("--header-env a=VAR", "--header-env B=GANGWAY_SECRET_1 --header-env a=VAR"),
+        ("--header A:z", "--header-env A=GANGWAY_SECRET_1"),
+        ("--bearer-env TOKEN", "--header-env A=GANGWAY_SECRET_1 --bearer-env TOKEN"),
+        ("--header Authorization:t", "--header-env Authorization=GANGWAY_SECRET_1"),
+    ] {
+        run(&scratch, &format!("install web --config mcp.json --url {url} {flags}")).exits(0);
+        let config = std::fs::read(scratch.path().join("mcp.json")).unwrap();
+        let config: serde_json::Value = serde_json::from_slice(&config).unwrap();
+        let (entry, args) =
+            (&config["mcpServers"]["web"], format!("connect web --url {url} {expected}"));
+        assert_eq!(entry["args"], serde_json::json!(args.split(' ').collect::<Vec<_>>()));
+        let secrets = entry["env"].to_string().matches("GANGWAY_SECRET").count();
+        assert_eq!(secrets, expected.matches("GANGWAY_SECRET").count(), "{entry}");
+    }
+}

@@ -105,10 +105,15 @@ pub(crate) struct DetachAfter {
 
 #[derive(Args, Clone, Copy, Debug, PartialEq)]
 pub(crate) struct MessageSize {
-    /// The size limit of one message
-    #[arg(long = MAX_MESSAGE, value_name = "BYTES", default_value_t = DEFAULT_MAX_MESSAGE)]
-    #[arg(value_parser = parse_max_message)]
-    pub(crate) max_message: usize,
+    #[arg(long = MAX_MESSAGE, value_name = "BYTES", value_parser = parse_max_message)]
+    #[arg(help = format!("The size limit of one message [default: {DEFAULT_MAX_MESSAGE}]"))]
+    pub(crate) max_message: Option<usize>,
+}
+
+impl MessageSize {
+    pub(crate) fn limit(self) -> usize {
+        self.max_message.unwrap_or(DEFAULT_MAX_MESSAGE)
+    }
 }
 
 impl ConnectArgs {
@@ -123,7 +128,7 @@ impl ConnectArgs {
             http: UrlArgs::default(),
             timeout: CallTimeout::default(),
             detach: DetachAfter::default(),
-            size: MessageSize { max_message: DEFAULT_MAX_MESSAGE },
+            size: MessageSize { max_message: None },
             fit: FitArgs::default(),
             trace: TraceFile::default(),
         }
@@ -151,7 +156,6 @@ impl ConnectArgs {
             trace,
         } = self;
         let seconds = |time: Duration| time.as_secs_f64().to_string().into();
-        let max_message = Some(size.max_message).filter(|max| *max != DEFAULT_MAX_MESSAGE);
         let values: [(_, Option<OsString>); _] = [
             (INSTANCE, choice.instance.as_ref().map(|name| name.as_str().into())),
             (WORKSPACE, workspace.clone().map(Into::into)),
@@ -159,7 +163,7 @@ impl ConnectArgs {
             (WAIT, wait.map(seconds)),
             (CALL_TIMEOUT, timeout.call_timeout.map(seconds)),
             (DETACH_AFTER, detach.detach_after.map(seconds)),
-            (MAX_MESSAGE, max_message.map(|max| max.to_string().into())),
+            (MAX_MESSAGE, size.max_message.map(|max| max.to_string().into())),
             (TRACE, trace.trace.clone().map(Into::into)),
         ];
         let mut words = vec![COMMAND.into(), choice.app.as_str().into()];

@@ -71,7 +71,7 @@ pub(super) fn connect(args: ConnectArgs) -> anyhow::Result<()> {
         file: discovery_file.map(|path| std::path::absolute(&path).unwrap_or(path)),
         client_workspace: workspace
             .as_deref()
-            .map_or_else(|| ClientWorkspace::of(&[]), ClientWorkspace::exactly),
+            .map_or_else(ClientWorkspace::of_working_folder, ClientWorkspace::exactly),
     };
     let settings = External {
         instance: endpoint
@@ -81,6 +81,7 @@ pub(super) fn connect(args: ConnectArgs) -> anyhow::Result<()> {
             .or(choice.instance),
         client_workspace: source.client_workspace.clone(),
         is_workspace_fixed: workspace.is_some() || endpoint.is_some(),
+        starts_anywhere: crate::setup::clients::starts_anywhere,
         max_backoff: if endpoint.is_some() { URL_BACKOFF } else { MAX_BACKOFF },
         wait: wait.unwrap_or(DEFAULT_WAIT),
         launch_wait: launch.then(|| wait.unwrap_or(START_TIME)),
@@ -110,7 +111,7 @@ fn config(
         title,
         call_timeout: timeout.limit(),
         detach,
-        max_message: size.max_message,
+        max_message: size.limit(),
         fit: fit.settings(),
     }
 }

@@ -270,7 +270,8 @@ enum Start {
 }
 
 /// The folder in which the system starts a desktop client, and in which that client therefore
-/// starts its servers.
+/// starts its servers. It stands for any folder, since the child knows such a client by its name
+/// or by its own folder.
 fn system_folder() -> PathBuf {
     std::env::var_os("SystemRoot").map_or("/".into(), |root| PathBuf::from(root).join("System32"))
 }

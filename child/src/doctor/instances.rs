@@ -63,7 +63,8 @@ pub(super) fn check<'s>(
 /// Warns if a client that works in the current folder would reach no instance. The check of the
 /// entries does not show that, since it runs them from a folder that the app has open.
 fn check_this_folder(report: &mut Report<'_>, scan: &Scan) {
-    let (here, live) = (ClientWorkspace::of(&[]), scan.live().map(|files| &files.instance));
+    let (here, live) =
+        (ClientWorkspace::of_working_folder(), scan.live().map(|files| &files.instance));
     if !here.is_vague && Choice::Any.choose(&here, live).is_none() {
         let detail = format!(
             "a client that works in {here} has its calls refused, since that folder points to no \

@@ -1,7 +1,6 @@
 //! Runs the dials and launches that the machine asks for, and reports what comes of them.
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -15,7 +14,7 @@ use super::link::AppLink;
 use super::socket::AppSocket;
 use super::watcher::Watcher;
 use crate::machine::{Event, Found};
-use crate::reach::client_workspace::ClientWorkspace;
+use crate::reach::client_workspace::{ClientWorkspace, Whereabouts};
 use crate::reach::dial::dial;
 use crate::reach::http::transport::Transport;
 use crate::reach::instance::{Choice, Instance};
@@ -89,12 +88,12 @@ impl Connector {
         source.scan().choose(source, choice).map(drop)
     }
 
-    /// Looks up the instance that `choice` means in the client's workspace. If there are `roots`,
-    /// they become that workspace first.
-    pub(super) fn locate(&mut self, roots: Option<&[PathBuf]>, choice: &Choice) -> Option<Event> {
+    /// Looks up the instance that `choice` means in the client's workspace. If the client has
+    /// `told` where it works, that becomes its workspace first.
+    pub(super) fn locate(&mut self, told: Option<&Whereabouts>, choice: &Choice) -> Option<Event> {
         let Route::External(source) = &mut self.route else { return None };
-        if let Some(roots) = roots {
-            source.client_workspace = ClientWorkspace::of(roots);
+        if let Some(told) = told {
+            source.client_workspace = ClientWorkspace::of(told);
         }
         let instance = source.scan().choose(source, choice).ok().map(|it| it.0.instance.clone());
         Some(Event::Located(source.client_workspace.clone(), instance))

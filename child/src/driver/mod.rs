@@ -283,8 +283,8 @@ impl Driver {
             Action::Find(choice) => {
                 self.machine.handle(Event::Found(self.connector.find(&choice)), Instant::now());
             }
-            Action::Locate(roots, choice) => {
-                if let Some(located) = self.connector.locate(roots.as_deref(), &choice) {
+            Action::Locate(told, choice) => {
+                if let Some(located) = self.connector.locate(told.as_ref(), &choice) {
                     self.machine.handle(located, Instant::now());
                 }
             }

@@ -110,6 +110,7 @@ impl Script {
             instance: None,
             client_workspace: client_workspace(),
             is_workspace_fixed: false,
+            starts_anywhere: |_| false,
             wait: STEP,
             max_backoff: STEP,
             launch_wait: None,

@@ -1,6 +1,5 @@
 //! What passes between the machine and its driver, apart from the lines in the two queues.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use gangway_protocol::Name;
@@ -13,7 +12,7 @@ use super::fit::result::Fitted;
 use super::link::Unsent;
 use super::results::Task;
 use crate::catalog::Entry;
-use crate::reach::client_workspace::ClientWorkspace;
+use crate::reach::client_workspace::{ClientWorkspace, Whereabouts};
 use crate::reach::http::fault::{Fault, Lapse};
 use crate::reach::instance::{Choice, Instance};
 use crate::reach::launch::LaunchError;
@@ -51,6 +50,8 @@ pub(crate) struct External {
     pub(crate) client_workspace: ClientWorkspace,
     /// Whether the command line gives the client's workspace, so that the client's roots do not count.
     pub(crate) is_workspace_fixed: bool,
+    /// Whether the client with this `clientInfo.name` never starts its servers in a project.
+    pub(crate) starts_anywhere: fn(&str) -> bool,
     /// How long a call waits for an app that is restarting.
     pub(crate) wait: Duration,
     /// The longest pause between two attempts that fail.
@@ -122,9 +123,9 @@ pub(crate) enum Action {
     Close,
     /// Look an instance up in discovery, and report [`Event::Found`] before any other event.
     Find(Choice),
-    /// Take these roots, if any, for the client's workspace, and look up the instance that the
-    /// choice means there. Report [`Event::Located`] before any other event.
-    Locate(Option<Vec<PathBuf>>, Choice),
+    /// Make the client's workspace from its whereabouts, if given, and look up the instance that
+    /// the choice means there. Report [`Event::Located`] before any other event.
+    Locate(Option<Whereabouts>, Choice),
     /// Start the app, and report [`Event::LaunchFailed`] if that fails.
     Launch(Choice),
     /// Run this on another thread, and report [`Event::Fitted`].

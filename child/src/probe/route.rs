@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use gangway_protocol::limits::{DEFAULT_MAX_MESSAGE, DEFAULT_MAX_REPLY};
+use gangway_protocol::limits::DEFAULT_MAX_REPLY;
 
 use crate::connect_args::{AppInstance, ConnectArgs, MessageSize};
 use crate::url_args::{URL, UrlArgs};
@@ -36,10 +36,7 @@ impl RouteArgs {
     /// The arguments of the `gangway connect` that takes this route.
     pub(crate) fn connect_args(&self) -> ConnectArgs {
         // Nothing is fitted for these commands, so by default they take all that an app may send.
-        let max_message = match self.size.max_message {
-            DEFAULT_MAX_MESSAGE => DEFAULT_MAX_REPLY,
-            chosen => chosen,
-        };
+        let max_message = self.size.max_message.or(Some(DEFAULT_MAX_REPLY));
         ConnectArgs {
             workspace: self.workspace.clone(),
             discovery_file: self.discovery_file.clone(),
@@ -47,5 +44,25 @@ impl RouteArgs {
             size: MessageSize { max_message },
             ..ConnectArgs::new(&self.choice.app, self.choice.instance.as_ref())
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Command, FromArgMatches};
+    use gangway_protocol::limits::DEFAULT_MAX_MESSAGE;
+
+    use super::*;
+
+    #[test]
+    fn a_size_limit_that_is_given_holds_even_if_it_is_the_default_of_connect() {
+        let limit = |line: &str| {
+            let command = RouteArgs::augment_args(Command::new("call"));
+            let matches = command.get_matches_from(line.split(' '));
+            RouteArgs::from_arg_matches(&matches).unwrap().connect_args().size.limit()
+        };
+        assert_eq!(limit("call notes"), DEFAULT_MAX_REPLY);
+        let given = format!("call notes --max-message {DEFAULT_MAX_MESSAGE}");
+        assert_eq!(limit(&given), DEFAULT_MAX_MESSAGE);
     }
 }

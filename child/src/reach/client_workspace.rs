@@ -7,7 +7,16 @@ use std::path::{Path, PathBuf};
 use gangway_protocol::discovery::resolve;
 use percent_encoding::percent_decode_str;
 
-use super::vague::is_vague;
+use super::vague::{is_home_or_top, is_vague_start};
+
+/// What a client has told of where it works.
+#[derive(Debug, Default)]
+pub(crate) struct Whereabouts {
+    pub(crate) roots: Vec<PathBuf>,
+    /// Whether the client is one that never starts its servers in a project. Its working folder is
+    /// then vague, whichever folder that is.
+    pub(crate) starts_anywhere: bool,
+}
 
 /// The folders that a client works in, with their symbolic links resolved.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,18 +34,25 @@ impl ClientWorkspace {
         Self { folders: vec![resolve(&folder)], is_vague: false }
     }
 
-    /// The workspace of a client with these roots. If no root is on this machine, the child's
-    /// working folder is added. A root on another machine is kept, and lies in no instance's
-    /// workspace.
-    pub(crate) fn of(roots: &[PathBuf]) -> Self {
-        let local = |root: &PathBuf| if root.is_absolute() { resolve(root) } else { root.clone() };
-        let mut folders: Vec<_> = roots.iter().map(local).collect();
-        if !folders.iter().any(|folder| folder.is_absolute()) {
-            folders.push(resolve(&std::env::current_dir().unwrap_or_default()));
-        }
+    /// The workspace of a client that has told nothing yet.
+    pub(crate) fn of_working_folder() -> Self {
+        Self::of(&Whereabouts::default())
+    }
+
+    /// The client's roots. If no root is on this machine, the child's working folder is added. A
+    /// root on another machine is kept, and lies in no instance's workspace.
+    pub(crate) fn of(Whereabouts { roots, starts_anywhere }: &Whereabouts) -> Self {
         let home = std::env::home_dir().map(|home| resolve(&home));
-        let (vague, specific): (Vec<_>, Vec<_>) =
-            folders.into_iter().partition(|folder| is_vague(folder, home.as_deref(), Path::exists));
+        let local = |root: &PathBuf| if root.is_absolute() { resolve(root) } else { root.clone() };
+        let (mut vague, mut specific): (Vec<_>, Vec<_>) =
+            roots.iter().map(local).partition(|root| is_home_or_top(root, home.as_deref()));
+        if !roots.iter().any(|root| root.is_absolute()) {
+            let start = resolve(&std::env::current_dir().unwrap_or_default());
+            match *starts_anywhere || is_vague_start(&start, home.as_deref()) {
+                true => vague.push(start),
+                false => specific.push(start),
+            }
+        }
         match specific.is_empty() {
             true => Self { folders: vague, is_vague: true },
             false => Self { folders: specific, is_vague: false },
@@ -72,6 +88,16 @@ pub(crate) fn folder_of_root(uri: &str) -> Option<PathBuf> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_root_is_a_project_even_where_a_working_folder_is_none() {
+        let root = if cfg!(windows) { r"C:\Program Files\Boat" } else { "/mnt/c/Users/boat" };
+        assert!(is_vague_start(root.as_ref(), None));
+        for starts_anywhere in [false, true] {
+            let told = Whereabouts { roots: vec![root.into()], starts_anywhere };
+            assert_eq!(ClientWorkspace::of(&told), ClientWorkspace::exactly(root.as_ref()));
+        }
+    }
 
     #[test]
     fn a_root_is_decoded_as_clients_write_it() {

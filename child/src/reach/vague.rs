@@ -2,75 +2,81 @@
 //! in whichever folder it was started in itself, such as System32 or its own install folder.
 //!
 //! Paths are judged as text, by the rules of every system at once, since a child in WSL gets the
-//! folder of a client on Windows. A folder that may hold projects is never listed, such as `/opt/x` or
-//! `~/AppData/Roaming/x`: a client that works there must not be sent to another project's window.
+//! folder of a client on Windows. A call in the wrong project is worse than a refusal, so only the
+//! very folders in which programs start are listed. People keep projects deeper down, such as a
+//! game's mods in `Program Files`.
 
 use std::path::Path;
 
-/// Folders of programs at the top of a drive, with all below them.
-const ON_A_DRIVE: [&str; 4] =
-    ["windows", "program files", "program files (x86)", "program files (arm)"];
-
-/// Folders of programs on Linux and macOS, with all below them.
-const SYSTEM_TREES: [&str; 11] = [
+/// Folders of Linux and macOS that are no project themselves, though one may be below them.
+const SYSTEM_FOLDERS: [&str; 11] = [
+    "applications",
     "bin",
+    "home",
+    "library",
+    "opt",
     "sbin",
-    "snap",
-    "nix/store",
+    "users",
+    "usr",
     "usr/bin",
-    "usr/sbin",
-    "usr/lib",
-    "usr/libexec",
     "usr/local/bin",
-    "system/library",
-    "system/applications",
+    "usr/sbin",
 ];
 
-/// Folders that are no project themselves, though one may be below them.
-const SYSTEM_FOLDERS: [&str; 6] = ["applications", "home", "library", "opt", "users", "usr"];
+const PROGRAM_FILES: [&str; 3] = ["program files", "program files (x86)", "program files (arm)"];
 
-/// Where programs are installed for one user, and where LM Studio starts each server.
-const IN_A_HOME: [&str; 4] = [
-    "appdata/local/programs",
-    "appdata/local/anthropicclaude",
-    "appdata/local/microsoft/windowsapps",
-    "extensions/plugins/mcp",
-];
+/// Whether a resolved folder is the user's home or a root of the file system. Those are the only
+/// vague folders among the ones that a client names itself.
+pub(super) fn is_home_or_top(folder: &Path, home: Option<&Path>) -> bool {
+    folder.parent().is_none() || Some(folder) == home
+}
 
-/// Files that mark a folder as an install folder, wherever it is. They are found in the folder of
-/// an Electron app, and from the `bin` of a JetBrains IDE.
-const INSTALLED_FILES: [&str; 2] = ["resources.pak", "../product-info.json"];
-
-/// Whether a resolved folder says nothing of what a client works on. `exists` looks for a file.
-pub(super) fn is_vague(folder: &Path, home: Option<&Path>, exists: impl Fn(&Path) -> bool) -> bool {
-    if folder.parent().is_none() || Some(folder) == home {
-        return true;
-    }
-    // A folder in the user's home never counts as the system's, since the home of a service account
-    // may lie in one of the system's folders.
-    let is_in_home = home.is_some_and(|home| home.parent().is_some() && folder.starts_with(home));
+/// Whether a resolved working folder says nothing of what a client works on.
+pub(super) fn is_vague_start(folder: &Path, home: Option<&Path>) -> bool {
     let text = folder.to_string_lossy().to_lowercase();
     let names: Vec<_> = text.split(['/', '\\']).filter(|name| !name.is_empty()).collect();
-    let is_bundle = |pair: &[&str]| pair[0].ends_with(".app") && pair[1] == "contents";
-    !is_in_home && is_of_the_system(&names)
-        || names.windows(2).any(is_bundle)
-        || (0..names.len()).any(|at| IN_A_HOME.iter().any(|tree| is_below(&names[at..], tree)))
-        || INSTALLED_FILES.iter().any(|file| exists(&folder.join(file)))
+    is_home_or_top(folder, home)
+        || is_of_the_system(&names)
+        || (0..names.len()).any(|at| is_of_a_client(&names[at..]))
 }
 
 fn is_of_the_system(names: &[&str]) -> bool {
-    let on_drive = match names {
-        [drive, rest @ ..] if drive.len() == 2 && drive.ends_with(':') => rest,
-        ["mnt", drive, rest @ ..] if drive.len() == 1 => rest,
-        [only] if SYSTEM_FOLDERS.contains(only) => return true,
-        _ => return SYSTEM_TREES.iter().any(|tree| is_below(names, tree)),
-    };
-    matches!(on_drive, [] | ["users"] | ["users", _]) || ON_A_DRIVE.contains(&on_drive[0])
+    match names {
+        // The system's drive and the user's home on Windows, as WSL sees them.
+        ["mnt", "c"] | ["mnt", "c", "users"] | ["mnt", "c", "users", _] => true,
+        ["mnt", drive, rest @ ..] if drive.len() == 1 => is_of_windows(rest),
+        [drive, rest @ ..] if drive.len() == 2 && drive.ends_with(':') => is_of_windows(rest),
+        // Nobody can write in these.
+        ["snap", ..] | ["nix", "store", ..] | ["system", "library" | "applications", ..] => true,
+        _ => SYSTEM_FOLDERS.contains(&&*names.join("/")),
+    }
 }
 
-/// Whether the path with the components `names` is `tree`, or a folder inside it.
-fn is_below(names: &[&str], tree: &str) -> bool {
-    tree.split('/').enumerate().all(|(at, name)| names.get(at) == Some(&name))
+/// Whether the path with these components, from the top of a drive, belongs to Windows or a program.
+fn is_of_windows(names: &[&str]) -> bool {
+    match names {
+        ["windows"] | ["windows", "system32" | "syswow64"] => true,
+        [top, rest @ ..] => PROGRAM_FILES.contains(top) && is_install_folder(rest),
+        [] => false,
+    }
+}
+
+/// Whether a path that ends with these components is a client's own folder.
+fn is_of_a_client(names: &[&str]) -> bool {
+    match names {
+        ["appdata", "local", "programs", rest @ ..] => is_install_folder(rest),
+        ["appdata", "local", "anthropicclaude", ..]
+        | ["appdata", "local", "microsoft", "windowsapps", ..]
+        | [".lmstudio", "extensions", "plugins", "mcp", _]
+        | [".cache", "lm-studio", "extensions", "plugins", "mcp", _] => true,
+        [bundle, "contents", "macos"] => bundle.ends_with(".app"),
+        _ => false,
+    }
+}
+
+/// Whether a program starts in the folder that has these components below a folder of programs.
+fn is_install_folder(names: &[&str]) -> bool {
+    matches!(names, [] | [_] | [_, "bin"] | ["jetbrains", _, "bin"] | ["windowsapps", ..])
 }
 
 #[cfg(test)]
@@ -79,8 +85,7 @@ mod tests {
 
     fn judge(folder: &str) -> bool {
         // Backslashes become slashes, so that a Windows path has a parent on every system.
-        let (folder, home) = (folder.replace('\\', "/"), Path::new("/home/me"));
-        is_vague(folder.as_ref(), Some(home), |file| file == Path::new("/opt/Cursor/resources.pak"))
+        is_vague_start(folder.replace('\\', "/").as_ref(), Some(Path::new("/home/me")))
     }
 
     #[test]
@@ -88,7 +93,9 @@ mod tests {
         for folder in [
             "/",
             "/home/me",
-            r"C:\",
+            "/mnt/c",
+            r"C:\Windows",
+            r"C:\Program Files\JetBrains\PyCharm 2026.1\bin",
             r"C:\WINDOWS\system32",
             r"D:\Windows\SysWOW64",
             r"C:\Program Files\WindowsApps\Claude_1.1_x64__abc\app",
@@ -98,11 +105,10 @@ mod tests {
             "/mnt/c/Users/me",
             "/Applications",
             "/Applications/Claude.app/Contents/MacOS",
-            "/home/me/Applications/Zed.app/Contents",
+            "/home/me/.cache/lm-studio/extensions/plugins/mcp/notes",
             "/home/me/.lmstudio/extensions/plugins/mcp/notes",
-            "/usr/lib/claude-desktop",
+            "/usr/bin",
             "/snap/code/200",
-            "/opt/Cursor",
         ] {
             assert!(judge(folder), "{folder}");
         }
@@ -126,6 +132,17 @@ mod tests {
             "/usr/src/app",
             "/opt/boat",
             "/app",
+            "/mnt/p",
+            "/mnt/d/users/boat",
+            "/mnt/d/windows/myapp",
+            "/mnt/c/Program Files (x86)/Steam/steamapps/common/RimWorld/Mods/Mine",
+            r"C:\Program Files\Ampps\www",
+            r"C:\Users\me\AppData\Local\Programs\Editor\plugins\mine",
+            "/usr/lib/cgi-bin",
+            "/Applications/Game.app/Contents/Resources/Mods/Mine",
+            "/home/me/org.kde.foo.app/contents/ui",
+            "/home/me/src/extensions/plugins/mcp",
+            "/home/me/src/extensions/plugins/mcp/notes",
         ] {
             assert!(!judge(folder), "{folder}");
         }

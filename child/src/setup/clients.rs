@@ -9,6 +9,7 @@ use super::client::{Blocks, Candidate, Client, Dialect, Quirk, StartFolder, Swit
 use super::expansion::Expansion;
 use super::json::Extra;
 use super::places::{Os, Places};
+use crate::machine::fit::profile::Profile;
 
 /// The form that most clients outside the table take. It also supplies the defaults for each client
 /// in the table.
@@ -51,6 +52,12 @@ const ALLOWED: Switch =
     Switch { file: "", path: &["mcp", "allowed"], blocks: Blocks::UnlessListed };
 const EXCLUDED: Switch = Switch { file: "", path: &["mcp", "excluded"], blocks: Blocks::IfListed };
 const STRICT_JSON: &[Extra] = &[Extra::Bom, Extra::Comment, Extra::TrailingComma];
+
+/// Whether the client that gives this `clientInfo.name` never starts its servers in a project.
+pub(crate) fn starts_anywhere(says: &str) -> bool {
+    let name = Profile::of_client(says).map(|profile| profile.name);
+    CLIENTS.iter().any(|it| Some(it.name) == name && it.starts_in == StartFolder::Anywhere)
+}
 
 pub(crate) static CLIENTS: &[Client] = &[
     Client {

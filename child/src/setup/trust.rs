@@ -24,7 +24,7 @@ pub(super) fn trap(client: &Client, places: &Places) -> Option<Trap> {
     let file = places.folder("GEMINI_CLI_TRUSTED_FOLDERS_PATH");
     let file = file.unwrap_or_else(|| settings.with_file_name("trustedFolders.json"));
     let rules = rules(&read_settings(&file, &[]).unwrap_or_default());
-    let here = ClientWorkspace::of(&[]);
+    let here = ClientWorkspace::of_working_folder();
     let which = match here.is_vague {
         true if rules.iter().any(|rule| rule.is_trusted) => return None,
         true => "none is yet".into(),

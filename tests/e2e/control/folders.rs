@@ -7,7 +7,7 @@ use gangway_tests::wire::{Era, assert_fails, call, content, delivery, reply, tex
 use gangway_tests::{Process, Scratch, TestBridge, eventually, finish};
 use serde_json::json;
 
-use crate::{child_in, folder, run, window};
+use crate::{child_in, folder, open_as, request_as, run, window};
 
 #[test]
 fn a_change_disturbs_no_running_call_and_no_managed_child() {
@@ -80,17 +80,57 @@ fn a_client_outside_any_project_takes_the_only_window_whatever_it_has_open() {
         Some(windows) => PathBuf::from(windows).join("System32"),
         None => "/usr/bin".into(),
     };
-    let [installed, bundle, portable] =
-        ["AppData/Local/AnthropicClaude/app-1.0", "Claude.app/Contents/MacOS", "portable"]
+    let [installed, bundle] =
+        ["AppData/Local/AnthropicClaude/app-1.0", "Claude.app/Contents/MacOS"]
             .map(|name| folder(&scratch, name));
-    std::fs::write(portable.join("resources.pak"), "").unwrap();
-    for start in [scratch.path(), root, &system, &installed, &bundle, &portable] {
+    for start in [scratch.path(), root, &system, &installed, &bundle] {
         let mut child = child_in(&scratch, start);
         child.open(Era::Legacy);
         assert_eq!(text(&run(&mut child, "write")), "ran");
         bridge.set_workspaces([folder(&scratch, "shed")]).unwrap();
         assert_eq!(text(&run(&mut child, "write")), "ran");
     }
+}
+
+#[test]
+fn a_project_that_resembles_an_install_folder_reaches_no_other_window() {
+    let scratch = Scratch::new();
+    let _bridge = window(&scratch, "ran", |builder| builder.workspace(folder(&scratch, "boat")));
+    let projects =
+        ["browser", "ide/bin", "org.kde.foo.app/contents/ui", "src/extensions/plugins/mcp"]
+            .map(|name| folder(&scratch, name));
+    for marker in ["browser/resources.pak", "ide/product-info.json"] {
+        std::fs::write(scratch.path().join(marker), "").unwrap();
+    }
+    for project in projects {
+        let mut child = child_in(&scratch, &project);
+        child.open(Era::Legacy);
+        assert_fails(&run(&mut child, "write"), "not_sent", "no single instance");
+    }
+}
+
+#[test]
+fn claude_desktop_takes_the_only_window_from_any_folder() {
+    let scratch = Scratch::new();
+    let [boat, shed, downloads] = ["boat", "shed", "Downloads"].map(|name| folder(&scratch, name));
+    let bridge = window(&scratch, "ran", |builder| builder.workspace(&boat));
+    let start = |folder: &PathBuf, flags: &[&str]| {
+        Process::start(scratch.gangway(&["connect", "lab"]).args(flags).current_dir(folder))
+    };
+    let write = || request_as("claude-ai", "tools/call", json!({"name": "write"}));
+    for folder in [&downloads, &boat] {
+        bridge.set_workspaces([&boat]).unwrap();
+        assert_eq!(text(&start(folder, &[]).ask(write())), "ran");
+        let mut child = start(folder, &[]);
+        open_as(&mut child, "claude-ai", json!({}));
+        assert_eq!(text(&run(&mut child, "write")), "ran");
+        bridge.set_workspaces([&shed]).unwrap();
+        assert_eq!(text(&run(&mut child, "write")), "ran");
+    }
+    let mut fixed = start(&downloads, &["--workspace", "."]);
+    assert_fails(&fixed.ask(write()), "not_sent", "no single instance");
+    let _second = window(&scratch, "second", |builder| builder.instance("b").workspace(&boat));
+    assert_fails(&start(&downloads, &[]).ask(write()), "not_sent", "no single instance");
 }
 
 #[test]

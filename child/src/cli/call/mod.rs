@@ -55,7 +55,7 @@ pub(super) struct Call {
 
 impl Call {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        let input = Input::read(&self.arguments, self.client.route.size.max_message)?;
+        let input = Input::read(&self.arguments, self.client.route.size.limit())?;
         let mut folder = Folder::new(self.output.as_deref(), &self.tool)?;
         let mut client = self.client.open("call", self.timeout)?;
         let arguments = match &input {

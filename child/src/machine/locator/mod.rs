@@ -5,13 +5,14 @@
 mod chooser;
 mod roots;
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::time::Instant;
 
 use bytes::Bytes;
 use gangway_protocol::Name;
-use gangway_protocol::mcp::{List, method};
+use gangway_protocol::mcp::{self, List, method};
 use gangway_protocol::wire::envelope::{self, Envelope};
 use gangway_protocol::wire::{Id, message};
 
@@ -26,13 +27,18 @@ use super::request::{Kind, Message, Request};
 use super::server::Server;
 use super::session::Hello;
 use super::waiting::Waiting;
-use crate::reach::client_workspace::ClientWorkspace;
+use crate::reach::client_workspace::{ClientWorkspace, Whereabouts};
 use crate::reach::instance::{Choice, Instance};
 use crate::reach::unreachable::UnreachableKind;
 
 pub(super) struct Locator {
     chooser: Chooser,
     roots: Roots,
+    /// The test for a client's name, until the client has given one. It is `None` from the start if
+    /// the workspace is fixed.
+    name_test: Option<fn(&str) -> bool>,
+    /// Whether the client never starts its servers in a project.
+    starts_anywhere: bool,
     /// Whether the driver is looking up which instance the client's workspace points to.
     is_locating: bool,
     /// Whether the last look-up was made for the client's next line, so that this line needs no
@@ -49,6 +55,8 @@ impl Locator {
         Self {
             chooser: Chooser::new(external.instance.clone(), external.client_workspace.clone()),
             roots: Roots::new(external.is_workspace_fixed),
+            name_test: (!external.is_workspace_fixed).then_some(external.starts_anywhere),
+            starts_anywhere: false,
             is_locating: false,
             has_located: false,
             finding: None,
@@ -240,14 +248,17 @@ impl Locator {
         }
     }
 
-    /// Starts a look-up of the instance if `request` needs one first: either it brings the client's
-    /// roots, or it is a call into a workspace that the app has closed.
+    /// Starts a look-up of the instance if `request` needs one first: it brings the client's roots,
+    /// it names a client that has no project, or it is a call into a workspace that the app has
+    /// closed.
     ///
     /// In that case this returns the call without any roots, and the machine handles that line
     /// after the look-up.
     pub(super) fn locate_before(&mut self, request: Message<'_>, link: &Link) -> Option<Bytes> {
+        let starts_anywhere = self.learn_name(request.envelope);
         let (roots, line) = match self.roots.read_round(request.envelope) {
             Some((roots, call)) => (Some(roots), call),
+            None if starts_anywhere => (Some(Vec::new()), request.line.clone()),
             None if std::mem::take(&mut self.has_located) => return None,
             None if self.has_lost_workspace(link) && is_call(request.envelope) => {
                 (None, request.line.clone())
@@ -257,6 +268,15 @@ impl Locator {
         self.has_located = true;
         self.locate(roots);
         Some(line)
+    }
+
+    /// Notes the first name that the client gives. Returns whether `message` has just shown that
+    /// the client never starts its servers in a project.
+    fn learn_name(&mut self, message: &Envelope<'_>) -> bool {
+        let Some(test) = self.name_test else { return false };
+        let Some(name) = client_name(message) else { return false };
+        (self.name_test, self.starts_anywhere) = (None, test(&name));
+        self.starts_anywhere
     }
 
     /// Takes the outcome of a look-up: the client's workspace, and the instance that it points to.
@@ -290,10 +310,26 @@ impl Locator {
 
     fn locate(&mut self, roots: Option<Vec<PathBuf>>) {
         self.is_locating = true;
-        self.actions.push_back(Action::Locate(roots, self.chooser.first_choice()));
+        let told = roots.map(|roots| Whereabouts { roots, starts_anywhere: self.starts_anywhere });
+        self.actions.push_back(Action::Locate(told, self.chooser.first_choice()));
     }
 }
 
 fn is_call(message: &Envelope<'_>) -> bool {
     matches!(&message.kind, envelope::Kind::Request(_, name) if name == method::CALL_TOOL)
+}
+
+/// The client's name in an `initialize`, which may be empty, or in a request from 2026-07-28 on.
+fn client_name<'a>(message: &Envelope<'a>) -> Option<Cow<'a, str>> {
+    let name = |info| envelope::string(envelope::member(info, "name")?);
+    match &message.kind {
+        envelope::Kind::Request(_, method) if method == method::INITIALIZE => {
+            let info = envelope::member(message.fields.params?, "clientInfo");
+            Some(info.and_then(name).unwrap_or_default())
+        }
+        envelope::Kind::Request(..) => {
+            name(envelope::member(message.fields.meta?, mcp::CLIENT_INFO)?)
+        }
+        _ => None,
+    }
 }

@@ -70,6 +70,7 @@ impl Child {
             instance: None,
             client_workspace: client_workspace.clone(),
             is_workspace_fixed: false,
+            starts_anywhere: |_| false,
             wait: Duration::from_secs(rng.random_range(0..6)),
             max_backoff: Duration::from_secs(30),
             launch_wait: rng.random_bool(0.2).then_some(Duration::from_secs(8)),

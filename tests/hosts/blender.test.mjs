@@ -35,7 +35,7 @@ test("the README's ten lines let an official client add a cube", async (t) => {
 });
 
 test("the manual's small add-on answers with its own copy of the package", async (t) => {
-  const host = new Host(t, "blender");
+  const host = new Host(t, "my-addon");
   const addOn = path.join(host.folder, "scripts/addons/my_addon");
   fs.cpSync(host.unpackWheel(), addOn, { recursive: true });
   fs.writeFileSync(path.join(addOn, "__init__.py"), new Page("docs/python.md").snippet("python", "bl_info"));

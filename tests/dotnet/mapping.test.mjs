@@ -33,6 +33,8 @@ const COLLECTIONS = {
   any: { z: [1.5, true, null], a: "b" },
 };
 
+const SHAPES = { point: { x: 1, y: 2 }, arrow: { x: 3, y: 4 }, part: { name: "a" } };
+
 async function checkSchemas(session) {
   const tools = new Map((await session.client.listTools()).tools.map((it) => [it.name, it]));
   assert.deepEqual(tools.get("find_items_in_pdf"), {
@@ -74,6 +76,15 @@ async function checkArguments(session) {
   assert.deepEqual(await value("texts", TEXTS), TEXTS);
   const list = [...COLLECTIONS.list, { title: "added", size: 1.5, color: null }];
   assert.deepEqual(await value("collections", COLLECTIONS), { ...COLLECTIONS, list });
+  const day = await value("texts", { ...TEXTS, when: "2027-01-02" });
+  assert.equal(day.when, "2027-01-02T00:00:00");
+  const shown = { ...SHAPES, arrow: { x: 3, y: 4, magnitude: 5 }, part: { name: "a!" } };
+  assert.deepEqual(await value("shapes", SHAPES), { ...shown, sides: ["Right"], rest: [] });
+  for (const sides of [[], ["Left", "Right"]]) {
+    const { arrow } = await value("shapes", { ...SHAPES, arrow: { x: 0.1, y: 0.7 } });
+    const given = { arrow, sides, rest: [1, 2] };
+    assert.deepEqual(await value("shapes", { ...SHAPES, ...given }), { ...shown, ...given });
+  }
   const odd = 'a"\\/\b\f\n\r\t\0é\u2028😀';
   assert.equal(await session.text("echo", { text: odd }), odd);
 
@@ -83,7 +94,15 @@ async function checkArguments(session) {
     ["numbers", { small: 256 }, /did not run: in "small", 256 is not an integer from 0 to 255/],
     ["numbers", { single: 1e39 }, /in "single", .* is not a number from/],
     ["texts", { ...TEXTS, when: "02.01.2027" }, /"when"/],
-    ["texts", { ...TEXTS, letter: "ab" }, /ab is not a valid single character/],
+    ["texts", { ...TEXTS, letter: "ab" }, /ab is not a single character/],
+    ["texts", { ...TEXTS, when: "2024" }, /2024 is not a date and time such as/],
+    ["texts", { ...TEXTS, when: "10:00:00" }, /is not a date and time/],
+    ["texts", { ...TEXTS, there: "10:00:00Z" }, /is not a date and time/],
+    ["texts", { ...TEXTS, there: "2027-01-02T03:04:05" }, /with an offset/],
+    ["texts", { ...TEXTS, length: "P1M" }, /is not a duration in days/],
+    ["shapes", { ...SHAPES, point: {} }, /point\/x/],
+    ["shapes", { ...SHAPES, sides: ["Up"] }, /sides/],
+    ["shapes", { ...SHAPES, arrow: { x: 1, y: 0, magnitude: 5 } }, /"magnitude" cannot be set; leave it out/],
     ["collections", { ...COLLECTIONS, map: { x: [] } }, /in "map", x is not an integer/],
   ]) {
     assert.match(await failure(session, name, input), words);
@@ -149,6 +168,22 @@ for (const runtime of RUNTIMES) {
     const listed = (await session.call("typed_list")).structuredContent;
     assert.deepEqual(listed, { result: [{ id: 0, children: [], note: null }] });
     assert.match(await failure(session, "typed", { isWrong: true }), /output schema/);
+    const stamp = { when: "2024-01-02T03:04:05", took: "PT1.5S", link: "file:///a b", sides: [] };
+    assert.deepEqual((await session.call("stamped")).structuredContent, stamp);
+    assert.deepEqual((await session.call("no_name")).structuredContent, { result: null });
+    assert.match(await failure(session, "no_stamp"), /ran.*output schema/);
+    assert.equal(await session.text("sequences"), '[[1],[2,4],[3,2,1],[1],{"Red":1}]');
+  });
+
+  test(`${runtime.name}: a lazy sequence runs once, wherever it is in a result`, async (t) => {
+    const session = await (await Studio.start(t, runtime)).connect();
+    const drain = (where) => session.call("drain", { where });
+    assert.deepEqual((await drain("beside")).content, [text("[1,2,3]"), text("end")]);
+    const inside = text('[{"items":[1,2,3],"note":"(attachment 1 below)"}]');
+    assert.deepEqual((await drain("inside")).content, [inside, text("end")]);
+    const { content, structuredContent } = await drain("error");
+    assert.deepEqual(content, [text('{"items":[1,2,3]}')]);
+    assert.deepEqual(structuredContent, { items: [1, 2, 3] });
   });
 
   test(`${runtime.name}: a tool that goes wrong fails only its own call`, async (t) => {
@@ -162,12 +197,17 @@ for (const runtime of RUNTIMES) {
       task: /the value at count is a task that was not awaited/,
       bytes: /return Content\.Image/,
       stream: /is a MemoryStream/,
-      getter: /^InvalidOperationException: no size$/,
+      getter: /^give ran, but .* at size throws InvalidOperationException: no size\.$/,
+      keys: /the value at rooms has keys of the type Node/,
+      twins: /has the key 1 twice/,
+      group: /is a Group, which has both items and members such as name/,
+      grouping: /has both items and members such as key/,
       endless: /it has more than \d+ characters/,
     })) {
       assert.match(await failure(session, "give", { what }), words);
     }
     assert.match((await studio.next("failed", (it) => /broken/.test(it.message))).stackTrace, /Give/);
+    assert.match((await studio.next("failed", (it) => /no size/.test(it.message))).stackTrace, /Size/);
     assert.equal(await failure(session, "throw_later"), "InvalidOperationException: broken later");
     assert.match(await failure(session, "unstarted"), /never started/);
     assert.equal(await session.text("stray"), "returned");
@@ -191,7 +231,16 @@ for (const runtime of RUNTIMES) {
       grid: /the parameter grid/,
       queue: /the parameter jobs, .* use an array/,
       keys: /the parameter counts/,
-      flags: /the parameter sides, .*Flags/,
+      getOnly: /the parameter bag, the member items of Bag cannot be set; give it a public setter/,
+      frozen: /the member size of Frozen cannot be set/,
+      streamResult: /the member data of an item of its result is a MemoryStream/,
+      gridResult: /its result is a Int32\[,\]/,
+      bytesResult: /return Content\.Image/,
+      keysResult: /its result has keys of the type Arrow/,
+      groupResult: /its result is a Group, which has both items and members/,
+      untyped: /find cannot be added: the type Object has no schema/,
+      coroutine: /its result is a coroutine .* return a Task/,
+      ...(runtime === NET_8 && { asyncSequence: /an async sequence, which nothing would run/ }),
       out: /the parameter count/,
       progress: /the parameter progress must be an IProgress of/,
       keywords: /the parameter size, \[Schema\] needs a JSON object/,
@@ -211,6 +260,15 @@ for (const runtime of RUNTIMES) {
     for (const [name, words] of Object.entries(expected)) assert.match(errors[name], words);
   });
 }
+
+test("a day and a time of day are read exactly", async (t) => {
+  const session = await (await Studio.start(t, NET_8)).connect();
+  const day = "2024-01-31";
+  for (const time of ["09:30", "09:30:00", "09:30:00.0000000"]) {
+    assert.equal(await session.text("clock", { day, time }), `{"day":"${day}","time":"09:30:00.0000000"}`);
+  }
+  assert.match(await failure(session, "clock", { day, time: "09:30:00Z" }), /such as 09:30:00/);
+});
 
 test("the trees of Newtonsoft's library and of System.Text.Json are JSON", async (t) => {
   const session = await (await Studio.start(t, NET_8)).connect();

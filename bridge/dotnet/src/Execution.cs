@@ -61,6 +61,10 @@ internal sealed class Execution(Handler handler, Call call, Request request, Lis
         }
         catch (UnmappableException cause)
         {
+            if (cause.InnerException is { } thrown)
+            {
+                listeners.Report("GANGWAY_TOOL_FAILED", $"{call.Name} failed", thrown, clientKnows: true);
+            }
             return Reply.Error($"{call.Name} ran, but its result cannot be sent: {cause.Message}.");
         }
     }

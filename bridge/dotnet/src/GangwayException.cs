@@ -9,7 +9,8 @@ public sealed class GangwayException : Exception
     /// <summary>The kind of failure, for programs, such as <c>GANGWAY_ALREADY_RUNNING</c>.</summary>
     public string Code { get; }
 
-    internal static GangwayException Invalid(string message) => new("GANGWAY_INVALID_OPTION", message);
+    internal static GangwayException Invalid(string message, Exception? cause = null) =>
+        new("GANGWAY_INVALID_OPTION", message, cause);
 
     /// <summary>
     /// Runs a conversion that the app has asked for, so that its failure is one that the app can catch.
@@ -22,7 +23,7 @@ public sealed class GangwayException : Exception
         }
         catch (UnmappableException cause)
         {
-            throw Invalid($"{what}: {cause.Message}");
+            throw Invalid($"{what}: {cause.Message}", cause.InnerException);
         }
     }
 
@@ -34,4 +35,4 @@ public sealed class GangwayException : Exception
 public class ToolException(string message) : Exception(message);
 
 /// <summary>A type or a value has no form in JSON, or a value does not fit its type. The message is a clause.</summary>
-internal sealed class UnmappableException(string message) : Exception(message);
+internal sealed class UnmappableException(string message, Exception? cause = null) : Exception(message, cause);

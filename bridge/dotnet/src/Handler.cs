@@ -47,6 +47,7 @@ internal sealed class Handler
                 ResourceAttribute resource => ListResource(item, resource, schema, slots),
                 _ => ListPrompt(item, slots),
             };
+            Reply.Check(List, ResultType);
         }
         catch (UnmappableException cause)
         {
@@ -66,6 +67,8 @@ internal sealed class Handler
 
     /// <summary>The number of the declaration since which its key has meant this.</summary>
     public int Since { get; set; }
+
+    private Type ResultType => _getAwaiter?.ReturnType.GetMethod("GetResult")!.ReturnType ?? _method.ReturnType;
 
     public object?[] Bind(Call call, Members arguments) => Array.ConvertAll(_parameters, it => it(call, arguments));
 
@@ -114,8 +117,7 @@ internal sealed class Handler
         (item["inputSchema"], item["annotations"]) = (schema, tool.Hints());
         if (tool.StructuredOutput)
         {
-            var result = _getAwaiter?.ReturnType.GetMethod("GetResult")!.ReturnType ?? _method.ReturnType;
-            item["outputSchema"] = new Schemas(SchemaUse.Output).OfWhole(result, "result");
+            item["outputSchema"] = new Schemas(SchemaUse.Output).OfWhole(ResultType, "result");
         }
         return (DeclaredList.Tools, Key);
     }

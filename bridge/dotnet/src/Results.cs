@@ -71,24 +71,41 @@ internal readonly struct Reply(ReplyKind kind, byte[] data, string? mimeType = n
     {
         (_, string text) => Of(ReplyKind.Text, text),
         (DeclaredList.Tools, ToolResult whole) => Whole(whole),
-        (DeclaredList.Tools, byte[]) =>
-            throw new UnmappableException("it is bytes; return Content.Image or Content.File, which have a MIME type"),
+        (DeclaredList.Tools, byte[]) => throw BareBytes(),
         (DeclaredList.Tools or DeclaredList.Prompts, _) => WithContent(list, result),
         (_, byte[] bytes) => new(ReplyKind.Bytes, bytes),
         (_, Content content) => new(ReplyKind.Bytes, content.Data, content.MimeType),
         _ => Of(ReplyKind.Json, JsonWriter.Write(result)),
     };
 
+    /// <summary>Refuses a return type whose values could not be sent, before the method has changed anything.</summary>
+    public static void Check(DeclaredList list, Type type)
+    {
+        if (list == DeclaredList.Tools && type == typeof(byte[]))
+        {
+            throw BareBytes();
+        }
+        if (type != typeof(void) && !(list == DeclaredList.Tools && type == typeof(ToolResult)))
+        {
+            JsonWriter.Check(type, "its result", []);
+        }
+    }
+
+    private static UnmappableException BareBytes() =>
+        new("it returns bytes; return Content.Image or Content.File, which have a MIME type");
+
     private static Reply Of(ReplyKind kind, string text) => new(kind, Encoding.UTF8.GetBytes(text));
 
     private static Reply Whole(ToolResult result)
     {
-        // For a success, the library writes the text of the structured content.
-        var content = result.Content?.Select(it => it.Block())
-            ?? (result.IsError ? Blocks(result.StructuredContent) : null);
+        // For a success, the library writes the text of the structured content. An error has that value twice, so
+        // it is copied first, since a lazy sequence in it must run only once.
+        var structured = result.IsError
+            ? Json.ParseExactly(JsonWriter.Write(result.StructuredContent)) : result.StructuredContent;
+        var content = result.Content?.Select(it => it.Block()) ?? (result.IsError ? Blocks(structured) : null);
         var whole = Wire.Given(
-            ("content", content ?? (result.StructuredContent is null ? [] : null)),
-            ("structuredContent", result.StructuredContent),
+            ("content", content ?? (structured is null ? [] : null)),
+            ("structuredContent", structured),
             ("_meta", result.Meta),
             ("isError", result.IsError));
         return Of(ReplyKind.Result, JsonWriter.Write(whole));
@@ -96,7 +113,7 @@ internal readonly struct Reply(ReplyKind kind, byte[] data, string? mimeType = n
 
     private static Reply WithContent(DeclaredList list, object? result)
     {
-        // A lazy sequence must run only once.
+        // A lazy sequence must run only once, so each path below writes each value once.
         result = result is IEnumerable<object?> items && Shape.Of(result.GetType()).Form == Form.List
             ? JsonWriter.Listed(items) : result;
         if (list == DeclaredList.Prompts)
@@ -104,10 +121,14 @@ internal readonly struct Reply(ReplyKind kind, byte[] data, string? mimeType = n
             return Of(ReplyKind.Json,
                 JsonWriter.Write(Blocks(result).Select(it => Wire.Given(("role", "user"), ("content", it)))));
         }
+        if (result is Content || result is List<object?> listed && listed.Exists(it => it is Content))
+        {
+            return Of(ReplyKind.Result, JsonWriter.Write(Blocks(result)));
+        }
         var attached = new List<Content>();
         var json = JsonWriter.Write(result, attached);
-        return attached.Count == 0 ? Of(ReplyKind.Json, json) : Of(ReplyKind.Result, JsonWriter.Write(
-            result is Content or List<object?> ? Blocks(result) : Blocks(json, attached)));
+        return attached.Count == 0
+            ? Of(ReplyKind.Json, json) : Of(ReplyKind.Result, JsonWriter.Write(Blocks(json, attached)));
     }
 
     private static IEnumerable<Members> Blocks(object? value)

@@ -11,6 +11,9 @@ internal sealed class JsonWriter
     /// <summary>A value that is nested deeper has a cycle, or a property that makes a new object each time.</summary>
     private const int MaxDepth = 100;
 
+    /// <summary>A generic class can contain ever larger forms of itself.</summary>
+    private const int MaxCheckedDepth = 12;
+
     /// <summary>Bounds the memory that an endless sequence takes.</summary>
     private const int MaxLength = 64 * 1024 * 1024;
 
@@ -37,6 +40,34 @@ internal sealed class JsonWriter
         return writer._text.ToString();
     }
 
+    /// <summary>
+    /// Throws if a type has a part that cannot be written. What an <c>object</c> holds is known only later.
+    /// </summary>
+    public static void Check(Type type, string place, HashSet<Type> seen, int depth = 0)
+    {
+        // A type such as IComparable can hold values that have a form.
+        if (type == typeof(Content) || type.IsAssignableFrom(typeof(DayOfWeek)) || depth > MaxCheckedDepth
+            || !seen.Add(type))
+        {
+            return;
+        }
+        var shape = Shape.Of(type);
+        switch (shape.Form)
+        {
+            case Form.None:
+                throw new UnmappableException($"{place} {shape.Refusal}");
+            case Form.Map when Shape.Of(shape.Key) is { IsKey: false, Form: not Form.Any }:
+                throw new UnmappableException($"{place} {KeyRefusal(shape.Key)}");
+            case Form.Map or Form.List:
+                Check(shape.Item, $"an item of {place}", seen, depth + 1);
+                break;
+            case Form.Record:
+                shape.Record.Readable.ForEach(it =>
+                    Check(it.Type, $"the member {it.Name} of {place}", seen, depth + 1));
+                break;
+        }
+    }
+
     /// <summary>Runs a sequence, under the same bounds as if it were written.</summary>
     public static List<object?> Listed(IEnumerable<object?> items)
     {
@@ -57,6 +88,9 @@ internal sealed class JsonWriter
             throw new UnmappableException($"it has more than {MaxLength} characters; return less");
         }
     }
+
+    private static string KeyRefusal(Type key) =>
+        $"has keys of the type {key.Name}; use strings, integers or enums as keys, or return a list of pairs";
 
     /// <summary>The text of a value whose form in JSON is a string, or of a dictionary's key.</summary>
     private static string TextOf(object value) => value switch
@@ -99,6 +133,9 @@ internal sealed class JsonWriter
             case Form.Integer or Form.Number:
                 _text.Append(Digits(value));
                 break;
+            case Form.Choice when shape.IsFlags:
+                Value(TextOf(value).Split([", "], StringSplitOptions.None).Where(it => it != "0"));
+                break;
             case Form.Text or Form.Choice:
                 String(TextOf(value));
                 break;
@@ -106,34 +143,58 @@ internal sealed class JsonWriter
                 Value(ReadForeign(value, shape.Type));
                 break;
             case Form.Map:
-                Nested('{', '}', Entries((IEnumerable)value));
+                Nested('{', '}', Named(Entries((IEnumerable)value), value is Members ? null : []));
                 break;
             case Form.List:
                 Nested('[', ']', ((IEnumerable)value).Cast<object?>().Select(it => ((string?)null, it)));
                 break;
             case Form.Record or Form.Any:
-                Nested('{', '}', shape.Record.Readable.Select(it => ((string?)it.Name, it.Get(value))));
+                Nested('{', '}', shape.Record.Readable.Select(it => ((string?)it.Name, Get(it, value))));
                 break;
             default:
-                throw Fault(shape.Type.GetMethod("GetAwaiter") is null
-                    ? $"is a {shape.Type.Name}, which has no form in JSON" : "is a task that was not awaited");
+                throw Fault(shape.Refusal);
         }
     }
 
-    private static IEnumerable<(string?, object?)> Entries(IEnumerable map)
+    private object? Get(Slot slot, object owner)
+    {
+        try
+        {
+            return slot.Get(owner);
+        }
+        catch (Exception cause)
+        {
+            _path[_path.Count - 1] = slot.Name;
+            throw Fault($"throws {GangwayException.Describe(cause).TrimEnd('.')}", cause);
+        }
+    }
+
+    /// <summary>Keys that are not all strings may have the same text, so <paramref name="names"/> notes them.</summary>
+    private IEnumerable<(string?, object?)> Named(IEnumerable<(object, object?)> entries, HashSet<string>? names)
+    {
+        foreach (var (key, value) in entries)
+        {
+            _path[_path.Count - 1] = null;
+            var name = key as string
+                ?? (Shape.Of(key.GetType()).IsKey ? TextOf(key) : throw Fault(KeyRefusal(key.GetType())));
+            yield return names?.Add(name) == false ? throw Fault($"has the key {name} twice") : (name, value);
+        }
+    }
+
+    private static IEnumerable<(object, object?)> Entries(IEnumerable map)
     {
         if (map is IDictionary plain)
         {
             foreach (DictionaryEntry entry in plain)
             {
-                yield return (TextOf(entry.Key), entry.Value);
+                yield return (entry.Key, entry.Value);
             }
             yield break;
         }
         foreach (var pair in map)
         {
             var type = pair.GetType();
-            yield return (TextOf(type.GetProperty("Key")!.GetValue(pair)!), type.GetProperty("Value")!.GetValue(pair));
+            yield return (type.GetProperty("Key")!.GetValue(pair)!, type.GetProperty("Value")!.GetValue(pair));
         }
     }
 
@@ -211,10 +272,10 @@ internal sealed class JsonWriter
         _text.Append(text, start, text.Length - start).Append('"');
     }
 
-    private UnmappableException Fault(string what)
+    private UnmappableException Fault(string what, Exception? cause = null)
     {
         var keys = _path.OfType<string>().Take(4).ToList();
         return new UnmappableException(keys.Count == 0
-            ? $"a value {what}" : $"the value at {string.Join(".", keys)} {what}");
+            ? $"a value {what}" : $"the value at {string.Join(".", keys)} {what}", cause);
     }
 }

@@ -8,25 +8,30 @@ namespace Gangway;
 /// </summary>
 internal sealed class Record
 {
+    public const BindingFlags Own = BindingFlags.Public | BindingFlags.Instance | BindingFlags.DeclaredOnly;
+
     public Record(Type type)
     {
-        const BindingFlags Own = BindingFlags.Public | BindingFlags.Instance | BindingFlags.DeclaredOnly;
         var members = Lineage(type).Reverse().SelectMany(it => it.GetFields(Own).OrderBy(field => field.MetadataToken)
                 .Concat<MemberInfo>(it.GetProperties(Own).Where(property => IsData(property, type))
                     .OrderBy(property => property.MetadataToken)))
             .Select(it => new Slot(it)).GroupBy(it => it.Name).Select(it => it.Last()).ToList();
         Readable = members.FindAll(it => !it.IsIgnored);
 
-        // A struct, like a class with a constructor that takes nothing, is made empty and then filled.
+        // Unless members need a constructor, a struct is made empty and then filled. So is a class with a
+        // constructor that takes nothing.
         var constructors = type.IsAbstract ? [] : type.GetConstructors();
         var isFilled = type.IsValueType && members.Exists(it => it.CanSet)
             && !(constructors.Length == 1 && members.Exists(it => it.IsProperty));
-        Constructor = constructors.FirstOrDefault(it => it.GetParameters().Length == 0)
+        Constructor = constructors.Where(it => NeededBy(it) > 0)
+                .OrderByDescending(NeededBy).ThenBy(it => it.GetParameters().Length).FirstOrDefault()
+            ?? constructors.FirstOrDefault(it => it.GetParameters().Length == 0)
             ?? (constructors.Length == 1 && !isFilled ? constructors[0] : null);
+        Parameters = Constructor?.GetParameters().Select(it =>
+            new Slot(it, NameOf(it), members.Find(member => member.Name == NameOf(it)))).ToList() ?? [];
+        var others = Readable.FindAll(it => !Parameters.Exists(parameter => parameter.Name == it.Name));
+        (Settable, ReadOnly) = (others.FindAll(it => it.CanSet), others.FindAll(it => !it.CanSet));
         CanBeMade = Constructor is not null || isFilled;
-        Parameters = Constructor?.GetParameters().Select(it => new Slot(it, Wire.CamelCase(it.Name!),
-            members.Find(member => member.Name == Wire.CamelCase(it.Name!)))).ToList() ?? [];
-        Settable = Readable.FindAll(it => it.CanSet && !Parameters.Exists(parameter => parameter.Name == it.Name));
     }
 
     public List<Slot> Readable { get; }
@@ -39,6 +44,9 @@ internal sealed class Record
 
     /// <summary>The members that are set after the constructor has run.</summary>
     public List<Slot> Settable { get; }
+
+    /// <summary>The members that an argument cannot set, such as a vector's <c>magnitude</c>.</summary>
+    public List<Slot> ReadOnly { get; }
 
     /// <summary>A type and then its base classes.</summary>
     public static IEnumerable<Type> Lineage(Type? type)
@@ -63,6 +71,19 @@ internal sealed class Record
             ExceptionDispatchInfo.Capture(cause).Throw();
             throw;
         }
+    }
+
+    /// <summary>A parameter in generated or obfuscated code may have no name.</summary>
+    private static string NameOf(ParameterInfo parameter) => Wire.CamelCase(parameter.Name ?? "");
+
+    /// <summary>
+    /// How many members without a setter a constructor sets. One that takes anything but members counts as 0.
+    /// </summary>
+    private int NeededBy(ConstructorInfo constructor)
+    {
+        var members = constructor.GetParameters()
+            .Select(it => Readable.Find(member => member.Name == NameOf(it))).ToList();
+        return members.Exists(it => it is null) ? 0 : members.Count(it => !it!.CanSet);
     }
 
     /// <summary>

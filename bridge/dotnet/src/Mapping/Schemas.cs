@@ -25,12 +25,13 @@ internal sealed class Schemas(SchemaUse use)
     /// </summary>
     public Members OfWhole(Type type, string member)
     {
-        var schema = Of(type);
-        if (IsWrapped(type))
+        if (type == typeof(object))
         {
-            var value = Nullable.GetUnderlyingType(type) is null ? schema : OrNull(schema);
-            schema = new() { ["properties"] = new Members { [member] = value }, ["required"] = new[] { member } };
+            throw Unmappable(type, "the type that the value really has");
         }
+        var schema = IsWrapped(type)
+            ? new() { ["properties"] = new Members { [member] = OfItem(type) }, ["required"] = new[] { member } }
+            : Of(type);
         schema["type"] = "object";
         return WithDefinitions(schema);
     }
@@ -60,22 +61,32 @@ internal sealed class Schemas(SchemaUse use)
             Form.Boolean => Typed("boolean"),
             Form.Integer => Typed("integer"),
             Form.Number => Typed("number"),
-            Form.Text => Typed("string", ("format", shape.Format),
+            // A result must keep to its formats, which have no local time, no half second and no space in a URI.
+            Form.Text => Typed("string", ("format", isMade ? shape.Format : null),
                 ("contentEncoding", type == typeof(byte[]) ? "base64" : null)),
-            Form.Choice when !shape.Type.IsDefined(typeof(FlagsAttribute), false) =>
-                Typed("string", ("enum", Enum.GetNames(shape.Type))),
-            Form.Choice => isMade ? throw Unmappable(type, "an array of an enum that has no [Flags]") : Typed("string"),
+            Form.Choice when shape.IsFlags =>
+                Typed("array", ("items", Typed("string", ("enum", isMade ? Enum.GetNames(shape.Type) : null)))),
+            Form.Choice => Typed("string", ("enum", Enum.GetNames(shape.Type))),
             Form.List or Form.Map when isMade && shape.Collection is null =>
                 throw Unmappable(type, "an array, a List, a HashSet or a Dictionary"),
             Form.List => Typed("array", ("items", OfItem(shape.Item))),
-            Form.Map when Shape.Of(shape.Key).Form is Form.Text or Form.Integer or Form.Choice =>
+            Form.Map when Shape.Of(shape.Key).IsKey =>
                 Typed("object", ("additionalProperties", OfItem(shape.Item))),
             Form.Record when isMade && !shape.Record.CanBeMade =>
                 throw Unmappable(type, "a class with one public constructor, or with one that takes nothing"),
+            Form.Record when isMade && Unsettable(shape.Record) is { } member => throw new UnmappableException(
+                $"the member {member.Name} of {type.Name} cannot be set; give it a public setter, or a parameter in "
+                + "the constructor"),
             Form.Record when _open.Count < MaxDepth => OfRecord(shape),
             _ => throw Unmappable(type, "a number, a string, an enum, a list, a dictionary or a plain class"),
         };
     }
+
+    /// <summary>
+    /// A read-only member that is meant as input: a collection to be filled, or any member if none can be set.
+    /// </summary>
+    private static Slot? Unsettable(Record record) => record.ReadOnly.Find(it =>
+        record.Parameters.Count + record.Settable.Count == 0 || Shape.Of(it.Type).CanBeFilled);
 
     private Members OfItem(Type type) =>
         Nullable.GetUnderlyingType(type) is not null || use == SchemaUse.Output && !type.IsValueType
@@ -87,6 +98,11 @@ internal sealed class Schemas(SchemaUse use)
         {
             var schema = Object(use == SchemaUse.Output
                 ? shape.Record.Readable : [.. shape.Record.Parameters, .. shape.Record.Settable], "member");
+            // A client may pass back an object that it got as a result.
+            foreach (var slot in use == SchemaUse.Input ? shape.Record.ReadOnly : [])
+            {
+                ((Members)schema["properties"]!)[slot.Name] = new Members { ["readOnly"] = true };
+            }
             _open.Remove(shape.Type);
             if (!_recursive.TryGetValue(shape.Type, out var name))
             {

@@ -12,20 +12,23 @@ internal sealed class Shape
     /// <summary>Its keys are weak, so that it keeps no plug-in's types loaded.</summary>
     private static readonly ConditionalWeakTable<Type, Shape> Known = new();
 
-    /// <summary>The types that are strings in JSON, each with the <c>format</c> that its schema has.</summary>
-    private static readonly Dictionary<Type, string?> Texts = new()
+    /// <summary>
+    /// The types that are strings in JSON, each with the <c>format</c> of its schema and the words for a valid text.
+    /// </summary>
+    private static readonly Dictionary<Type, (string? Format, string Wanted)> Texts = new()
     {
-        [typeof(string)] = null,
-        [typeof(char)] = null,
-        [typeof(byte[])] = null,
-        [typeof(Uri)] = "uri-reference",
-        [typeof(Guid)] = "uuid",
-        [typeof(DateTime)] = "date-time",
-        [typeof(DateTimeOffset)] = "date-time",
-        [typeof(TimeSpan)] = "duration",
+        [typeof(string)] = (null, "a string"),
+        [typeof(char)] = (null, "a single character"),
+        [typeof(byte[])] = (null, "a text in base64"),
+        [typeof(Uri)] = ("uri-reference", "a URI"),
+        [typeof(Guid)] = ("uuid", "a UUID"),
+        [typeof(DateTime)] = ("date-time", "a date and time such as 2024-01-31T09:30:00"),
+        [typeof(DateTimeOffset)] = ("date-time", "a date and time with an offset, such as 2024-01-31T09:30:00+01:00"),
+        [typeof(TimeSpan)] = ("duration", "a duration in days or smaller units, such as P1DT2H30M"),
 #if NET
-        [typeof(DateOnly)] = "date",
-        [typeof(TimeOnly)] = "time",
+        [typeof(DateOnly)] = ("date", "a date such as 2024-01-31"),
+        // The format "time" demands an offset.
+        [typeof(TimeOnly)] = (null, "a time such as 09:30:00"),
 #endif
     };
 
@@ -42,6 +45,13 @@ internal sealed class Shape
         "System.Collections.Generic.KeyValuePair`",
     ];
 
+    /// <summary>The members of the interfaces of collections, which say nothing that the items do not.</summary>
+    private static readonly string[] CollectionMembers =
+        ["count", "current", "keys", "values", "isReadOnly", "isFixedSize", "isSynchronized", "syncRoot"];
+
+    /// <summary>A member of a collection, which would be lost if the collection were written as its items.</summary>
+    private readonly Slot? _ownMember;
+
     private Record? _record;
 
     private Shape(Type type)
@@ -52,6 +62,18 @@ internal sealed class Shape
         {
             Form = Form.Foreign;
             return;
+        }
+        // The class that the compiler makes for an iterator has public fields.
+        if (typeof(IEnumerable).IsAssignableFrom(type) && !IsFrameworkCollection(type)
+            && !type.IsDefined(typeof(CompilerGeneratedAttribute), false))
+        {
+            _ownMember = Record.Readable.Find(it =>
+                !CollectionMembers.Contains(it.Name) && !IsFrameworkCollection(it.Owner!));
+            if (_ownMember is not null)
+            {
+                Form = Form.None;
+                return;
+            }
         }
         if ((Arguments(typeof(IReadOnlyDictionary<,>)) ?? Arguments(typeof(IDictionary<,>))) is { } pair)
         {
@@ -82,7 +104,30 @@ internal sealed class Shape
     /// <summary>The type of a list's items or of a map's values.</summary>
     public Type Item { get; }
 
-    public string? Format => Texts[Type];
+    public string? Format => Texts[Type].Format;
+
+    public string WantedText => Texts[Type].Wanted;
+
+    /// <summary>Whether a value of this type can be the name of a member in JSON.</summary>
+    public bool IsKey => Form is Form.Text or Form.Integer or Form.Choice;
+
+    /// <summary>Whether this is a collection that has a public <c>Clear</c>, and so can be filled in place.</summary>
+    public bool CanBeFilled => Form is Form.List or Form.Map
+        && (Type.IsInterface ? Arguments(typeof(ICollection<>)) is not null
+            : Type.GetMethod("Clear", Type.EmptyTypes)?.ReturnType == typeof(void));
+
+    public bool IsFlags => Type.IsDefined(typeof(FlagsAttribute), false);
+
+    /// <summary>Why a type without a form has none, as a sentence that lacks its subject.</summary>
+    public string Refusal => this switch
+    {
+        { _ownMember: { } member } => $"is a {Type.Name}, which has both items and members such as {member.Name}; "
+            + "return a list of its items, or a plain object that has such a list",
+        _ when Type.GetMethod("GetAwaiter") is not null => "is a task that was not awaited",
+        _ when IsCoroutine(Type) => "is a coroutine or an async sequence, which nothing would run; "
+            + "return a Task that ends with the work",
+        _ => $"is a {Type.Name}, which has no form in JSON; return plain data",
+    };
 
     public Record Record => _record ??= new Record(Type);
 
@@ -113,8 +158,17 @@ internal sealed class Shape
         return FrameworkData.Any(it => name.StartsWith(it, StringComparison.Ordinal))
             ? name != "System.Numerics.BigInteger" && (type.IsValueType || type.IsGenericType)
             : !name.StartsWith("System.", StringComparison.Ordinal) && !typeof(Delegate).IsAssignableFrom(type)
-                && !type.GetInterfaces().Any(it => it.Name == "IAsyncEnumerable`1" || it == typeof(IEnumerator));
+                && !IsCoroutine(type);
     }
+
+    private static bool IsCoroutine(Type type) =>
+        type.GetInterfaces().Prepend(type).Any(it => it.Name == "IAsyncEnumerable`1" || it == typeof(IEnumerator));
+
+    /// <summary>The specialized collections do not count, since some of them enumerate only their keys.</summary>
+    private static bool IsFrameworkCollection(Type type) =>
+        type.IsArray || type.Namespace is "System" or "System.ComponentModel"
+        || type.Namespace is { } space and not "System.Collections.Specialized"
+            && space.StartsWith("System.Collections", StringComparison.Ordinal);
 
     private Type[]? Arguments(Type generic) => Type.GetInterfaces().Prepend(Type)
         .FirstOrDefault(it => it.IsGenericType && it.GetGenericTypeDefinition() == generic)?.GetGenericArguments();

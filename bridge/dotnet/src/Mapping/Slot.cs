@@ -7,6 +7,7 @@ namespace Gangway;
 internal sealed class Slot
 {
     private readonly MemberInfo? _member;
+    private readonly MethodInfo? _setter;
 
     /// <summary>
     /// A constructor's parameter also has the attributes of the <paramref name="property"/> that it sets.
@@ -21,15 +22,19 @@ internal sealed class Slot
         var given = parameter.IsOptional && Type != typeof(DateTime) && parameter.HasDefaultValue
             ? parameter.DefaultValue : null;
         Default = given is not null && plain.IsEnum ? Enum.ToObject(plain, given) : given;
+        Default ??= Has(nameof(ParamArrayAttribute)) ? Array.CreateInstance(Type.GetElementType()!, 0) : null;
         IsNullable = ReadNullable(parameter.CustomAttributes, parameter.Member) ?? false;
         IsNullable |= parameter.IsOptional && Default is null && !Type.IsValueType;
-        IsRequired = !parameter.IsOptional && !IsNullable || Has("RequiredAttribute");
+        IsRequired = !parameter.IsOptional && Default is null && !IsNullable || Has("RequiredAttribute");
     }
 
     public Slot(MemberInfo member)
     {
         (_member, Name, Attributes) = (member, Wire.CamelCase(member.Name), Attribute.GetCustomAttributes(member));
         Type = (member as PropertyInfo)?.PropertyType ?? ((FieldInfo)member).FieldType;
+        // A property that overrides only the getter keeps the setter of its base class.
+        _setter = (member as PropertyInfo)?.GetGetMethod()!.GetBaseDefinition().DeclaringType!
+            .GetProperty(member.Name, Record.Own)?.GetSetMethod();
         var isNullable = ReadNullable(member.CustomAttributes, member);
         (IsNullable, MayHoldNull) = (isNullable ?? false, isNullable ?? true);
         IsRequired = Has("RequiredMemberAttribute") || Has("RequiredAttribute");
@@ -55,8 +60,9 @@ internal sealed class Slot
 
     public bool IsProperty => _member is PropertyInfo;
 
-    public bool CanSet =>
-        _member is FieldInfo { IsInitOnly: false } || (_member as PropertyInfo)?.GetSetMethod() is not null;
+    public Type? Owner => _member?.DeclaringType;
+
+    public bool CanSet => _member is FieldInfo { IsInitOnly: false } || _setter is not null;
 
     /// <summary>
     /// What the app hides from its own serializer may be a secret. The attributes are known by name, since their
@@ -73,7 +79,7 @@ internal sealed class Slot
     public void Set(object owner, object? value)
     {
         (_member as FieldInfo)?.SetValue(owner, value);
-        Record.Unwrapped(() => (_member as PropertyInfo)?.GetSetMethod()!.Invoke(owner, [value]));
+        Record.Unwrapped(() => _setter?.Invoke(owner, [value]));
     }
 
     private bool Has(string attribute) => Attributes.Any(it => it.GetType().Name == attribute);

@@ -1,5 +1,6 @@
 using System.Collections;
 using System.Globalization;
+using System.Text.RegularExpressions;
 using System.Xml;
 
 namespace Gangway;
@@ -32,6 +33,8 @@ internal static class Values
             Form.Map => Map(shape, (Members)json),
             Form.Record => Object(shape, (Members)json),
             Form.Boolean => json,
+            Form.Choice when json is List<object?> flags =>
+                Enum.Parse(shape.Type, string.Join(",", flags.DefaultIfEmpty("0"))),
             _ => Scalar(shape, json as string ?? JsonWriter.Write(json)),
         };
     }
@@ -52,8 +55,7 @@ internal static class Values
         {
             var wanted = shape.Form switch
             {
-                Form.Text =>
-                    $"a valid {shape.Format ?? (shape.Type == typeof(char) ? "single character" : "text in base64")}",
+                Form.Text => shape.WantedText,
                 Form.Choice => $"one of {string.Join(", ", Enum.GetNames(shape.Type))}",
                 _ => $"{(shape.Form == Form.Integer ? "an integer" : "a number")} "
                     + $"from {Limit(shape, "MinValue")} to {Limit(shape, "MaxValue")}",
@@ -84,15 +86,20 @@ internal static class Values
         nameof(Char) => char.Parse(text),
         nameof(Uri) => new Uri(text, UriKind.RelativeOrAbsolute),
         nameof(Guid) => Guid.Parse(text),
-        nameof(DateTime) => XmlConvert.ToDateTime(text, XmlDateTimeSerializationMode.RoundtripKind),
-        nameof(DateTimeOffset) => XmlConvert.ToDateTimeOffset(text),
-        nameof(TimeSpan) => XmlConvert.ToTimeSpan(text),
+        nameof(DateTime) =>
+            XmlConvert.ToDateTime(Matching(text, @"^\d{4}-\d\d-\d\d(T|$)"), XmlDateTimeSerializationMode.RoundtripKind),
+        nameof(DateTimeOffset) => XmlConvert.ToDateTimeOffset(Matching(text, @"T.*(Z|[+-]\d\d:\d\d)$")),
+        nameof(TimeSpan) => XmlConvert.ToTimeSpan(Matching(text, @"^-?P(0+Y)?(0+M)?(\d+D)?(T|$)")),
 #if NET
         nameof(DateOnly) => DateOnly.ParseExact(text, "O", Invariant),
-        nameof(TimeOnly) => TimeOnly.Parse(text, Invariant),
+        nameof(TimeOnly) => TimeOnly.ParseExact(text, ["HH:mm:ss.FFFFFFF", "HH:mm"], Invariant),
 #endif
         _ => Convert.FromBase64String(text),
     };
+
+    /// <summary>XML's parsers would guess what a text leaves open: the day, the offset, or a month's length.</summary>
+    private static string Matching(string text, string pattern) =>
+        Regex.IsMatch(text, pattern) ? text : throw new FormatException();
 
     private static object List(Shape shape, List<object?> items)
     {
@@ -128,6 +135,15 @@ internal static class Values
         foreach (var slot in record.Settable.Where(it => members.ContainsKey(it.Name)))
         {
             slot.Set(made, Read(slot, members));
+        }
+        foreach (var slot in record.ReadOnly.Where(it => members.ContainsKey(it.Name)))
+        {
+            // A value that differs from the object's own would be lost in silence.
+            var own = Json.Parse(JsonWriter.Write(slot.Get(made)));
+            if (JsonWriter.Write(own) != JsonWriter.Write(Json.Plain(members[slot.Name])))
+            {
+                throw new UnmappableException($"\"{slot.Name}\" cannot be set; leave it out");
+            }
         }
         return made;
     }

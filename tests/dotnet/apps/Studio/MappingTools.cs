@@ -1,3 +1,4 @@
+using System.Collections;
 using System.ComponentModel;
 using Gangway;
 
@@ -91,6 +92,10 @@ static class MappingTools
         "bytes" => new byte[1],
         "stream" => new MemoryStream(),
         "getter" => new Broken(),
+        "keys" => new { Rooms = new Dictionary<Node, int> { [new Node()] = 1, [new Node()] = 2 } },
+        "twins" => new Hashtable { [1] = 1, ["1"] = 2 },
+        "group" => new Group(),
+        "grouping" => new[] { 1, 2 }.GroupBy(it => it % 2),
         "endless" => Endless(),
         _ => throw new ArgumentException(what),
     };

@@ -6,9 +6,6 @@ static class Refusals
 {
     private delegate void WithOut(out int count);
 
-    [Flags]
-    private enum Sides { Left = 1, Right = 2 }
-
     public static void Run()
     {
         using var bridge = new Bridge("notes");
@@ -21,7 +18,18 @@ static class Refusals
             Grid = Add((int[,] grid) => 0),
             Queue = Add((Queue<int> jobs) => 0),
             Keys = Add((Dictionary<Item, int> counts) => 0),
-            Flags = Add((Sides sides) => 0),
+            GetOnly = Add((Bag bag) => 0),
+            Frozen = Add((Frozen frozen) => 0),
+            StreamResult = Add(() => Task.FromResult(new[] { new { Data = new MemoryStream() } })),
+            GridResult = Add(() => new int[1, 1]),
+            BytesResult = Add(() => new byte[1]),
+            KeysResult = Add(() => new Dictionary<Arrow, int>()),
+            GroupResult = Add(() => new Group()),
+            Untyped = Failure(() => bridge.AddTools(new Untyped())),
+            Coroutine = Add(() => new Group().GetEnumerator()),
+#if NET
+            AsyncSequence = Add(IAsyncEnumerable<int>? () => null),
+#endif
             Out = Add(new WithOut((out int count) => count = 0)),
             Progress = Add((IProgress<Item> progress) => 0),
             Keywords = Add(([Schema("{minimum: 1}")] int size) => 0),
@@ -44,6 +52,24 @@ static class Refusals
     private interface IShape;
 
     private sealed record Holder(Action Callback);
+
+    private sealed class Bag
+    {
+        public int Size { get; set; }
+
+        public List<int> Items { get; } = [];
+    }
+
+    private sealed class Frozen
+    {
+        public int Size { get; private set; }
+    }
+
+    private sealed class Untyped
+    {
+        [Tool(StructuredOutput = true)]
+        public object Find() => new { Size = 1 };
+    }
 
     private sealed class Overloads
     {

@@ -18,6 +18,7 @@ sealed class Studio
         });
         Bridge.AddTools(new FeatureTools(Bridge));
         Bridge.AddTools(typeof(MappingTools));
+        Bridge.AddTools(typeof(HostTools));
         Bridge.AroundWrites = UndoStep;
         Bridge.Connected += (_, _) => throw new InvalidOperationException("a bad listener");
         Bridge.Connected += (_, it) => Say("connected", it);

@@ -26,6 +26,8 @@ mod logs;
 #[cfg(feature = "cli")]
 mod machine;
 #[cfg(feature = "cli")]
+mod nearest;
+#[cfg(feature = "cli")]
 mod owner;
 #[cfg(feature = "cli")]
 mod probe;

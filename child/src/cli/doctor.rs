@@ -7,8 +7,7 @@ use gangway_protocol::Name;
 use gangway_protocol::discovery::Home;
 use serde_json::json;
 
-use super::UsageError;
-use super::output;
+use super::{UsageError, output, own_path};
 use crate::doctor;
 use crate::doctor::report::{Check, Status};
 use crate::url_args::{URL, UrlArgs};
@@ -42,6 +41,7 @@ impl Doctor {
             output::json(&json!({"ok": failures == 0, "checks": checks}))?;
         } else {
             output::line(format_args!("\nFailures: {failures}. Warnings: {warnings}."))?;
+            own_path::explain(checks.iter().flat_map(|check| &check.remedy))?;
         }
         Ok(output::status(failures == 0))
     }

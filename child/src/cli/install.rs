@@ -7,8 +7,8 @@ use clap::Args;
 use gangway_protocol::Name;
 use gangway_protocol::discovery::Home;
 
-use super::UsageError;
-use super::output;
+use super::{UsageError, output, own_path};
+use crate::nearest;
 use crate::setup::flags::Flags;
 use crate::setup::outcome::{Action, Outcome, State};
 use crate::setup::plan::Mode;
@@ -102,8 +102,9 @@ impl Shared {
     }
 
     fn run(&self, request: &Request) -> anyhow::Result<ExitCode> {
-        let report = setup::run(&Home::from_env()?, request)?;
-        if self.json { output::json(&report) } else { print(request, &report) }?;
+        let home = Home::from_env()?;
+        let report = setup::run(&home, request)?;
+        if self.json { output::json(&report) } else { print(&home, request, &report) }?;
         Ok(output::status(report.ok))
     }
 }
@@ -125,7 +126,7 @@ fn parse_entry_name(text: &str) -> Result<String, &'static str> {
     }
 }
 
-fn print(request: &Request, report: &Report) -> anyhow::Result<()> {
+fn print(home: &Home, request: &Request, report: &Report) -> anyhow::Result<()> {
     let is_named = !matches!(request.selection, Selection::Detected);
     // A refresh does not show the clients that are edited by hand. The copy of gangway keeps its
     // path, so the user has nothing to change there.
@@ -145,15 +146,22 @@ fn print(request: &Request, report: &Report) -> anyhow::Result<()> {
     for diff in shown.iter().filter_map(|outcome| outcome.diff.as_ref()) {
         output::line(format_args!("\n{}", output::printable(diff).trim_end()))?;
     }
-    shown.iter().flat_map(|one| [&one.error, &one.warning]).flatten().for_each(output::note);
-    report
-        .skills
-        .iter()
-        .flat_map(|one| [&one.error, &one.warning])
-        .flatten()
-        .for_each(output::note);
-    report.warning.iter().for_each(output::note);
-    advice(request, report, &shown).iter().try_for_each(output::line)
+    let of_clients = shown.iter().flat_map(|one| [&one.error, &one.warning]);
+    let of_skills = report.skills.iter().flat_map(|one| [&one.error, &one.warning]);
+    let notes = of_clients.chain(of_skills).chain([&report.warning]).flatten();
+    notes.clone().for_each(output::note);
+    let advice = advice(request, report, &shown, meant_app(home, request, report).as_ref());
+    advice.iter().try_for_each(output::line)?;
+    own_path::explain(notes.chain(&advice))
+}
+
+/// The app that the user may have meant to install. An app that is reached by `--via`, `--url` or
+/// `--discovery-file` need not have run with this Gangway home, so its name is not doubted.
+fn meant_app(home: &Home, request: &Request, report: &Report) -> Option<Name> {
+    let args = &request.flags.parsed;
+    let is_local = request.via.is_none() && !args.http.is_given() && args.discovery_file.is_none();
+    let is_in_doubt = request.mode == Mode::Install && is_local && report.lacks_catalog();
+    is_in_doubt.then(|| nearest::app(home, request.app()))?
 }
 
 /// The words that report an action, or `None` if nothing was done.
@@ -207,7 +215,12 @@ fn lacks(request: &Request, report: &Report, variable: &str) -> bool {
 }
 
 /// What the user has to know or do next.
-fn advice(request: &Request, report: &Report, shown: &[&Outcome]) -> Vec<String> {
+fn advice(
+    request: &Request,
+    report: &Report,
+    shown: &[&Outcome],
+    meant: Option<&Name>,
+) -> Vec<String> {
     let (&Request { mode, dry_run, .. }, app) = (request, request.app());
     let mut lines = Vec::new();
     if report.copied {
@@ -264,7 +277,7 @@ fn advice(request: &Request, report: &Report, shown: &[&Outcome]) -> Vec<String>
             }
         });
     }
-    if !dry_run && mode != Mode::Uninstall && report.lacks_catalog() {
+    if !dry_run && mode != Mode::Uninstall && report.lacks_catalog() && meant.is_none() {
         lines.push(format!(
             "The tools of {app} are not known yet. Start it and run this again, or start it \
              before the client. If it is running, check its name with `gangway list`, and then run \
@@ -280,6 +293,13 @@ fn advice(request: &Request, report: &Report, shown: &[&Outcome]) -> Vec<String>
         shown.iter().map(|it| it.action).chain(report.skills.iter().map(|it| it.action));
     if !dry_run && actions.any(|action| action != Action::None) {
         lines.push("Restart each changed client, so that it reads its config.".into());
+    }
+    // This warning comes last and stands apart, since the lines above it look like success.
+    if let Some(meant) = meant {
+        let remedy = nearest::app_remedy(app, meant);
+        lines.push(format!(
+            "\nWARNING: No app named {app} has run here. Did you mean {meant}?\n{remedy}"
+        ));
     }
     lines
 }

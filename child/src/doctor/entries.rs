@@ -50,6 +50,15 @@ pub(super) struct Subject<'a> {
     pub(super) working: Option<&'a Instance>,
     /// Whether it is a failure if the app is closed.
     pub(super) must_run: bool,
+    /// The app that the user may have meant, if this one has never run.
+    pub(super) meant: Option<&'a Name>,
+}
+
+impl Subject<'_> {
+    /// This remedy, unless the app's name is in doubt. The remedy would then repeat the mistake.
+    fn unless_misspelt(&self, remedy: String) -> String {
+        self.meant.map_or(remedy, |meant| format!("First check whether you meant the app {meant}."))
+    }
 }
 
 impl Configs {
@@ -96,7 +105,8 @@ impl Configs {
             let entries = config.entries_of(app);
             match config.slot(app.as_str(), app) {
                 Ok(Slot::Foreign(problem)) if entries.is_empty() => {
-                    report.config_problem(Status::Warn, "entry", path, &problem);
+                    let status = if problem.is_typo() { Status::Fail } else { Status::Warn };
+                    report.config_problem(status, "entry", path, &problem);
                     has_entry = true;
                 }
                 Err(problem) => {
@@ -125,7 +135,7 @@ impl Configs {
             }
         }
         if !has_entry {
-            let remedy = format!("Run `gangway install {app}`.");
+            let remedy = subject.unless_misspelt(format!("Run `gangway install {app}`."));
             report.problem(Status::Warn, "entry", "no known client has an entry for it", remedy);
         }
     }
@@ -183,7 +193,7 @@ fn check_entry(
         Ok(Start::Listed(tools)) if tools.is_empty() && !is_live => {
             let detail = format!("{place}: it starts, but knows no tools while the app is closed");
             let remedy = format!("Start the app, then run `gangway install {app} --refresh`.");
-            report.problem(Status::Warn, "entry", detail, remedy);
+            report.problem(Status::Warn, "entry", detail, subject.unless_misspelt(remedy));
         }
         Ok(Start::Listed(tools)) => {
             traps.extend(traps::of_tools(client, &tools));

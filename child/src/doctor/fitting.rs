@@ -17,8 +17,8 @@ pub(super) fn describe(client: &str, entry: &Entry) -> Option<String> {
         Some(Profile { name, evidence: Evidence::Measured(version), .. }) => {
             format!("as for {name}, measured with version {version}")
         }
-        Some(Profile { name, evidence: Evidence::Read(source), .. }) => {
-            format!("as for {name}, not measured but read in {source}")
+        Some(Profile { name, evidence: Evidence::Read(_), .. }) => {
+            format!("as for {name}, going by what is published about that client")
         }
         None => "as for any client".into(),
     };

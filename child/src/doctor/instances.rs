@@ -16,6 +16,7 @@ use super::report::{Report, Status};
 use super::{habits, home, schema};
 use crate::catalog::saved;
 use crate::connect_args::ConnectArgs;
+use crate::nearest;
 use crate::probe::{self, Reach, Refusal, Session, url};
 use crate::reach::client_workspace::ClientWorkspace;
 use crate::reach::dial::{DialError, dial};
@@ -24,24 +25,29 @@ use crate::reach::scan::{Endpoint, InstanceFiles, RecordState, Scan};
 use crate::reach::unreachable::Cause;
 use crate::url_args::UrlArgs;
 
-/// Checks all instances of an app, and returns one that serves MCP, if there is one.
+/// Checks all instances of an app, and returns one that serves MCP, if there is one. `meant` is
+/// the app that the user may have meant instead.
 pub(super) fn check<'s>(
     report: &mut Report<'_>,
     home: &Home,
     app: &Name,
     scan: &'s Scan,
     must_run: bool,
+    meant: Option<&Name>,
 ) -> anyhow::Result<Option<&'s Instance>> {
     let folder = home.app(app);
     for folder in [folder.path(), &folder.instances(), &folder.catalog()] {
         home::check_folder(report, folder);
     }
-    if scan.live().next().is_none() {
-        let (status, folder) =
-            (if must_run { Status::Fail } else { Status::Warn }, folder.instances());
-        let detail = format!("it is not running: {} has no live record", folder.display());
-        let remedy = "Start it. If it is running, check its name with `gangway list`, and that it \
-                      runs as this user, on this system and with this GANGWAY_HOME.";
+    let status = if must_run { Status::Fail } else { Status::Warn };
+    if let Some(meant) = meant {
+        let detail = format!("no app named {app} has run here. Did you mean {meant}?");
+        report.problem(status, "app", detail, nearest::app_remedy(app, meant));
+    } else if scan.live().next().is_none() {
+        let detail = format!("it is not running (Gangway looked in {})", folder.path().display());
+        let remedy = "Open the app. If it is open, check its name with `gangway list`, and that it \
+                      runs on this computer under your account. If you have set the variable \
+                      GANGWAY_HOME, the app and gangway need the same value.";
         report.problem(status, "app", detail, remedy);
     }
     let mut working = None;
@@ -85,8 +91,13 @@ fn check_record<'s>(report: &mut Report<'_>, files: &'s InstanceFiles) -> Option
     let path = files.record_path.display();
     if !files.may_be_live() {
         if !matches!(files.record, RecordState::Missing) {
-            let detail = format!("{path} is stale: the app ended without removing it");
-            report.problem(Status::Warn, "record", detail, "Start the app, which replaces it.");
+            let detail = format!("the app crashed or was forced to quit, and left {path} behind");
+            report.problem(
+                Status::Warn,
+                "record",
+                detail,
+                "Open the app, which replaces that file.",
+            );
         }
         return None;
     }

@@ -15,10 +15,10 @@ use gangway_protocol::discovery::Home;
 
 use self::entries::{Configs, Subject};
 use self::report::{Check, Report, Status};
-use crate::owner;
 use crate::reach::scan::{InstanceFiles, Scan};
 use crate::setup::places::Places;
 use crate::url_args::UrlArgs;
+use crate::{nearest, owner};
 
 /// Checks one app, or all, and reports each finding as it is made.
 pub(crate) fn examine(
@@ -42,8 +42,8 @@ pub(crate) fn examine(
         None => home.app_names().unwrap_or_default().into_iter().chain(configs.apps()).collect(),
     };
     if apps.is_empty() {
-        let remedy = "Start an app that uses Gangway. If one is running, set GANGWAY_HOME to the \
-                      home that it uses.";
+        let remedy = "Start an app that uses Gangway. If one is running, it keeps its files in \
+                      another folder. Set the variable GANGWAY_HOME to that folder.";
         report.problem(Status::Warn, "app", "no app has run with this home", remedy);
     }
     for app in &apps {
@@ -53,15 +53,18 @@ pub(crate) fn examine(
             report.hide(&record.token);
         }
         let must_run = only.is_some();
-        let working = match configs.are_all_elsewhere(app) && scan.live().next().is_none() {
+        let is_elsewhere = configs.are_all_elsewhere(app);
+        let meant = nearest::app(home, app).filter(|_| !is_elsewhere && !http.is_given());
+        let meant = meant.as_ref();
+        let working = match is_elsewhere && scan.live().next().is_none() {
             _ if http.is_given() => {
                 instances::check_url(report, home, app, http);
                 None
             }
             true => None,
-            false => instances::check(report, home, app, &scan, must_run)?,
+            false => instances::check(report, home, app, &scan, must_run, meant)?,
         };
-        configs.check(report, &Subject { home, app, working, must_run });
+        configs.check(report, &Subject { home, app, working, must_run, meant });
     }
     Ok(())
 }

@@ -13,6 +13,7 @@ use super::diff::{self, Side};
 use super::entry::{Edit, Entry};
 use super::expansion::Expansion;
 use super::file::{self, ReadError};
+use super::foreign;
 use super::json::{Extra, Json};
 use super::problem::{Cause, Position, Problem};
 use super::syntax::{Fault, Syntax, line_start};
@@ -121,7 +122,7 @@ impl Config {
         if self.entry(server).is_some_and(|(own, _)| own == *app) {
             return Ok(Slot::Ours);
         }
-        let cause = Cause::ForeignEntry { name: name.into(), app: app.clone() };
+        let cause = foreign::cause(server, self.client.dialect, name, app);
         Ok(Slot::Foreign(self.problem_at(self.locate(&self.path(name))?.unwrap_or(0), cause)))
     }
 

@@ -12,6 +12,7 @@ pub(crate) mod expansion;
 mod file;
 pub(crate) mod flags;
 mod flatpak;
+mod foreign;
 mod form;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzz;

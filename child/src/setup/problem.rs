@@ -42,8 +42,18 @@ pub(super) enum Cause {
     /// Gangway can edit the file, but its own client will refuse it.
     #[error("{client} does not read a file with a {extra}")]
     RejectedByClient { client: &'static str, extra: Extra },
-    #[error("the entry \"{name}\" does not run `gangway connect {app}`")]
-    ForeignEntry { name: String, app: Name },
+    /// `runs` is the start of the entry's command line. `typos` holds each mistyped word and its
+    /// correction, if the entry is meant to be Gangway's.
+    #[error(
+        "the entry \"{name}\" does not run `gangway connect {app}`{}",
+        runs.as_ref().map(|runs| format!(", but \"{runs}\"")).unwrap_or_default()
+    )]
+    ForeignEntry {
+        name: String,
+        app: Name,
+        runs: Option<String>,
+        typos: Vec<(String, &'static str)>,
+    },
     /// The client would replace part of a string that has to stay as it is.
     #[error(
         "{client} would take the {sign:?} in {text:?} for the start of a variable or a command"
@@ -68,34 +78,57 @@ impl Problem {
     /// The position, if there is one, and what is wrong there, without a full stop.
     pub(crate) fn cause(&self) -> String {
         match self.position {
-            Some(Position { line, column }) => {
-                format!("line {line}, column {column}: {}", self.cause)
-            }
+            Some(position) => format!("{position}: {}", self.cause),
             None => self.cause.to_string(),
         }
     }
 
-    pub(crate) fn remedy(&self) -> &'static str {
-        match self.cause {
-            Cause::Unreadable(_) | Cause::Syntax(_) | Cause::BadSection { .. } => {
-                "Correct that, then try again."
+    /// Whether the problem is an entry of Gangway's that a typing mistake keeps from working.
+    pub(crate) fn is_typo(&self) -> bool {
+        matches!(&self.cause, Cause::ForeignEntry { typos, .. } if !typos.is_empty())
+    }
+
+    pub(crate) fn remedy(&self) -> String {
+        let place = self.position.map(|position| format!(" at {position}")).unwrap_or_default();
+        let edit =
+            |what: &str| format!("Open the file in a text editor, {what}, and save the file.");
+        match &self.cause {
+            Cause::Unreadable(_) => "Correct that, then try again.".into(),
+            Cause::Syntax(_) | Cause::BadSection { .. } => {
+                edit(&format!("correct the text{place}")) + " Then try again."
             }
-            Cause::Utf16 | Cause::NotUtf8 => "Save it as UTF-8.",
-            Cause::UnsafeLayout => "Edit it by hand.",
-            Cause::RejectedByClient { extra: Extra::Bom, .. } => "Save it as UTF-8 without BOM.",
-            Cause::RejectedByClient { .. } => "Remove it.",
+            Cause::Utf16 | Cause::NotUtf8 => "Save it as UTF-8.".into(),
+            Cause::UnsafeLayout => "Edit it by hand.".into(),
+            Cause::RejectedByClient { extra, .. } => match extra {
+                Extra::Bom => "Save it as UTF-8 without BOM.".into(),
+                Extra::Comment => edit(&format!("delete the comment that starts{place}")),
+                Extra::TrailingComma => edit(&format!("delete the comma{place}")),
+            },
+            Cause::ForeignEntry { typos, .. } if self.is_typo() => {
+                let changes = typos.iter().map(|(wrong, right)| format!("{wrong:?} to {right:?}"));
+                edit(&format!("change {} in that entry", changes.collect::<Vec<_>>().join(" and ")))
+            }
             Cause::ForeignEntry { .. } => {
-                "Rename or remove it, or choose another name with --name."
+                "If the entry is mistyped or not needed, delete that entry with a text editor. To \
+                 keep the entry, install the app under another name with --name."
+                    .into()
             }
-            Cause::InUse => "Close that program, then try again.",
-            Cause::Expanded { .. } => "Use a path or a value without it.",
-            Cause::FlagConflict { .. } => "Uninstall the app first.",
+            Cause::InUse => "Close that program, then try again.".into(),
+            Cause::Expanded { .. } => "Use a path or a value without it.".into(),
+            Cause::FlagConflict { .. } => "Uninstall the app first.".into(),
             Cause::SecretVia => {
                 "Set a variable to the value on the app's side, such as in a script that --via runs, \
                  and name the variable with --header-env or --query-env."
+                    .into()
             }
-            Cause::DuplicateEntry { .. } => "Remove it by hand, unless you want it.",
+            Cause::DuplicateEntry { .. } => "Remove that entry by hand, unless you want it.".into(),
         }
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}, column {}", self.line, self.column)
     }
 }
 

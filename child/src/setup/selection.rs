@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::client::Client;
 use super::clients::{self, CLIENTS, OTHER};
 use super::yaml::{YAML_CLIENTS, YamlClient};
+use crate::nearest::is_slip;
 
 pub(crate) enum Selection {
     /// The own config of every client that is found.
@@ -86,9 +87,7 @@ fn resembling(name: &str) -> Vec<&'static str> {
     let letters = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
     let is_close = |known: &str| {
         let (known, name) = (letters(known), letters(name));
-        // Short names of different clients can differ by one letter, as kilo and kiro do.
-        let is_slip = known.len() > 4 && strsim::damerau_levenshtein(&known, &name) == 1;
-        is_slip || known.starts_with(&name) || name.starts_with(&known)
+        is_slip(&name, &known) || known.starts_with(&name) || name.starts_with(&known)
     };
     let by_title = CLIENTS.iter().filter(|client| is_close(client.title)).map(|client| client.name);
     let by_name: Vec<_> = client_names().filter(|known| is_close(known)).collect();

@@ -3,6 +3,9 @@
 use std::path::Path;
 use std::str::FromStr;
 
+/// The name of this program.
+pub(crate) const PROGRAM: &str = "gangway";
+
 /// A program and its arguments, to which `connect` and the rest are added.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Via {
@@ -52,12 +55,12 @@ impl Via {
 }
 
 pub(super) fn is_gangway(word: &str) -> bool {
-    program_name(word) == "gangway"
+    program_name(word) == PROGRAM
 }
 
 /// Quotes a word so that a shell reads it back unchanged. Double quotes are preferred, since `cmd`
 /// knows them too.
-pub(super) fn quote(word: &str) -> String {
+pub(crate) fn quote(word: &str) -> String {
     let is_bare = |c: char| c.is_alphanumeric() || "-_./:=,+@~".contains(c);
     if !word.is_empty() && word.chars().all(is_bare) {
         word.into()
@@ -99,7 +102,7 @@ fn split(line: &str) -> Result<Vec<String>, ViaError> {
 }
 
 /// A program's name, without its folder and `.exe`, in lower case.
-fn program_name(word: &str) -> String {
+pub(super) fn program_name(word: &str) -> String {
     let name = word.trim_matches(['"', '\'']).rsplit(['/', '\\']).next().unwrap_or_default();
     name.to_lowercase().trim_end_matches(".exe").into()
 }

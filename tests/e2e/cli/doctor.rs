@@ -36,7 +36,7 @@ fn doctor_says_how_calls_are_fitted_for_each_client() {
     run(&scratch, "install lab --client claude-desktop").exits(0);
     run(&scratch, "install lab --client cursor --fit off").exits(0);
     let said = findings(&scratch, "doctor", "ok").join("\n");
-    for words in ["codex, measured", "to 900 pixels", "claude-desktop, not measured", "is off"] {
+    for words in ["codex, measured", "to 900 pixels", "claude-desktop, going by", "is off"] {
         assert!(said.contains(words), "no {words:?} in {said}");
     }
 }
@@ -61,8 +61,8 @@ fn a_closed_app_fails_only_when_it_is_named() {
     let mut app = scratch.lab(&[]);
     run(&scratch, "install lab --client cursor").exits(0);
     app.kill();
-    assert_finds(&scratch, "fail", "app", "not running");
-    assert_finds(&scratch, "warn", "record", "stale");
+    assert_finds(&scratch, "fail", "app", "not running (Gangway looked in");
+    assert_finds(&scratch, "warn", "record", "forced to quit");
     assert!(run(&scratch, "doctor").exits(0).out.contains("tools from the catalog: 9"));
 }
 
@@ -217,10 +217,14 @@ fn a_name_that_is_there_twice_fails_only_its_own_app() {
 fn a_config_that_its_own_client_refuses_is_found() {
     let scratch = Scratch::new();
     let _app = scratch.lab(&[]);
-    let cases = [("{\n// mine\n}", "line 2, column 1"), ("{\"a\": 1,}", "trailing comma")];
-    for (text, words) in cases {
+    let cases = [
+        ("{\n// mine\n}", "a comment", "delete the comment that starts at line 2, column 1"),
+        ("{\n\"a\": [1,]\n}", "trailing comma", "delete the comma at line 2, column 8"),
+    ];
+    for (text, words, remedy) in cases {
         write(&scratch, ".claude.json", text);
-        assert!(run(&scratch, "install lab").exits(0).err.contains(words));
+        assert!(run(&scratch, "install lab").exits(0).err.contains(remedy));
+        assert!(run(&scratch, "doctor lab").exits(1).out.contains(remedy));
         assert_finds(&scratch, "fail", "config", words);
     }
 }

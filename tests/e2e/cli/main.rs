@@ -14,6 +14,7 @@ mod listeners;
 mod races;
 mod shell;
 mod skill;
+mod typos;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -25,8 +25,9 @@ use self::pairs::Pair;
 use self::progress::Progress;
 use super::client_args::ClientArgs;
 use super::shape::Shape;
-use super::{UsageError, nearest, output};
+use super::{UsageError, output};
 use crate::connect_args::CallTimeout;
+use crate::nearest;
 use crate::probe::tools::ToolClient;
 use crate::probe::{Reach, Refusal};
 

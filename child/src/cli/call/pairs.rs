@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use crate::cli::nearest;
 use crate::cli::shape::Shape;
 use crate::machine::fit::arguments::repair;
+use crate::nearest;
 
 /// How many parts a key may have.
 const MAX_DEPTH: usize = 64;

@@ -10,8 +10,9 @@ use gangway_protocol::wire::text;
 use serde_json::{Value, json};
 
 use super::client_args::ClientArgs;
-use super::{nearest, output};
+use super::output;
 use crate::connect_args::CallTimeout;
+use crate::nearest;
 use crate::probe::Reach;
 use crate::probe::tools::Definitions;
 use crate::search::Index;

@@ -51,10 +51,10 @@ impl fmt::Display for Instance {
 }
 
 impl Choice {
-    /// The choice of a child that has connected to `instance`. If the client's workspace is vague,
-    /// only the instance's name is kept, whatever the instance has open.
+    /// The choice of a child that stays with `instance` and with what it has open for the client.
     pub(crate) fn pin(instance: &Instance, client_workspace: &ClientWorkspace) -> Self {
-        if client_workspace.is_vague {
+        // A vague workspace cannot judge the folders that the instance opens later.
+        if client_workspace.is_vague && instance.workspaces.is_empty() {
             return Self::Named(instance.name.clone());
         }
         let around =

@@ -169,8 +169,10 @@ impl Scan {
             client_workspace.folders.iter().all(|folder| files.instance.workspaces.contains(folder))
         };
         match found.filter(|files| all_known || has_it_open(files)) {
-            None => Err(self
-                .ask_for_choice(Cause::Undecided { client_workspace: client_workspace.clone() })),
+            None => Err(self.ask_for_choice(Cause::Undecided {
+                client_workspace: client_workspace.clone(),
+                has_unpublished: self.live().any(|it| matches!(it.record, RecordState::Missing)),
+            })),
             found => Ok(found),
         }
     }

@@ -58,8 +58,9 @@ pub(crate) enum Cause {
     Unpublished { record: PathBuf },
     /// The record is damaged, too new or not to be trusted.
     UnusableRecord { record: PathBuf, error: Arc<ReadError>, may_be_live: bool },
-    /// The client's workspace points to no instance, or to several.
-    Undecided { client_workspace: ClientWorkspace },
+    /// The client's workspace points to no instance, or to several. `has_unpublished` is true if
+    /// some running instance has no record, so that its workspaces are unknown.
+    Undecided { client_workspace: ClientWorkspace, has_unpublished: bool },
     /// The instance that the child was connected to has another workspace now.
     Moved { before: Instance },
     /// An external child could not dial the address in a record.
@@ -139,7 +140,7 @@ impl Unreachable {
             Cause::UnusableRecord { record, error, .. } => {
                 format!("its discovery record {} cannot be used: {error}", record.display())
             }
-            Cause::Undecided { client_workspace } => {
+            Cause::Undecided { client_workspace, .. } => {
                 format!("no single instance belongs to the working folder {client_workspace}")
             }
             Cause::Moved { before } => {
@@ -223,6 +224,10 @@ impl Unreachable {
             },
             Cause::MissingToken(_) => "Set it in this MCP client's entry, then restart the client.",
             Cause::ManagedDial(_) => "Start this agent again from the app.",
+            Cause::Undecided { has_unpublished: true, .. } => {
+                "At least one instance does not say which folders it has open. It may be starting, \
+                 or external access may be off; switch that on in the app."
+            }
             Cause::Undecided { .. } | Cause::Moved { .. } => return None,
         };
         Some(text.to_owned())
@@ -260,7 +265,8 @@ impl Unreachable {
             UnreachableKind::Absent => Cause::NotRunning { record },
             UnreachableKind::Unpublished => Cause::Unpublished { record },
             UnreachableKind::Undecided => {
-                Cause::Undecided { client_workspace: ClientWorkspace::exactly("/project".as_ref()) }
+                let client_workspace = ClientWorkspace::exactly("/project".as_ref());
+                Cause::Undecided { client_workspace, has_unpublished: false }
             }
             UnreachableKind::Blocked => {
                 let error = Arc::new(ReadError::Newer(2));

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use gangway_bridge::GrantOptions;
-use gangway_tests::wire::{Era, assert_fails, call, content, delivery, reply, text};
+use gangway_tests::wire::{
+    Era, assert_fails, call, content, delivery, names, reply, request, text,
+};
 use gangway_tests::{Process, Scratch, TestBridge, eventually, finish};
 use serde_json::json;
 
@@ -131,6 +133,27 @@ fn claude_desktop_takes_the_only_window_from_any_folder() {
     assert_fails(&fixed.ask(write()), "not_sent", "no single instance");
     let _second = window(&scratch, "second", |builder| builder.instance("b").workspace(&boat));
     assert_fails(&start(&downloads, &[]).ask(write()), "not_sent", "no single instance");
+}
+
+#[test]
+fn a_client_outside_any_project_can_pick_again_when_its_picked_folder_closes() {
+    let scratch = Scratch::new();
+    let [boat, shed] = ["boat", "shed"].map(|name| folder(&scratch, name));
+    let bridge = window(&scratch, "ran", |builder| builder.workspace(&boat));
+    let mut child = child_in(&scratch, scratch.path());
+    child.open(Era::Legacy);
+    let pick = || call(1, "gangway_connect", json!({"instance": "default"}));
+    child.ask(pick());
+    assert_eq!(text(&run(&mut child, "write")), "ran");
+
+    bridge.set_workspaces([&shed]).unwrap();
+    assert_eq!(delivery(&run(&mut child, "write")), Some("not_sent"));
+    child.method("notifications/tools/list_changed");
+    let tools = child.ask(request(2, "tools/list", json!({})));
+    assert_eq!(names(&tools, "tools")[0], "gangway_connect");
+    assert_fails(&run(&mut child, "write"), "not_sent", "Open instances");
+    child.ask(pick());
+    assert_eq!(text(&run(&mut child, "write")), "ran");
 }
 
 #[test]

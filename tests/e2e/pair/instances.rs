@@ -170,3 +170,55 @@ fn a_pick_that_connects_and_then_fails_leaves_the_child_where_it_was() {
     );
     assert_reaches(&mut child, "a");
 }
+
+#[test]
+fn a_client_outside_any_project_stays_with_the_folder_that_it_picked() {
+    for is_connected_before in [false, true] {
+        let scratch = Scratch::new();
+        let pick = |name| call("pick", "gangway_connect", json!({"instance": name}));
+        let mut boat = open(&scratch, "a", "boat");
+        let early = is_connected_before.then(|| {
+            let mut child = child_in(&scratch, "", &[]);
+            assert_reaches(&mut child, "a");
+            child
+        });
+        let mut garden = open(&scratch, "b", "garden");
+        let mut child = early.unwrap_or_else(|| child_in(&scratch, "", &[]));
+        assert!(text(&child.ask(pick("a"))).starts_with("Connected"));
+        assert_reaches(&mut child, "a");
+
+        boat.quit();
+        garden.quit();
+        let swapped = [open(&scratch, "a", "garden"), open(&scratch, "b", "boat")];
+        let refusal = whoami(&mut child);
+        assert_fails(&refusal, "not_sent", "has another workspace now");
+        assert_fails(&refusal, "not_sent", "call the gangway_connect tool");
+        assert_eq!(scratch.connections(swapped[0].pid()), 0);
+        child.ask(pick("b"));
+        assert_reaches(&mut child, "b");
+    }
+}
+
+#[test]
+fn the_flag_holds_outside_any_project_whatever_the_instance_opens() {
+    let scratch = Scratch::new();
+    let mut boat = open(&scratch, "a", "boat");
+    let mut child = child_in(&scratch, "", &["--instance", "a"]);
+    child.ask(call("pick", "gangway_connect", json!({"instance": "a"})));
+    assert_reaches(&mut child, "a");
+    boat.quit();
+    let _garden = open(&scratch, "a", "garden");
+    assert_reaches(&mut child, "a");
+}
+
+#[test]
+fn a_refusal_names_the_switch_if_windows_have_external_access_off() {
+    let scratch = Scratch::new();
+    let _off = ["boat", "garden"].map(|name| {
+        gangway_tests::TestBridge::with(&scratch, |builder| {
+            builder.instance(name).workspace(folder(&scratch, name)).external_access(false)
+        })
+    });
+    let refusal = whoami(&mut child_in(&scratch, "boat", &[]));
+    assert_fails(&refusal, "not_sent", "external access may be off; switch that on");
+}

@@ -135,10 +135,24 @@ impl Chooser {
 
     /// Pins the choice to the connected instance and its workspace, so that the child stays with
     /// them from its first connect on.
+    ///
+    /// A client with a vague workspace keeps only the name, unless it has picked the instance. A
+    /// pick means the folders that were on offer, since names can be dealt anew at a restart.
     pub(super) fn on_connected(&mut self, instance: &Instance) {
-        if !matches!(&self.choice, Choice::Pinned(pinned) if !pinned.workspaces.is_empty()) {
-            self.choice = Choice::pin(instance, &self.client_workspace);
+        if matches!(&self.choice, Choice::Pinned(pinned) if !pinned.workspaces.is_empty()) {
+            return;
         }
+        let is_picked = self.is_picking() && self.fixed.is_none();
+        self.choice = if self.client_workspace.is_vague && !is_picked {
+            Choice::Named(instance.name.clone())
+        } else {
+            Choice::pin(instance, &self.client_workspace)
+        };
+    }
+
+    /// Whether the child goes by a name alone, which a pick would tie to the instance's workspaces.
+    pub(super) fn is_loose(&self) -> bool {
+        self.fixed.is_none() && matches!(self.choice, Choice::Named(_))
     }
 
     pub(super) fn on_link_up(&mut self) {

@@ -113,8 +113,14 @@ impl Locator {
     }
 
     /// Whether the link belongs to a workspace that the client has left, and no call needs it now.
+    ///
+    /// A client with a vague workspace also leaves when the app closes the folders that it picked.
+    /// Only a new pick helps that client, and `gangway_connect` is not listed while a link is up.
     pub(super) fn can_leave(&self, link: &Link) -> bool {
-        self.chooser.is_leaving() && !link.requests().is_some_and(|all| all.has_calls())
+        let must_pick_again = self.chooser.client_workspace().is_vague
+            && link.peer().is_some_and(Peer::is_workspace_closed);
+        (self.chooser.is_leaving() || must_pick_again)
+            && !link.requests().is_some_and(|all| all.has_calls())
     }
 
     /// Whether the client's unread lines must wait for a look-up or for the client's roots.
@@ -145,7 +151,9 @@ impl Locator {
     /// Whether picking the instance `name` needs another link than the present one.
     pub(super) fn check_pick(&self, name: &Name, link: &Link) -> Result<bool, PickError> {
         let takes_calls = link.is_up() && !link.peer().is_some_and(Peer::is_workspace_closed);
-        if takes_calls && self.chooser.choice().name() == Some(name) {
+        // Only a new link tells which workspaces the instance has open now.
+        let needs_pin = self.chooser.is_loose() && link.peer().is_some_and(Peer::has_workspaces);
+        if takes_calls && !needs_pin && self.chooser.choice().name() == Some(name) {
             Ok(false)
         } else if !self.chooser.allows(name) {
             Err(PickError::Fixed)

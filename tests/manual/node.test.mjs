@@ -26,7 +26,19 @@ const BRIDGE = "await createBridge(";
 const ELECTRON = `
 import { EventEmitter, once } from "node:events";
 
-export class BrowserWindow {}
+export class BrowserWindow extends EventEmitter {
+  constructor({ title }) {
+    super();
+    // The renderer runs the page's preload script, and has the window's title selected.
+    const ipcRenderer = new EventEmitter();
+    globalThis.preload?.(() => ({ ipcRenderer }), () => title);
+    this.webContents = { postMessage: (channel, _, ports) => setImmediate(() => ipcRenderer.emit(channel, { ports })) };
+  }
+}
+export class MessageChannelMain {
+  port1 = Object.assign(new EventEmitter(), { start() {}, close() {} });
+  port2 = { postMessage: (data) => this.port1.emit("message", { data }) };
+}
 export const app = Object.assign(new EventEmitter(), { whenReady: async () => {}, exit: process.exit });
 export const dialog = {
   showErrorBox: console.error,
@@ -59,13 +71,95 @@ test("the tutorial leads from an empty folder to an approved call", async (t) =>
   await followTutorial(reader, page, { app: "notes", write, read: "list_notes", change: ["add_note", { text: "Oar" }] });
 });
 
-test("the main process asks in a dialog", async (t) => {
+function readerWithElectron(t) {
   const reader = newReader(t);
   reader.save("node_modules/electron/package.json", '{"type": "module", "main": "index.js"}');
   reader.save("node_modules/electron/index.js", ELECTRON);
+  return reader;
+}
+
+test("the main process asks in a dialog", async (t) => {
+  const reader = readerWithElectron(t);
   reader.save("main.mjs", main);
   const app = await reader.startSilentApp("node main.mjs", "notes");
   await reader.followWithApproval(page.under("In Electron", "console")[0], () => app.answer("Allow add_note?", "Allow"));
+});
+
+test("each window has a bridge, whose tool asks that window's renderer", async (t) => {
+  const reader = readerWithElectron(t);
+  const [asking, preload] = page.under("Asking the renderer", "js");
+  const code = `
+    import { McpServer } from "@modelcontextprotocol/server";
+    import { BrowserWindow } from "electron";
+    import { createBridge } from "mcp-gangway";
+    globalThis.preload = (require, getSelection) => { ${preload} };
+    ${asking}
+    ${page.under("Several windows", "js")[0]}
+    for (const folder of ["boat", "garden"]) await openProject(folder);
+    console.log("Open.");`;
+  for (const folder of ["boat", "garden"]) reader.save(`${folder}/notes.txt`, "");
+  reader.save("main.mjs", code);
+  await reader.type("node main.mjs").shows("Open.");
+  for (const folder of ["boat", "garden"]) {
+    await reader.follow(`$ gangway call notes get_selection --workspace ${folder}\n${folder}\n`);
+  }
+});
+
+/** Runs `code` after `snippet` of security.md. `write` calls `add_note` from a shell, and tells whether the tool ran. */
+async function runWithSecuritySnippet(t, snippet, code) {
+  const reader = newReader(t);
+  const program = `
+    import assert from "node:assert/strict";
+    import { execFile } from "node:child_process";
+    import { childBinary, createBridge } from "mcp-gangway";
+    import { buildServer as server } from "./server.mjs";
+    let answer = "always";
+    const open = (options) => createBridge({ app: "notes", server, approve: () => answer, rightsFile: "rights.json", ...options });
+    const write = (instance = "default") => new Promise((resolve) => {
+      const args = ["call", "notes", "add_note", "text=Rope", "--instance", instance];
+      execFile(childBinary(), args, (_, output) => resolve(output.startsWith("Added")));
+    });
+    ${new Page("docs/security.md").snippet("js", snippet)}
+    ${code}
+    console.log("Done.");
+    process.exit();`;
+  reader.save("main.mjs", program);
+  assert.equal(await reader.type("node main.mjs").finished(), "Done.\n");
+}
+
+test("the recipe for an agent closes every window, whatever the user has saved, and restores the setting", (t) =>
+  runWithSecuritySnippet(t, "function runReadOnlyAgent", `
+    const options = { instance: "auto", externalAccess: false, externalGrant: { permission: "observe" } };
+    const earlier = await open(options);
+    earlier.setExternalAccess(true);
+    earlier.externalGrant().setPermission("confirm");
+    assert(await write());
+    await earlier.close();
+    answer = "deny";
+    const bridges = [await open(options), await open(options)];
+    let fromTheShell;
+    async function runAgent() {
+      bridges.push(await open(options));
+      fromTheShell = await Promise.all(["default", "2", "3"].map(write));
+    }
+    await runReadOnlyAgent(bridges[0], bridges);
+    assert.deepEqual(fromTheShell, [false, false, false]);
+    assert.deepEqual([await write(), await write("2")], [true, true]);`));
+
+test("settings that were chosen while access was off apply to old and new clients", async (t) => {
+  for (const choice of ['mode: "observe"', 'mode: "confirm", mustForget: true']) {
+    await runWithSecuritySnippet(t, "function applySettings", `
+      const bridge = await open({ externalGrant: () => ({}) });
+      assert(await write());
+      answer = "deny";
+      const settings = { isOn: false, ${choice} };
+      applySettings(bridge, settings);
+      applySettings(bridge, Object.assign(settings, { isOn: true }));
+      assert(!(await write()));
+      bridge.forgetClient("gangway");
+      assert(!(await write()));
+      assert.equal(bridge.externalGrant("gangway").info().permission, settings.mode);`);
+  }
 });
 
 test("the main process fits Electron's types", (t) => {
@@ -84,11 +178,11 @@ test("the examples of a bundled SDK, a button for clients, events and a grant", 
     replaceLine(notes, BRIDGE, page.under("With a bundler", "js")[0]),
     ...headings.flatMap((heading) => page.under(heading, "js")),
     `(await import("node:fs")).writeFileSync("agent.json", JSON.stringify(agentConfig));`,
-    "console.log(await setUpClients());",
+    "console.log(`[${await setUpClients()}]`);",
   ];
   reader.save("notes.mjs", code.join("\n"));
   const app = await reader.startApp(start);
-  await app.shows("Cursor: Restart it to use Notes.");
+  await app.shows("[Cursor: Restart it to use Notes.]");
   await reader.follow("$ gangway call notes list_notes\n[]\n");
   await app.shows("gangway called list_notes");
 

@@ -54,9 +54,9 @@ document = Mock(commit_transaction=lambda: print("Committed."))
   const [dialog] = page.under("Asking in a dialog", "python");
   const [undo] = page.under("One undo step for each call", "python");
   const [button] = page.under("A button that sets up clients", "python");
-  const app = insertAbove(replaceLine(notes, BRIDGE, dialog), "is running", "    print(set_up_clients())");
+  const app = insertAbove(replaceLine(notes, BRIDGE, dialog), "is running", "    print([set_up_clients()])");
   const { reader, terminal } = await startWith(t, [host, undo, button], app);
-  await terminal.shows("Cursor: Restart it to use Notes.");
+  await terminal.shows("['Cursor: Restart it to use Notes.']");
   const cursor = await reader.cursor("notes");
   const [added] = await Promise.all([cursor.text("add_note", { text: "Oar" }), terminal.answer("Allow add_note", "once")]);
   assert.equal(added, "Added note 1.");

@@ -57,7 +57,9 @@ export async function startApp(settings, show) {
     instance: "auto",
     rightsFile: join(settings, "rights.json"),
     historyFile,
-    externalGrant: () => ({ permission: "confirm" }),
+    // Each client gets a grant of its own. The answer names no mode, so a new client starts in the
+    // mode of the external grant, which is `confirm` until the app changes it.
+    externalGrant: () => ({}),
   });
   bridge.on("identified", update).on("disconnected", update).on("external_access", update);
   bridge.on("call_started", update);

@@ -26,7 +26,7 @@ function find(folder, pattern) {
 test("a project with packages.config finds the targets that copy the native files", () => {
   const unpacked = path.join(process.env.GANGWAY_DOTNET_APPS, "packages/mcp.gangway", version);
   const targets = (folder) => readFileSync(path.join(unpacked, folder, "net472/Mcp.Gangway.targets"), "utf8");
-  // The apps below show that the second file works.
+  // The apps below use the copy in buildTransitive, and so show that this text works.
   assert.equal(targets("build"), targets("buildTransitive"));
 });
 

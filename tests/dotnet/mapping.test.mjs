@@ -1,4 +1,4 @@
-// Schemas, arguments and results, in cultures that write numbers and small letters in their own way.
+// Schemas, arguments and results, in cultures that have their own rules for numbers and for lower case.
 
 import assert from "node:assert/strict";
 
@@ -109,7 +109,7 @@ async function checkArguments(session) {
   }
 }
 
-/** JavaScript's own numbers would lose these digits. */
+/** Checks long numbers through a raw client, since JavaScript's own numbers would lose their digits. */
 async function checkDigits(world) {
   const client = new RawClient(world, "2025-11-25", world.external());
   await client.open();

@@ -34,7 +34,10 @@ class Host extends World {
     return this.#order(["load", ...words, ...steps], "loaded");
   }
 
-  /** With `suspend` the plug-in calls Suspend, with a short time-out if `briefly`. `busy` makes it busy first. */
+  /**
+   * Unloads the plug-in. With `suspend` it calls Suspend, with a short time-out if `briefly` is given too. With `busy`
+   * it first marks the bridge as busy.
+   */
   unload(...words) {
     return this.#order(["unload", ...words], "unloaded");
   }
@@ -71,7 +74,7 @@ class Host extends World {
   }
 }
 
-/** Sends calls, and returns them once they have reached the bridge, which answers a list after them. */
+/** Sends calls, and returns them once they have reached the bridge. The answer to a later list request proves that. */
 async function send(session, ...calls) {
   const results = calls.map((call) => session.call(...call));
   await session.client.listResources(undefined, { cacheMode: "bypass" });
@@ -181,7 +184,7 @@ test("ChooseGrant is asked again after a reload, unless it had answered", async 
   await eventually("the old code is asked", () => host.events("choosing").length);
   await host.unload();
   assert((await host.load("choose")).resumed);
-  // The old code's late answer would have been observe mode.
+  // The write runs, so the old code's late answer, which was observe mode, has not counted.
   assert.equal(await writing, "load 2");
   await host.unload("suspend");
   await host.load("choose");

@@ -11,7 +11,7 @@ function runtime(name, command, framework, extension) {
   return {
     name,
     folder,
-    /** What `World.start` takes. */
+    /** The command line of an app, in the form that `World.start` takes. */
     app(app, ...args) {
       const file = path.join(folder(app), app + extension);
       return command ? { command, args: [file, ...args] } : { command: file, args };

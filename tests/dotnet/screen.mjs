@@ -49,7 +49,7 @@ export class Screen {
     fs.writeFileSync(file, Buffer.concat([Buffer.from("\x89PNG\r\n\x1a\n", "latin1"), ...chunks]));
   }
 
-  /** Xvfb keeps the screen in a file that ends with four bytes for each pixel. */
+  /** The screen's pixels. Xvfb keeps them at the end of a file, with four bytes for each. */
   #pixels() {
     return fs.readFileSync(this.file).subarray(-4 * this.width * this.height);
   }

@@ -7,7 +7,7 @@ import { World } from "../support/js/world.mjs";
 export class Studio {
   #commands = 0;
 
-  /** `loop` is `poll` or `run-on`, and `flags` may have `approve` and `choose`. */
+  /** Starts the app. `loop` is `poll` or `run-on`, and `flags` may have `approve` and `choose`. */
   static async start(t, runtime, { loop = "poll", culture = "de-DE", flags = [] } = {}) {
     const world = new World(t);
     const app = await world.startApp(runtime.app("Studio", loop, culture, ...flags));
@@ -38,7 +38,7 @@ export class Studio {
     return this.app.lines.filter((line) => line.event === event).map(({ data }) => data);
   }
 
-  /** The same, once there are `count` of them. */
+  /** Waits until `count` lines have this event, and returns the data of all such lines. */
   async atLeast(count, event) {
     await eventually(`${count} lines say ${event}`, () => this.all(event).length >= count);
     return this.all(event);

@@ -10,16 +10,16 @@ public sealed partial class ApprovalRequest
     internal ApprovalRequest(Members exact, Action<object?> send) : this((Members)Json.Plain(exact)!) =>
         (ArgumentsJson, _send) = (Json.Write(exact["arguments"]), send);
 
-    /// <summary>The arguments as JSON, to show to the user.</summary>
+    /// <summary>The call's arguments as JSON, to show to the user.</summary>
     public string ArgumentsJson { get; } = "";
 
-    /// <summary>Is cancelled when the prompt should close without an answer.</summary>
+    /// <summary>A token that is cancelled when the approval prompt should close without an answer.</summary>
     public CancellationToken Withdrawn => _withdrawn.Token;
 
-    /// <summary>Why the prompt was withdrawn, if it was.</summary>
+    /// <summary>Why the approval prompt was withdrawn, or null if it has not been withdrawn.</summary>
     public Withdrawal? Withdrawal { get; private set; }
 
-    /// <summary>Decides on the call, from any thread. Only the first answer counts.</summary>
+    /// <summary>Allows or denies the call. Any thread may answer, and only the first answer counts.</summary>
     public void Answer(Approval answer) => _send(Wire.Word(answer));
 
     /// <summary>Denies the call, with a reason that the model reads.</summary>
@@ -32,7 +32,10 @@ public sealed partial class ApprovalRequest
     }
 }
 
-/// <summary>Puts the library's prompts to the app's approver. The library bounds their number.</summary>
+/// <summary>
+/// Passes each approval request to the app's approver, and tracks the requests that have no answer yet. The native
+/// library limits their number.
+/// </summary>
 internal sealed class Approvals(BridgeHandle handle, Action<ApprovalRequest>? approve, Listeners listeners)
 {
     private const string Failed = "GANGWAY_APPROVER_FAILED";

@@ -12,11 +12,12 @@ public abstract class OfferAttribute : Attribute
     }
 
     /// <summary>
-    /// The name for programs. The default is the method's in snake_case, without a last <c>Async</c>.
+    /// The name by which clients refer to the item. The default is the method's name in snake_case, without a trailing
+    /// <c>Async</c>.
     /// </summary>
     public string? Name { get; set; }
 
-    /// <summary>The name for people.</summary>
+    /// <summary>The name that clients show to their users.</summary>
     public string? Title { get; set; }
 }
 
@@ -31,17 +32,20 @@ public sealed class ToolAttribute : OfferAttribute
     /// </summary>
     public bool ReadOnly { get; set; }
 
-    /// <summary>Whether the tool may destroy something, and does not only add. Clients assume so unless told.</summary>
+    /// <summary>
+    /// Whether the tool may delete or overwrite something, as opposed to only adding. The default is true.
+    /// </summary>
     public bool Destructive { get => _destructive ?? true; set => _destructive = value; }
 
     /// <summary>Whether a second call with the same arguments changes nothing more.</summary>
     public bool Idempotent { get => _idempotent ?? false; set => _idempotent = value; }
 
-    /// <summary>Whether the tool reaches beyond the app, as a web search does. Clients assume so unless told.</summary>
+    /// <summary>Whether the tool reaches beyond the app, as a web search does. The default is true.</summary>
     public bool OpenWorld { get => _openWorld ?? true; set => _openWorld = value; }
 
     /// <summary>
-    /// Whether to list the return type as the tool's output schema. A result that does not fit then fails.
+    /// Whether to give clients an output schema that is made from the return type. A call then fails if its result does
+    /// not fit that schema.
     /// </summary>
     public bool StructuredOutput { get; set; }
 
@@ -51,32 +55,36 @@ public sealed class ToolAttribute : OfferAttribute
 }
 
 /// <summary>Makes a method a resource.</summary>
-/// <param name="uri">Its URI, or a template such as <c>scene://objects/{name}</c>, whose variables are the method's
-/// parameters.</param>
+/// <param name="uri">
+/// The resource's URI, or a template such as <c>scene://objects/{name}</c>. A template's variables are the method's
+/// parameters.
+/// </param>
 [AttributeUsage(AttributeTargets.Method)]
 public sealed class ResourceAttribute(string uri) : OfferAttribute
 {
     /// <summary>The URI or the template.</summary>
     public string Uri { get; } = uri;
 
-    /// <summary>The MIME type of its content. The default follows from what the method returns.</summary>
+    /// <summary>The MIME type of the resource's content. The default depends on what the method returns.</summary>
     public string? MimeType { get; set; }
 
     internal static DeclaredList ListOf(string uri) =>
         uri.Contains('{') ? DeclaredList.Templates : DeclaredList.Resources;
 }
 
-/// <summary>Makes a method a prompt. Its parameters are strings, and it returns the user's message.</summary>
+/// <summary>
+/// Makes a method a prompt. The method's parameters must be strings, and its result becomes the user's message.
+/// </summary>
 [AttributeUsage(AttributeTargets.Method)]
 public sealed class PromptAttribute : OfferAttribute;
 
 /// <summary>
 /// Adds keywords to the JSON schema of a parameter or a property. The bridge checks each call against them.
 /// </summary>
-/// <param name="json">An object, such as <c>{"minimum": 1}</c>.</param>
+/// <param name="json">The keywords as a JSON object, such as <c>{"minimum": 1}</c>.</param>
 [AttributeUsage(AttributeTargets.Parameter | AttributeTargets.Property | AttributeTargets.Field)]
 public sealed class SchemaAttribute(string json) : Attribute
 {
-    /// <summary>The keywords.</summary>
+    /// <summary>The schema keywords, as the text of a JSON object.</summary>
     public string Json { get; } = json;
 }

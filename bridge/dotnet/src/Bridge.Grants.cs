@@ -2,17 +2,23 @@ namespace Gangway;
 
 public sealed partial class Bridge
 {
-    /// <summary>Makes a grant for an agent that the app starts itself.</summary>
+    /// <summary>Creates a grant, which is a token with its rights, for an agent that the app starts itself.</summary>
     public ManagedGrant CreateGrant(GrantOptions? options = null)
     {
         Abi.grant(_handle, Json.Write(options?.ToMembers() ?? []), out var made).Check();
         return new ManagedGrant(_handle, (Members)Native.TakeJson(made)!);
     }
 
-    /// <summary>The grant with an id from <see cref="GetStatus"/> or an event, or null if it has ended.</summary>
+    /// <summary>
+    /// Returns the grant with this id, or null if that grant has ended. The ids appear in <see cref="GetStatus"/> and
+    /// in events.
+    /// </summary>
     public Grant? GetGrant(long id) => Grant.Find(_handle, id) is { } info ? new Grant(_handle, info) : null;
 
-    /// <summary>The grant of external clients, or that of the client with this name, if there is one.</summary>
+    /// <summary>
+    /// Returns the grant that external clients share or, given a client's name, that client's own grant. The result is
+    /// null if there is no such grant.
+    /// </summary>
     public Grant? GetExternalGrant(string? client = null)
     {
         Abi.external_grant(_handle, client, out var info).IfOpen();
@@ -20,11 +26,12 @@ public sealed partial class Bridge
     }
 
     /// <summary>
-    /// Has <see cref="BridgeOptions.ChooseGrant"/> asked again about this client. That lets a revoked one come back.
+    /// Forgets the app's decision about the client with this name, so that <see cref="BridgeOptions.ChooseGrant"/> is
+    /// asked again. Use this to let a client back in after its grant was revoked.
     /// </summary>
     public void ForgetClient(string name) => Abi.forget_client(_handle, name).Check();
 
-    /// <summary>Cancels the calls of the grant with this id. One that has not begun never runs.</summary>
+    /// <summary>Cancels all calls under the grant with this id. A call that has not begun never runs.</summary>
     public void CancelCalls(long grant) => Abi.cancel_calls(_handle, grant).IfOpen();
 
     private void Admit(long question, ClientInfo client)
@@ -42,7 +49,8 @@ public sealed partial class Bridge
 }
 
 /// <summary>
-/// What some clients may do. It lasts until it is revoked or the bridge closes, and its methods then do nothing.
+/// The rights of one or more clients. A grant lasts until it is revoked or the bridge closes. After that, its methods
+/// do nothing.
 /// </summary>
 public class Grant
 {
@@ -51,28 +59,33 @@ public class Grant
 
     internal Grant(BridgeHandle handle, GrantInfo info) => (_handle, _last) = (handle, info);
 
-    /// <summary>Its id in the status and in events.</summary>
+    /// <summary>The id by which the bridge's status and events refer to this grant.</summary>
     public long Id => _last.Id;
 
-    /// <summary>Whether it has ended.</summary>
+    /// <summary>Whether the grant has ended, because it was revoked or the bridge has closed.</summary>
     public bool IsRevoked => Find(_handle, Id) is null;
 
-    /// <summary>The grant as it is now, or as it was last seen.</summary>
+    /// <summary>
+    /// The grant's current state. Once the grant has ended, this is the last state that this object read.
+    /// </summary>
     public GrantInfo Info => _last = Find(_handle, Id) ?? _last;
 
-    /// <summary>Changes the mode, for each call that has not begun.</summary>
+    /// <summary>Changes the grant's permission mode. The new mode applies to each call that has not begun.</summary>
     public void SetPermission(Permission permission) => Abi.set_permission(_handle, Id, Wire.Word(permission)).IfOpen();
 
     /// <summary>
-    /// Forgets the answers of <see cref="Approval.Always"/>: all, those for one tool, or those of one client.
+    /// Forgets the user's answers of <see cref="Approval.Always"/>, so that the user is asked again. Name a tool, a
+    /// client or both to forget only their answers.
     /// </summary>
     public void ForgetApprovals(string? tool = null, string? client = null) =>
         Abi.forget_approval(_handle, Id, tool, client).IfOpen();
 
-    /// <summary>Cancels its calls. One that has not begun never runs.</summary>
+    /// <summary>Cancels all calls under this grant. A call that has not begun never runs.</summary>
     public void CancelCalls() => Abi.cancel_calls(_handle, Id).IfOpen();
 
-    /// <summary>Closes its connections and refuses its waiting calls. Its token stops working.</summary>
+    /// <summary>
+    /// Ends the grant. Its connections close, its waiting calls are refused, and its token stops working.
+    /// </summary>
     public void Revoke() => Abi.revoke(_handle, Info.Id).IfOpen();
 
     internal static GrantInfo? Find(BridgeHandle handle, long id)
@@ -88,6 +101,6 @@ public sealed class ManagedGrant : Grant
     internal ManagedGrant(BridgeHandle handle, Members made) : base(handle, new GrantInfo((Members)made["grant"]!)) =>
         Spawn = new Spawn((Members)made["spawn"]!);
 
-    /// <summary>What to give that agent as its MCP server.</summary>
+    /// <summary>The command, arguments and environment to give the agent as its MCP server.</summary>
     public Spawn Spawn { get; }
 }

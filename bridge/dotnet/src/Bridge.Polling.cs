@@ -4,26 +4,37 @@ namespace Gangway;
 
 public sealed partial class Bridge
 {
-    /// <summary>After 20 ms a poll takes no further notice, so that a flood leaves the window alive.</summary>
+    /// <summary>
+    /// The length of one turn of a poll: 20 ms, in stopwatch ticks. After that time the poll takes no further notice,
+    /// so that a flood of calls does not freeze the window.
+    /// </summary>
     private static readonly long Turn = Stopwatch.Frequency / 50;
 
-    /// <summary>Held while the app's code is run. A thread that enters it twice is in a nested event loop.</summary>
+    /// <summary>
+    /// The lock that a poll holds while it runs the app's code. A thread that enters it twice is in a nested event
+    /// loop.
+    /// </summary>
     private readonly object _polling = new();
 
     /// <summary>Whether the thread that holds <see cref="_polling"/> is in a tool.</summary>
     private bool _isInTool;
 
-    /// <summary>What the running tool has asked for, and has to wait for its result.</summary>
+    /// <summary>
+    /// The calls of Close, Open, Suspend and Dispose that the running tool has made. They wait until the tool returns
+    /// or awaits, so that its result can still be sent.
+    /// </summary>
     private Action? _afterTool;
 
     private Thread? _pollingThread;
     private Pump? _pump;
 
     /// <summary>
-    /// Runs waiting calls, approvals and events on this thread, and returns how many. Tools that await go on
-    /// in a later poll. Inside a nested event loop, such as that of a tool's dialog, a poll starts no tool.
+    /// Runs waiting calls, approvals and events on this thread, and returns how many it ran. A tool that awaits
+    /// continues in a later poll. Inside a nested event loop, such as that of a tool's dialog, a poll starts no tool.
     /// </summary>
-    /// <param name="timeout">How long to wait if there is nothing to do. An open or a close ends the wait.</param>
+    /// <param name="timeout">
+    /// How long to wait if there is nothing to do. The wait also ends when the bridge opens or closes.
+    /// </param>
     public int Poll(TimeSpan timeout = default)
     {
         OpenIfDue();
@@ -45,11 +56,13 @@ public sealed partial class Bridge
     /// Runs calls, approvals and events on this context from now on, in place of <see cref="Poll"/>.
     /// A background thread waits for them until the bridge is disposed.
     /// </summary>
-    /// <param name="context">That of the app's window, as <see cref="SynchronizationContext.Current"/> gives it
-    /// there.</param>
+    /// <param name="context">
+    /// The context of the app's window. On the window's thread, that is <see cref="SynchronizationContext.Current"/>.
+    /// </param>
     public void RunOn(SynchronizationContext? context)
     {
-        // Inside a tool, the current context is the one that the polls themselves serve.
+        // Inside a tool, the current context is the bridge's own, which only a poll can run. So use the thread's
+        // original context instead.
         context = context == _continuations ? _continuations.Outer : context;
         if (context is null)
         {
@@ -62,7 +75,10 @@ public sealed partial class Bridge
         Interlocked.Exchange(ref _pump, new Pump(_handle, context, onStart => Drain(onStart), _listeners))?.Stop();
     }
 
-    /// <summary>One turn's work.</summary>
+    /// <summary>
+    /// Runs the continuations that are due, and then notices until none is left or the turn is over. Returns how many
+    /// things it ran.
+    /// </summary>
     private int Drain(Action? onStart)
     {
         var isNested = Monitor.IsEntered(_polling);
@@ -77,7 +93,8 @@ public sealed partial class Bridge
                 var declared = Declared();
                 if (!Native.TakeNotice(_handle, !isNested, out var kind, out var id, out var text))
                 {
-                    // Finding nothing has lowered the signal that a continuation may have raised.
+                    // Finding no notice has cleared the wake-up signal. If a continuation is waiting, the signal has to
+                    // be raised again below.
                     if (_continuations.Count == 0)
                     {
                         return done;
@@ -92,7 +109,9 @@ public sealed partial class Bridge
         }
     }
 
-    /// <summary>Returns how many things the notice stood for.</summary>
+    /// <summary>
+    /// Handles one notice, and returns how many things to count for it. Only a batch of events counts as more than 1.
+    /// </summary>
     private int OnNotice(NoticeKind kind, long id, string text, int declared)
     {
         switch (kind)
@@ -123,7 +142,10 @@ public sealed partial class Bridge
         return 1;
     }
 
-    /// <summary>Only what is due now goes on, so that a tool which yields in a loop lets the poll end.</summary>
+    /// <summary>
+    /// Resumes the tools whose awaits have ended, and returns how many. Continuations that are queued meanwhile wait
+    /// for the next poll, so that a tool which yields in a loop lets this poll end.
+    /// </summary>
     private int RunContinuations()
     {
         var (due, done) = (_continuations.Count, 0);
@@ -135,7 +157,8 @@ public sealed partial class Bridge
     }
 
     /// <summary>
-    /// Lets cancelled tools run their finally blocks now, if this is their thread, since no poll may follow.
+    /// Lets cancelled tools run their finally blocks now, since no poll may follow. It does nothing unless the caller
+    /// is on the polling thread.
     /// </summary>
     private void Unwind()
     {

@@ -9,16 +9,16 @@ public sealed partial class Bridge
     private volatile bool _opensItself;
 
     /// <summary>
-    /// Whether the bridge kept the earlier code's connections and grants when it opened. It is false until
-    /// then, and at the first start.
+    /// Whether the bridge took over the connections and grants of the app's earlier code when it opened. This is false
+    /// before the bridge has opened, and at the app's first start.
     /// </summary>
     public bool IsResumed { get; private set; }
 
     /// <summary>
-    /// Makes a bridge that goes on with the one that the app's earlier code has left under this name, if its options
-    /// are the same. Otherwise, as at the first start, it is a new bridge. Add the tools next. The bridge then opens
-    /// at the first <see cref="Open"/>, <see cref="RunOn"/> or <see cref="Poll"/>, and a call that has waited runs
-    /// if its tool is declared as before.
+    /// Creates a bridge that takes over the one which the app's earlier code has left under this name. If there is
+    /// none, as at the first start, or if its options differ, the bridge starts afresh. Add the tools next. The bridge
+    /// then opens at the first <see cref="Open"/>, <see cref="RunOn"/> or <see cref="Poll"/>. A call that has waited
+    /// runs if its tool is declared as before.
     /// </summary>
     /// <param name="app">The name that clients connect to.</param>
     /// <param name="options">The options, as for the constructor.</param>
@@ -26,9 +26,9 @@ public sealed partial class Bridge
         new(app, options) { _takesOver = true, _opensItself = true };
 
     /// <summary>
-    /// Keeps clients connected while the app unloads this code, and disposes this object. Calls wait until
-    /// the new code has opened a bridge from <see cref="Resume"/>. A call that has begun fails as one that may have
-    /// run. In a tool, this takes effect when <see cref="Close"/> would.
+    /// Keeps clients connected while the app unloads this code, and disposes this object. Calls wait until the new code
+    /// has opened a bridge from <see cref="Resume"/>. A call that has already begun fails, and its client is told that
+    /// it may have run. Inside a tool, this method is delayed just as <see cref="Close"/> is.
     /// </summary>
     /// <param name="timeout">The bridge closes if it has not been resumed in this time. The default is five minutes.</param>
     public void Suspend(TimeSpan? timeout = null)

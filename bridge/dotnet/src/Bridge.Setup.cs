@@ -5,9 +5,9 @@ public sealed partial class Bridge
     private delegate Code SetupCommand(string app, string options, out IntPtr setup);
 
     /// <summary>
-    /// Adds the app to MCP clients' configs. Call it while the bridge is open, so that the app's tools are saved.
-    /// Await it, and do not block the app's thread on it: the bridge may have to ask <see
-    /// cref="BridgeOptions.ChooseGrant"/>.
+    /// Adds the app to MCP clients' configs. Call this while the bridge is open, so that the app's tool list is saved
+    /// for times when the app is closed. Await the task, and do not block the app's thread on it, since that thread may
+    /// have to run <see cref="BridgeOptions.ChooseGrant"/>.
     /// </summary>
     public async Task<SetupResult> InstallAsync(SetupOptions? options = null) =>
         new((Members)await RunSetup(Abi.install, options).ConfigureAwait(false));
@@ -16,7 +16,7 @@ public sealed partial class Bridge
     public async Task<SetupResult> UninstallAsync(SetupOptions? options = null) =>
         new((Members)await RunSetup(Abi.uninstall, options).ConfigureAwait(false));
 
-    /// <summary>Finds out whether each client has the app. It changes nothing.</summary>
+    /// <summary>Finds out whether each MCP client's config has an entry for the app. It changes nothing.</summary>
     public async Task<IReadOnlyList<ClientState>> GetClientStatesAsync(SetupOptions? options = null) =>
         Wire.List(await RunSetup(Abi.client_states, options).ConfigureAwait(false), it =>
             new ClientState((Members)it!));

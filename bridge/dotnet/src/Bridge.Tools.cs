@@ -4,22 +4,25 @@ namespace Gangway;
 
 public sealed partial class Bridge
 {
-    /// <summary>Its lock is held while the library's list changes too, so that both agree.</summary>
+    /// <summary>
+    /// The handler of each declared item, by its list and its name or URI. The dictionary's lock is also held while the
+    /// native library's list changes, so that the two always agree.
+    /// </summary>
     private readonly Dictionary<(DeclaredList, string), Handler> _handlers = [];
 
-    /// <summary>How many declarations there have been that changed something.</summary>
+    /// <summary>The number of declarations so far that have added or changed an item.</summary>
     private int _declared;
 
     /// <summary>
-    /// Runs around each tool that is not read-only, such as to make it one step for Undo. The second argument
-    /// runs the tool: await it once. It throws what the tool throws.
+    /// A function that wraps each call of a tool that is not read-only, for example to make the call one step for Undo.
+    /// The function's second argument runs the tool, and throws whatever the tool throws. Await it once.
     /// </summary>
     public Func<Call, Func<Task>, Task>? AroundWrites { get; set; }
 
     /// <summary>
-    /// Adds each method of this object that has a <see cref="ToolAttribute"/>, a <see cref="ResourceAttribute"/>
-    /// or a <see cref="PromptAttribute"/>. For a <see cref="Type"/>, it adds the static methods. One that has the
-    /// name of an earlier one replaces that. Clients are told of each change.
+    /// Adds each method of this object that has a <see cref="ToolAttribute"/>, a <see cref="ResourceAttribute"/> or a
+    /// <see cref="PromptAttribute"/>. Pass a <see cref="Type"/> to add that type's static methods. A new item replaces
+    /// an earlier one with the same name or URI. Clients are told of each change.
     /// </summary>
     public void AddTools(object target)
     {
@@ -52,7 +55,7 @@ public sealed partial class Bridge
         Declare(new Handler(new ToolAttribute { Name = name, ReadOnly = readOnly }, function.Method, function.Target,
             description));
 
-    /// <summary>Removes a tool, if it is there. Its calls that still wait are refused.</summary>
+    /// <summary>Removes a tool, if it is there. Calls of the tool that are still waiting are refused.</summary>
     public void RemoveTool(string name) => Remove(DeclaredList.Tools, name);
 
     /// <summary>Removes the resource or the template with this URI, if it is there.</summary>
@@ -64,7 +67,10 @@ public sealed partial class Bridge
     /// <summary>Tells the clients that have subscribed to this resource that its content has changed.</summary>
     public void ResourceUpdated(string uri) => Abi.resource_updated(_handle, uri).IfOpen();
 
-    /// <summary>Reflection gives a base class's private methods only if that class is asked.</summary>
+    /// <summary>
+    /// The methods of a type and of its base classes, with an overridden method listed only once. Each class is asked
+    /// separately, since reflection leaves out the private methods of base classes.
+    /// </summary>
     private static IEnumerable<MethodInfo> Methods(Type type)
     {
         const BindingFlags Own = BindingFlags.Public | BindingFlags.NonPublic | BindingFlags.Instance
@@ -103,7 +109,10 @@ public sealed partial class Bridge
         }
     }
 
-    /// <summary>Runs a request that was taken when <see cref="_declared"/> was <paramref name="declared"/>.</summary>
+    /// <summary>
+    /// Starts the handler of a request. <paramref name="declared"/> is the value that <see cref="_declared"/> had just
+    /// before the request was taken.
+    /// </summary>
     private void Start(NoticeKind kind, long id, string text, int declared)
     {
         var request = _requests.Begin(id);
@@ -118,7 +127,8 @@ public sealed partial class Bridge
             {
                 _handlers.TryGetValue((list, call.Name), out handler);
             }
-            // Another thread may have put a tool that writes in the place of the one that was judged.
+            // Since the call's permission was checked, another thread may have replaced a read-only tool with one that
+            // writes.
             if (handler is null || handler.Since > declared)
             {
                 throw new ToolException($"{call.Name} was removed or replaced before it ran.");

@@ -1,8 +1,9 @@
 namespace Gangway;
 
 /// <summary>
-/// An MCP server in this app. Add tools, open it, and then call <see cref="RunOn"/> once or
-/// <see cref="Poll"/> often. Tools, approvals and events run on that thread. Any thread may use the bridge.
+/// An MCP server in this app. Add tools, open the bridge, and then either call <see cref="RunOn"/> once or call
+/// <see cref="Poll"/> often. Tools, approvals and events run on the thread that polls, or on the context that you gave.
+/// Any thread may call the bridge's methods.
 /// </summary>
 public sealed partial class Bridge : IDisposable
 {
@@ -15,13 +16,15 @@ public sealed partial class Bridge : IDisposable
     private readonly string? _home;
     private readonly string _childBinary;
 
-    /// <summary>Held while the bridge opens or closes, since a poll on another thread may open it too.</summary>
+    /// <summary>
+    /// The lock that is held while the bridge opens or closes, since a poll on another thread may open it too.
+    /// </summary>
     private readonly object _opening = new();
     private volatile bool _isOpen;
 
     /// <summary>Makes a bridge that is not open yet.</summary>
     /// <param name="app">The name that clients connect to: 1 to 64 of <c>a-z 0-9 . _ -</c>.</param>
-    /// <param name="options">Its options, which are read now. A later change to them has no effect.</param>
+    /// <param name="options">The bridge's options. They are read now, so a later change to them has no effect.</param>
     public Bridge(string app, BridgeOptions? options = null)
     {
         options ??= new BridgeOptions();
@@ -43,8 +46,9 @@ public sealed partial class Bridge : IDisposable
     }
 
     /// <summary>
-    /// Tells of each exception from the app's tools and callbacks, as the <see cref="Exception.InnerException"/>.
-    /// Without a listener, those that no client hears of go to stderr.
+    /// Occurs when one of the app's tools or callbacks throws. The app's exception is the
+    /// <see cref="Exception.InnerException"/>. If this event has no listener, each failure that no client is told of is
+    /// written to stderr.
     /// </summary>
     public event EventHandler<GangwayException>? Failed
     {
@@ -53,8 +57,9 @@ public sealed partial class Bridge : IDisposable
     }
 
     /// <summary>
-    /// The folder that holds the package's <c>runtimes</c>, or the native files themselves. The default is the
-    /// folder of this assembly. Set it before the first bridge is made, if the host loads assemblies from bytes.
+    /// The folder that holds the package's <c>runtimes</c> folder, or the native files themselves. By default the
+    /// package looks beside this assembly, and then in the app's base folder. If the host loads assemblies from bytes,
+    /// set this property before you create the first bridge.
     /// </summary>
     public static string? NativeFolder
     {
@@ -74,15 +79,19 @@ public sealed partial class Bridge : IDisposable
     /// <summary>The loopback port of the open bridge.</summary>
     public int Port => (int)(long)Address("port");
 
-    /// <summary>The open bridge's instance name, which for <c>auto</c> is the one that it has taken.</summary>
+    /// <summary>
+    /// The open bridge's instance name. If the option was <c>auto</c>, this is the name that the bridge chose.
+    /// </summary>
     public string Instance => (string)Address("instance");
 
-    /// <summary>Where the discovery record is while external access is on.</summary>
+    /// <summary>
+    /// The path of the file by which clients find this bridge. The file exists while external access is on.
+    /// </summary>
     public string DiscoveryPath => (string)Address("discoveryPath");
 
     /// <summary>
-    /// Opens a loopback port, and publishes the record by which clients find it. If the instance is
-    /// already running, this waits up to 3 s for that one to quit. An open bridge is never collected.
+    /// Opens a loopback port, and writes the file by which clients find it. If another copy of the app has the same
+    /// instance name, this waits up to 3 s for that copy to quit. An open bridge is never garbage-collected.
     /// </summary>
     public void Open()
     {
@@ -98,10 +107,11 @@ public sealed partial class Bridge : IDisposable
     }
 
     /// <summary>
-    /// Says goodbye to each client. The bridge can be opened again. In a tool, on the app's thread, this
-    /// takes effect once the method returns or awaits. Close after the last await, so that the result is still sent.
+    /// Closes the bridge, and tells each client so. The bridge can be opened again. If a tool calls this on the app's
+    /// thread, the bridge closes once the tool returns or awaits. So call it after the tool's last await, and the
+    /// tool's result is still sent.
     /// </summary>
-    /// <param name="backIn">For an app that restarts: how long clients' calls wait for it.</param>
+    /// <param name="backIn">For an app that restarts: how long clients' calls wait for the app to come back.</param>
     public void Close(TimeSpan? backIn = null)
     {
         var options = Json.Write(Wire.Given(("backInMs", Wire.Milliseconds(backIn))));
@@ -122,7 +132,7 @@ public sealed partial class Bridge : IDisposable
     }
 
     /// <summary>
-    /// Closes the bridge for good, and ends the thread of <see cref="RunOn"/>. It may be called again.
+    /// Closes the bridge for good, and ends the thread of <see cref="RunOn"/>. A second call does nothing.
     /// </summary>
     public void Dispose()
     {
@@ -136,16 +146,27 @@ public sealed partial class Bridge : IDisposable
         });
     }
 
-    /// <summary>Switches external access. Off removes the record and closes external connections.</summary>
+    /// <summary>
+    /// Sets whether MCP clients that the app has not started may connect. Switching this off removes the file by which
+    /// they find the app, and closes their connections.
+    /// </summary>
     public void SetExternalAccess(bool on) => Abi.set_external_access(_handle, on).Check();
 
-    /// <summary>Replaces the open folders. A client's calls are refused while its own folder is closed.</summary>
+    /// <summary>
+    /// Replaces the list of folders that the app has open. A client's calls are refused while the folder that it works
+    /// in is closed.
+    /// </summary>
     public void SetWorkspaces(IEnumerable<string> folders) => Abi.set_workspaces(_handle, Json.Write(folders)).Check();
 
-    /// <summary>Says why the app takes no calls, as in "a dialog is open", or with null that it does again.</summary>
+    /// <summary>
+    /// Marks the app as busy, with a reason such as "a dialog is open". Meanwhile a new call waits for up to 3 s, and
+    /// is then refused with that reason. Pass null when the app can take calls again.
+    /// </summary>
     public void SetBusy(string? reason) => Abi.set_busy(_handle, reason).IfOpen();
 
-    /// <summary>Who is connected, under which grant, and which calls are open. A closed bridge has none.</summary>
+    /// <summary>
+    /// Returns who is connected, under which grant, and which calls are open. For a closed bridge, the lists are empty.
+    /// </summary>
     public BridgeStatus GetStatus()
     {
         Abi.status(_handle, out var status).IfOpen();
@@ -171,8 +192,9 @@ public sealed partial class Bridge : IDisposable
     }
 
     /// <summary>
-    /// .NET runs no finalizer at an exit, which would leave the record behind, and Mono cannot unload a
-    /// domain while a thread waits in the library.
+    /// Sets whether the bridge closes when the process exits or the domain unloads. .NET runs no finalizer at an exit,
+    /// so the discovery record would be left behind. And Mono cannot unload a domain while a thread waits in the native
+    /// library.
     /// </summary>
     private void WatchExit(bool watches)
     {
@@ -187,7 +209,8 @@ public sealed partial class Bridge : IDisposable
 
     private void OnExit(object? sender, EventArgs arguments)
     {
-        // A tool that has called Environment.Exit never returns, so nothing can wait for it.
+        // Close at once. Dispose would wait for the running tool, and a tool that has called Environment.Exit never
+        // returns.
         Abi.close(_handle, null).IfOpen();
         Dispose();
     }
@@ -202,13 +225,14 @@ public sealed partial class Bridge : IDisposable
 public sealed partial class BridgeOptions
 {
     /// <summary>
-    /// Is told of each call that needs the user's approval, and makes <see cref="Permission.Confirm"/>
-    /// the default mode. It answers the request at once or later. An exception denies the call.
+    /// A function that gets each call that needs the user's approval. It may answer the request at once or later, and
+    /// the call is denied if the function throws. Setting it makes <see cref="Permission.Confirm"/> the default mode.
     /// </summary>
     public Action<ApprovalRequest>? Approve { get; set; }
 
     /// <summary>
-    /// Is asked once for each external client's name. It returns that client's rights, or null to refuse it.
+    /// A function that chooses the rights of each external client, or returns null to refuse the client. It is called
+    /// once for each client name.
     /// </summary>
     public Func<ClientInfo, GrantOptions?>? ChooseGrant { get; set; }
 }

@@ -1,7 +1,8 @@
 namespace Gangway;
 
 /// <summary>
-/// One request as the app sees it. A method gets it in a parameter of this type. Any thread may use it.
+/// A client's request to a tool, a resource or a prompt. To get this object, give your method a parameter of this type.
+/// Any thread may use the object.
 /// </summary>
 public sealed class Call
 {
@@ -23,31 +24,35 @@ public sealed class Call
     /// <summary>The connection that the request came on, with its grant.</summary>
     public ConnectionInfo Connection => new((Members)Json.Plain(_connection)!);
 
-    /// <summary>What the client calls itself. Nothing verifies it.</summary>
+    /// <summary>The name and version that the client has given for itself. Nothing verifies them.</summary>
     public ClientInfo? Client => Connection.Client;
 
-    /// <summary>The context of the caller's grant, as <see cref="Json.Parse"/> gives it.</summary>
+    /// <summary>
+    /// The value that the app has attached to the caller's grant as its context, in the form that
+    /// <see cref="Json.Parse"/> returns.
+    /// </summary>
     public object? Context => Connection.Grant.Context;
 
     /// <summary>
-    /// Is cancelled once nobody waits for the result, also while the tool keeps the app's thread. Its callbacks may
-    /// therefore run on another thread.
+    /// A token that is cancelled once nobody waits for the result. That happens even while the tool blocks the app's
+    /// thread, so the token's callbacks may run on another thread.
     /// </summary>
     public CancellationToken Cancelled => _request.Token();
 
-    /// <summary>Tells the client how far the call has come. A total of 0 is one that is not known.</summary>
+    /// <summary>Tells the client how far the call has come. A total of 0 means that the total is not known.</summary>
     public void Progress(double done, double total = 0, string? message = null) =>
         Abi.progress(_request.Handle, _request.Id, done, total, message).IfOpen();
 
     /// <summary>
-    /// Writes to the client's log, if the client wants this level, such as <c>info</c> or <c>warning</c>.
+    /// Sends a log message to the client, if the client wants messages of this level. The level is one of MCP's, such
+    /// as <c>info</c> or <c>warning</c>.
     /// </summary>
     public void Log(string level, object? data, string? logger = null) =>
         Abi.log(_request.Handle, _request.Id, level, logger, Json.Write(data)).IfOpen();
 
     /// <summary>
-    /// Shows the client's user a form. <typeparamref name="T"/> is a string, a number, a bool, an enum, or a class of
-    /// those.
+    /// Shows the client's user a form, and returns the answer. <typeparamref name="T"/> is a string, a number, a bool,
+    /// an enum, or a class whose members have those types.
     /// </summary>
     /// <exception cref="GangwayException">The client cannot show forms, or gave no answer.</exception>
     public async Task<Elicited<T>> ElicitAsync<T>(string message)
@@ -68,7 +73,7 @@ public sealed class Call
     }
 
     /// <summary>Asks the client's model, and returns the text of its answer.</summary>
-    /// <exception cref="GangwayException">The client does not lend its model, or gave no answer.</exception>
+    /// <exception cref="GangwayException">The client does not support sampling, or gave no answer.</exception>
     public async Task<string> SampleAsync(string prompt, int maxTokens = 1000, string? systemPrompt = null)
     {
         Members[] messages = [new() { ["role"] = "user", ["content"] = Content.Text(prompt).Block() }];
@@ -78,13 +83,14 @@ public sealed class Call
         return string.Concat(blocks.Cast<Members>().Where(it => it["type"] is "text").Select(it => it["text"]));
     }
 
-    /// <summary>The URIs of the folders that the client works in.</summary>
+    /// <summary>Asks the client for its roots, which are the URIs of the folders that it works in.</summary>
     /// <exception cref="GangwayException">The client has no roots, or gave no answer.</exception>
     public async Task<IReadOnlyList<string>> ListRootsAsync() =>
         Wire.List((await AskAsync("roots/list"))["roots"], it => (string)((Members)it!)["uri"]!);
 
     /// <summary>
-    /// Puts a question in MCP's own form, such as an elicitation by URL, and returns the client's result.
+    /// Sends the client a request with MCP's own method name and parameters, and returns the client's result. Use this
+    /// for a question that has no method here, such as an elicitation by URL.
     /// </summary>
     public async Task<IReadOnlyDictionary<string, object?>> AskAsync(string method, object? parameters = null) =>
         await _request.Ask(method, parameters);
@@ -93,13 +99,13 @@ public sealed class Call
 /// <summary>What the user did with a form.</summary>
 public enum ElicitAction
 {
-    /// <summary>The user filled it in.</summary>
+    /// <summary>The user filled the form in.</summary>
     Accept,
 
     /// <summary>The user said no.</summary>
     Decline,
 
-    /// <summary>The user closed it without a choice.</summary>
+    /// <summary>The user closed the form without a choice.</summary>
     Cancel,
 }
 
@@ -114,14 +120,14 @@ public sealed class Elicited<T>
     /// <summary>Whether the user filled the form in.</summary>
     public bool IsAccepted => Action == ElicitAction.Accept;
 
-    /// <summary>What the user filled in, or else the type's default.</summary>
+    /// <summary>What the user filled in, or the type's default if the user did not accept the form.</summary>
     public T? Value { get; }
 }
 
 /// <summary>How far a call has come, for a parameter of type <see cref="IProgress{T}"/>.</summary>
 public readonly struct ProgressReport(double done, double total = 0, string? message = null)
 {
-    /// <summary>How much is done. It rises with each report.</summary>
+    /// <summary>How much is done. The value should rise with each report.</summary>
     public double Done { get; } = done;
 
     /// <summary>How much there is in all, or 0 if that is not known.</summary>

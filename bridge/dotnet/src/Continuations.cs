@@ -3,8 +3,8 @@ using System.Collections.Concurrent;
 namespace Gangway;
 
 /// <summary>
-/// The context that tools run in. With it, the code after an await runs in a later poll, and so on the
-/// app's thread, and at a time at which a host such as Revit allows its API.
+/// The synchronization context that tools run in. It queues the code after each await for a later poll. That code
+/// therefore runs on the app's thread, and at a time when a host such as Revit allows the use of its API.
 /// </summary>
 internal sealed class Continuations(BridgeHandle handle, Listeners listeners) : SynchronizationContext
 {
@@ -13,7 +13,8 @@ internal sealed class Continuations(BridgeHandle handle, Listeners listeners) : 
     private volatile Thread? _pollingThread;
 
     /// <summary>
-    /// Keeps each thread that posts out of the library after the end, since an unload may then abort that thread.
+    /// The lock that guards <c>_hasEnded</c>. After the end, a posting thread must not enter the native library, since
+    /// an unload may abort the thread there.
     /// </summary>
     private readonly object _ending = new();
     private bool _hasEnded;
@@ -25,7 +26,9 @@ internal sealed class Continuations(BridgeHandle handle, Listeners listeners) : 
 
     public bool TryTake(out Action next) => _due.TryDequeue(out next!);
 
-    /// <summary>Notes the polling thread, and its own context, which takes over at the end.</summary>
+    /// <summary>
+    /// Records the polling thread and that thread's own context, which runs the continuations after <c>End</c>.
+    /// </summary>
     public void Follow(SynchronizationContext? outer) =>
         (_pollingThread, _outer) = (Thread.CurrentThread, outer is Continuations ? _outer : outer);
 
@@ -45,7 +48,8 @@ internal sealed class Continuations(BridgeHandle handle, Listeners listeners) : 
 
     public override void Send(SendOrPostCallback callback, object? state)
     {
-        // The polling thread sends from outside a tool when it cancels a token, and must not wait for its own poll.
+        // The polling thread calls Send from outside a tool when it cancels a token. It must not wait for a poll, since
+        // it would have to run that poll itself.
         if (Current == this || Thread.CurrentThread == _pollingThread)
         {
             callback(state);
@@ -64,7 +68,10 @@ internal sealed class Continuations(BridgeHandle handle, Listeners listeners) : 
 
     public override SynchronizationContext CreateCopy() => this;
 
-    /// <summary>No poll follows, and the finally blocks of cancelled tools still have to run.</summary>
+    /// <summary>
+    /// Passes the queued continuations, and all later ones, to the thread's own context or else to the thread pool. No
+    /// poll follows, and the finally blocks of cancelled tools still have to run.
+    /// </summary>
     public void End()
     {
         lock (_ending)

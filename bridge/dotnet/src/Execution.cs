@@ -1,8 +1,9 @@
 namespace Gangway;
 
 /// <summary>
-/// One run of a handler, from its arguments to its reply. Whatever the app's code throws fails only this call.
-/// Only the task that the tool waits for holds this object, so it is collected if that task can never end.
+/// One run of a handler, from its arguments to its reply. Whatever the app's code throws fails only this call. Only the
+/// task that the tool awaits refers to this object. So if the app drops that task, the object is collected, and its
+/// finalizer fails the call.
 /// </summary>
 internal sealed class Execution(Handler handler, Call call, Request request, Listeners listeners)
 {
@@ -47,11 +48,14 @@ internal sealed class Execution(Handler handler, Call call, Request request, Lis
         GC.SuppressFinalize(this);
     }
 
-    /// <summary>The hook may have waited, and the call may have been cancelled meanwhile.</summary>
+    /// <summary>Runs the tool for AroundWrites, unless the call was cancelled while that hook was waiting.</summary>
     private Task<Reply> RunUnlessCancelled(object?[] bound) =>
         request.IsCancelled ? Task.FromException<Reply>(new OperationCanceledException()) : Run(bound);
 
-    /// <summary>The result is written inside the hook, since a lazy sequence does the tool's work only then.</summary>
+    /// <summary>
+    /// Calls the method, and turns its result into a reply. Both steps happen inside AroundWrites, since a lazy
+    /// sequence does the tool's work only when it is written.
+    /// </summary>
     private async Task<Reply> Run(object?[] bound)
     {
         var result = await handler.InvokeAsync(bound);

@@ -6,14 +6,15 @@ public sealed class GangwayException : Exception
     internal GangwayException(string code, string message, Exception? cause = null) : base(message, cause) =>
         Code = code;
 
-    /// <summary>The kind of failure, for programs, such as <c>GANGWAY_ALREADY_RUNNING</c>.</summary>
+    /// <summary>A code that names the kind of failure, such as <c>GANGWAY_ALREADY_RUNNING</c>.</summary>
     public string Code { get; }
 
     internal static GangwayException Invalid(string message, Exception? cause = null) =>
         new("GANGWAY_INVALID_OPTION", message, cause);
 
     /// <summary>
-    /// Runs a conversion that the app has asked for, so that its failure is one that the app can catch.
+    /// Runs a conversion that the app has asked for, and turns the internal exception of a failed conversion into a
+    /// public one that the app can catch.
     /// </summary>
     internal static T IfUnmappable<T>(string what, Func<T> convert)
     {
@@ -31,8 +32,14 @@ public sealed class GangwayException : Exception
         cause is ToolException ? cause.Message : $"{cause.GetType().Name}: {cause.Message}";
 }
 
-/// <summary>Fails a call with exactly this message. Any other exception has its class's name put first.</summary>
+/// <summary>
+/// An exception that fails a call with exactly this message. For any other exception, the client sees the name of the
+/// exception's class before the message.
+/// </summary>
 public class ToolException(string message) : Exception(message);
 
-/// <summary>A type or a value has no form in JSON, or a value does not fit its type. The message is a clause.</summary>
+/// <summary>
+/// Thrown when a type or a value has no form in JSON, or a value does not fit its type. The message is a clause, which
+/// the catcher puts into a sentence.
+/// </summary>
 internal sealed class UnmappableException(string message, Exception? cause = null) : Exception(message, cause);

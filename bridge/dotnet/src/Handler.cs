@@ -58,14 +58,17 @@ internal sealed class Handler
 
     public DeclaredList List { get; }
 
-    /// <summary>The name or URI by which the library knows it.</summary>
+    /// <summary>The name or URI under which the item is declared to the native library.</summary>
     public string Key { get; }
 
     public string Declaration { get; }
 
     public bool Writes { get; }
 
-    /// <summary>The number of the declaration since which its key has meant this.</summary>
+    /// <summary>
+    /// The bridge's count of declarations when this item was added or last changed. A request that was taken before
+    /// then must not run this handler.
+    /// </summary>
     public int Since { get; set; }
 
     private Type ResultType => _getAwaiter?.ReturnType.GetMethod("GetResult")!.ReturnType ?? _method.ReturnType;
@@ -73,7 +76,8 @@ internal sealed class Handler
     public object?[] Bind(Call call, Members arguments) => Array.ConvertAll(_parameters, it => it(call, arguments));
 
     /// <summary>
-    /// Calls the method, and awaits its result. The task is complete at once if the method's work is.
+    /// Calls the method, and awaits its result. If the method finishes without waiting, the returned task is already
+    /// complete.
     /// </summary>
     public async Task<object?> InvokeAsync(object?[] arguments)
     {
@@ -147,7 +151,7 @@ internal sealed class Handler
         return (DeclaredList.Prompts, Key);
     }
 
-    /// <summary>Any awaiter, through reflection.</summary>
+    /// <summary>Wraps an awaiter of any type, and calls it through reflection.</summary>
     private sealed class Awaiter(object inner, Type type) : INotifyCompletion
     {
         public bool IsCompleted => (bool)type.GetProperty("IsCompleted")!.GetValue(inner)!;

@@ -16,7 +16,7 @@ internal static class Library
     private static readonly bool IsWindows = RuntimeInformation.IsOSPlatform(OSPlatform.Windows);
     private static readonly bool IsMac = RuntimeInformation.IsOSPlatform(OSPlatform.OSX);
 
-    // It is never unloaded, since its threads may outlive all managed code.
+    // The loaded library and its folder. The library is never unloaded, since its threads may outlive all managed code.
     private static (IntPtr Handle, string Folder)? _loaded;
 
     [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
@@ -30,7 +30,8 @@ internal static class Library
         get
         {
             var path = Path.Combine(Loaded().Folder, IsWindows ? "gangway.exe" : "gangway");
-            // A zip is unpacked without its modes. If this fails, starting the binary says why.
+            // A NuGet package is a zip, whose files are unpacked without the execute permission. If chmod fails, the
+            // error from starting the binary says what is wrong.
             if (!IsWindows && access(Native.Terminated(path), /* X_OK */ 1) != 0)
             {
                 _ = chmod(Native.Terminated(path), 0b111_101_101);
@@ -97,7 +98,8 @@ internal static class Library
         // The location is empty for an assembly that was loaded from bytes or from a single file.
         var files = new List<string> { assembly.Location };
 #if NETFRAMEWORK
-        // A shadow copy has no native files beside it. The code base names the original, and does not escape a #.
+        // A shadow copy of the assembly has no native files beside it. CodeBase names the original, but does not escape
+        // a #, so the rest of such a path is in the URI's fragment.
         if (assembly.Location != "" && Uri.TryCreate(assembly.CodeBase, UriKind.Absolute, out var original)
             && original.IsFile)
         {
@@ -108,7 +110,10 @@ internal static class Library
             .Append(AppContext.BaseDirectory?.TrimEnd(Path.DirectorySeparatorChar) ?? "").Where(it => it != "");
     }
 
-    /// <summary>Older versions of Mono report the wrong processor, so the other ones are tried too.</summary>
+    /// <summary>
+    /// The folders to try under a root, with the one for this processor first. Older versions of Mono report the wrong
+    /// processor, so the folders for other processors are tried too.
+    /// </summary>
     private static IEnumerable<string> Folders(string root)
     {
         var (runtimes, system) = (Path.Combine(root, "runtimes"), IsWindows ? "win" : IsMac ? "osx" : "linux");
@@ -131,7 +136,8 @@ internal static class Library
 
     private static IntPtr Open(string path)
     {
-        // RTLD_NOW, and RTLD_LOCAL, so that no other version's symbols bind to this one. Only macOS has a bit for that.
+        // The flags are RTLD_NOW (2) and RTLD_LOCAL, which is 4 on macOS and 0 on Linux. RTLD_LOCAL keeps another
+        // version of the library from binding to this version's symbols.
         var handle = IsWindows ? LoadLibraryW(path)
             : IsMac ? MacOpen(Native.Terminated(path), 2 | 4) : dlopen(Native.Terminated(path), 2);
         return handle != IntPtr.Zero ? handle : throw new DllNotFoundException(IsWindows

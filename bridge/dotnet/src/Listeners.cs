@@ -2,7 +2,7 @@ using System.Collections.Concurrent;
 
 namespace Gangway;
 
-/// <summary>Hands events and failures to the app. One listener's exception reaches no other listener.</summary>
+/// <summary>Hands events and failures to the app's listeners. If one listener throws, the others still run.</summary>
 internal sealed class Listeners(BridgeHandle handle)
 {
     /// <summary>The name under which <see cref="Bridge.Failed"/> has its listeners.</summary>
@@ -30,7 +30,9 @@ internal sealed class Listeners(BridgeHandle handle)
         }
     }
 
-    /// <summary>Runs the app's code, and returns whether that threw nothing.</summary>
+    /// <summary>
+    /// Runs the app's code, and returns true. If the code throws, this reports the exception and returns false.
+    /// </summary>
     public bool Guard(string code, string what, Action work)
     {
         try
@@ -38,7 +40,7 @@ internal sealed class Listeners(BridgeHandle handle)
             work();
             return true;
         }
-        // An abort is the unloading of the domain, and no failure of the app's.
+        // A thread abort means that the domain is being unloaded, so it is not reported as a failure.
         catch (Exception cause) when (cause is not ThreadAbortException)
         {
             Report(code, what, cause);
@@ -47,7 +49,8 @@ internal sealed class Listeners(BridgeHandle handle)
     }
 
     /// <summary>
-    /// Tells the app of a failure. Without a listener it goes to stderr, unless a client has been told.
+    /// Raises the event Failed. If that event has no listener, the failure goes to stderr, unless a client has been
+    /// told of it.
     /// </summary>
     public void Report(string code, string what, Exception cause, bool clientKnows = false)
     {

@@ -24,17 +24,23 @@ internal static unsafe class Native
     {
         if (code != Code.Ok)
         {
-            // A disposed handle gives this code without a call, so the library has no words for it.
+            // A disposed handle gives Code.Closed without calling the library, so the library has no message for that
+            // code.
             throw code == Code.Closed
                 ? new GangwayException("GANGWAY_CLOSED", "the bridge is not open")
                 : new GangwayException(Text(Abi.error_name()), Text(Abi.error_message()));
         }
     }
 
-    /// <summary>Checks the code of a function that need do nothing once the bridge has closed.</summary>
+    /// <summary>
+    /// Throws for an error code, except Code.Closed. It is for functions that have nothing to do once the bridge has
+    /// closed.
+    /// </summary>
     public static void IfOpen(this Code code) => Check(code == Code.Closed ? Code.Ok : code);
 
-    /// <summary>Reads and frees JSON that the library gave. NULL is null.</summary>
+    /// <summary>
+    /// Parses a JSON string that the library has returned, and frees the string. A null pointer gives null.
+    /// </summary>
     public static object? TakeJson(IntPtr text)
     {
         try

@@ -6,12 +6,14 @@ namespace Gangway;
 internal sealed class Pump
 {
     /// <summary>
-    /// The longest wait in the library. Another thread's poll can swallow the signal that was to end a wait.
+    /// The limit on one wait in the native library. A limit is needed because another thread's poll can clear the
+    /// signal that should have ended the wait.
     /// </summary>
     public const uint LongestWaitMs = 500;
 
     /// <summary>
-    /// A poll that takes longer may have a dialog open. Its nested loop gets the next poll, for prompts and cancels.
+    /// How long to wait for a poll to finish before posting the next. A slower poll may have a dialog open, whose
+    /// nested event loop then runs the next poll, so that approvals and cancels still arrive.
     /// </summary>
     private const int LongPollMs = 50;
 
@@ -19,7 +21,9 @@ internal sealed class Pump
     private readonly Thread _thread;
     private readonly CancellationTokenSource _stop = new();
 
-    /// <summary>Starts the thread. <paramref name="poll"/> calls its argument once it has begun.</summary>
+    /// <summary>
+    /// Starts the thread. When <paramref name="poll"/> begins, it has to call the action that it is given.
+    /// </summary>
     public Pump(BridgeHandle handle, SynchronizationContext context, Action<Action> poll, Listeners listeners)
     {
         _handle = handle;

@@ -20,7 +20,9 @@ internal sealed class Requests
 
     public void Cancel(long id) => Find(id)?.Cancel();
 
-    /// <summary>Also waits for a cancel that the watcher has begun, since an unload may follow.</summary>
+    /// <summary>
+    /// Cancels every open request. It also waits for a cancel that the watcher has begun, since an unload may follow.
+    /// </summary>
     public void CancelAll()
     {
         _open.Keys.ToList().ForEach(Cancel);
@@ -50,7 +52,9 @@ internal sealed class Request(BridgeHandle handle, long id, Listeners listeners,
 
     private readonly CancellationTokenSource _cancel = new();
 
-    /// <summary>Its lock guards the other fields too.</summary>
+    /// <summary>
+    /// The questions that the client has not yet answered, by key. The dictionary's lock guards the other fields too.
+    /// </summary>
     private readonly Dictionary<string, TaskCompletionSource<Members>> _questions = [];
     private int _asked;
     private volatile bool _hasToken;
@@ -128,7 +132,9 @@ internal sealed class Request(BridgeHandle handle, long id, Listeners listeners,
         }
     }
 
-    /// <summary>Returns the questions that are still open, or null if the request had ended already.</summary>
+    /// <summary>
+    /// Marks the request as ended. Returns the questions that are still open, or null if the request had ended already.
+    /// </summary>
     private List<TaskCompletionSource<Members>>? Close()
     {
         lock (_questions)

@@ -3,7 +3,8 @@ using System.Text;
 namespace Gangway;
 
 /// <summary>
-/// A picture, a sound, a file or a text in a result. A tool returns one alone, or in a list with strings.
+/// A picture, a sound, a file or a text in a result. A tool may return one such object, or a list of them, which may
+/// also hold strings.
 /// </summary>
 public sealed class Content
 {
@@ -38,20 +39,21 @@ public sealed class Content
     };
 }
 
-/// <summary>A tool's whole result, for one that needs more than a plain return value gives.</summary>
+/// <summary>A tool's whole result. Return this when a plain return value cannot say all that you need.</summary>
 public sealed class ToolResult
 {
     /// <summary>What the model reads. The default is the text of the structured content.</summary>
     public IEnumerable<Content>? Content { get; set; }
 
-    /// <summary>A value for programs.</summary>
+    /// <summary>The result as a value that programs can read. It is sent as JSON.</summary>
     public object? StructuredContent { get; set; }
 
     /// <summary>MCP's <c>_meta</c>, which the model does not read.</summary>
     public object? Meta { get; set; }
 
     /// <summary>
-    /// Whether the call failed. Unlike an exception, this does not reach <see cref="Bridge.AroundWrites"/>.
+    /// Whether the call failed. <see cref="Bridge.AroundWrites"/> does not see this kind of failure. Throw an
+    /// exception if that function has to see it.
     /// </summary>
     public bool IsError { get; set; }
 }
@@ -78,7 +80,10 @@ internal readonly struct Reply(ReplyKind kind, byte[] data, string? mimeType = n
         _ => Of(ReplyKind.Json, JsonWriter.Write(result)),
     };
 
-    /// <summary>Refuses a return type whose values could not be sent, before the method has changed anything.</summary>
+    /// <summary>
+    /// Refuses a return type whose values could not be sent. This runs when the method is added, so that no call does
+    /// its work and then fails.
+    /// </summary>
     public static void Check(DeclaredList list, Type type)
     {
         if (list == DeclaredList.Tools && type == typeof(byte[]))
@@ -98,8 +103,8 @@ internal readonly struct Reply(ReplyKind kind, byte[] data, string? mimeType = n
 
     private static Reply Whole(ToolResult result)
     {
-        // For a success, the library writes the text of the structured content. An error has that value twice, so
-        // it is copied first, since a lazy sequence in it must run only once.
+        // For a success, the native library makes the text from the structured content. For an error, the value is
+        // written twice here. So it is copied first, since a lazy sequence in it must run only once.
         var structured = result.IsError
             ? Json.ParseExactly(JsonWriter.Write(result.StructuredContent)) : result.StructuredContent;
         var content = result.Content?.Select(it => it.Block()) ?? (result.IsError ? Blocks(structured) : null);
@@ -144,7 +149,9 @@ internal readonly struct Reply(ReplyKind kind, byte[] data, string? mimeType = n
         };
     }
 
-    /// <summary>Content that lies within JSON follows that JSON.</summary>
+    /// <summary>
+    /// A text block, followed by a block for each picture or other content that was taken out of that text's JSON.
+    /// </summary>
     private static IEnumerable<Members> Blocks(string text, List<Content> attached) =>
         attached.Prepend(Content.Text(text)).Select(it => it.Block());
 }

@@ -1,23 +1,26 @@
 namespace Gangway;
 
 /// <summary>
-/// The thread that cancels tokens while a tool keeps the app's thread and so takes no notice. A timer would do that
-/// on a thread of the pool, which nobody can wait for. An unload aborts such a thread wherever it is, and in a call
-/// of the library that can crash Mono.
+/// The thread that cancels calls' tokens while a tool blocks the app's thread, where no poll can then see the cancel. A
+/// timer would not do, since it runs on a pool thread that cannot be joined. An unload aborts such a thread wherever it
+/// is, and an abort inside the native library can crash Mono.
 /// </summary>
 /// <param name="check">Cancels what is due, and returns whether there is still something to watch.</param>
 internal sealed class Watcher(Func<bool> check)
 {
     private const int IntervalMs = 50;
 
-    /// <summary>A token's callback may wait for the very thread that stops the watcher.</summary>
+    /// <summary>
+    /// How long Stop waits for the thread. The wait has a limit, since a token's callback may be waiting for the very
+    /// thread that calls Stop.
+    /// </summary>
     private const int StopMs = 2000;
 
     private readonly object _lock = new();
     private Thread? _thread;
     private bool _isWanted;
 
-    /// <summary>Has a check made soon. The first call starts the thread.</summary>
+    /// <summary>Asks the thread to run a check soon. The first call starts the thread.</summary>
     public void Start()
     {
         lock (_lock)

@@ -5,7 +5,7 @@ namespace Gangway;
 /// <summary>Converts between the package's types and the values in the library's JSON.</summary>
 internal static class Wire
 {
-    /// <summary>An object of the members that are not null.</summary>
+    /// <summary>Makes a JSON object from those of the members that are not null.</summary>
     public static Members Given(params (string Name, object? Value)[] members) =>
         members.Where(it => it.Value is not null).ToDictionary(it => it.Name, it => it.Value);
 

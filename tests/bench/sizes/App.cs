@@ -1,4 +1,4 @@
-// The survey's app in C#, as interfaces.py describes it. Its schemas come from types.
+// The size benchmark's app in C#, as interfaces.py describes it. Its schemas come from types.
 
 using System.Text.Json.Nodes;
 using Gangway;
@@ -12,7 +12,7 @@ using var bridge = new Bridge("sizes", new BridgeOptions
     Workspaces = given["workspaces"]?.AsArray().Select(folder => (string)folder!),
 });
 
-// The file is parsed only once, so that the time is that of the package.
+// The file is parsed only once, so that the benchmark times the package and not the parser.
 var data = new Lazy<Data>(() => System.Text.Json.JsonSerializer.Deserialize<Data>(File.ReadAllText("data"))!);
 Delegate further = (string name, double[] at, int count = 1) => "done";
 var functions = new Dictionary<string, Delegate>

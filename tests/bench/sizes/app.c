@@ -1,4 +1,5 @@
-// The survey's app in C, as interfaces.py describes it. It reads just enough JSON for that client.
+// The size benchmark's app in C, as interfaces.py describes it. It reads just enough JSON for the
+// benchmark's own client.
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,7 +24,7 @@ static void reply_with_file(uint64_t id, GangwayReplyKind kind, const char *path
     fclose(file);
 }
 
-// Returns the text in its JSON form, since C has no parser at hand.
+// Replies with the argument `text` still quoted and escaped, since this app has no JSON parser.
 static void echo(const GangwayNotice *call) {
     const char *start = strstr(call->text, "\"text\":") + 7, *end = strchr(start, '}');
     gangway_reply(bridge, call->id, GANGWAY_REPLY_TEXT, start, (size_t)(end - start), NULL);

@@ -1,5 +1,5 @@
-// The survey's app in Node, as interfaces.py describes it. With `http` in place of the options, it
-// has no bridge, and prints its URL.
+// The size benchmark's app in Node, as interfaces.py describes it. With `http` in place of the
+// options, the app serves HTTP without a bridge, and prints its URL.
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";

@@ -1,4 +1,4 @@
-"""The survey's app in Python, as interfaces.py describes it. Its schemas come from hints."""
+"""The size benchmark's app in Python, as interfaces.py describes it. Hints give its schemas."""
 
 import json
 import re

@@ -1,5 +1,5 @@
-//! The survey's app in Rust, as interfaces.py describes it. With `stdio` in place of the options, it
-//! serves one client. It uses no SDK, so that nearly all of its time is the bridge's.
+//! The size benchmark's app in Rust, as interfaces.py describes it. With `stdio` in place of the
+//! options, it serves one client. It uses no SDK, so that nearly all of its time is the bridge's.
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-"""What the survey times. Each function sets the stage for a size, and returns the action."""
+"""What the size benchmark times. Each function prepares a size, and returns the action to time."""
 
 import json
 import re
@@ -17,7 +17,8 @@ Prepare = Callable[[Stage, int], Action]
 BRIDGED = (*EMBEDDED, "hosting")
 # In C#, only an attribute declares a resource.
 LISTS_RESOURCES = tuple(name for name in ALL if name != "c#")
-# What only the child or the command line does is the same for each kind of bridge.
+# A feature of the child or the command line is the same for each kind of bridge, so one bridge is
+# enough (ANY). ROUTES adds an app on a URL.
 ANY, ROUTES = ("rust",), ("rust", "url")
 
 # This client has limits on text, and prefers structured content.
@@ -127,7 +128,7 @@ def result(tool: str, make: Callable[[int], Any], *flags: str, client: str = "su
 
 
 def rest_of(part: dict) -> dict:
-    """The arguments with which `gangway_read` goes on after a part, if it does."""
+    """The arguments for the `gangway_read` that follows a part, or `{}` after the last part."""
     found = re.search(r'(\{"result": "\w+", "offset": \d+\})\]$', part["content"][-1]["text"])
     return json.loads(found[1]) if found else {}
 
@@ -241,7 +242,7 @@ def instances(stage: Stage, count: int) -> Action:
 
 
 def command(line: str) -> Prepare:
-    """A command for an app with so many tools, whose catalog `install` has filled."""
+    """Times a command line of `gangway`. The size is the app's number of tools."""
 
     def prepare(stage: Stage, count: int) -> Action:
         stage.give(tools=inputs.tools(count))

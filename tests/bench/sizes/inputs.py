@@ -46,7 +46,7 @@ def things(count: int) -> list[dict]:
 
 @functools.cache
 def tools(count: int) -> str:
-    """The app's own tools and so many more, one on each line."""
+    """Declares the app's own tools and `count` more, one on each line."""
 
     def tool(name: str, description: str, properties: dict) -> str:
         schema = {"type": "object", "properties": properties}

@@ -1,7 +1,8 @@
-"""Builds the survey's app for each interface.
+"""Builds the size benchmark's app for each interface.
 
 Each app takes the bridge's options in JSON, runs in the folder that has its inputs, and prints one
-line once it is ready. It approves each call once, and has these tools:
+line once it is ready. With the option `approve`, it answers each approval with `once`. It has
+these tools:
 
 | Tool | Does |
 |---|---|

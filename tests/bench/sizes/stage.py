@@ -17,7 +17,7 @@ from support import DEADLINE, Client
 
 
 class Session(Client):
-    """A client that forgets each answer that it has had, and takes no failure for an answer."""
+    """A client that keeps no old messages, and asserts that each answer is a success or a job."""
 
     notifications = 0
 

@@ -3,11 +3,16 @@ using System.Text;
 
 namespace Gangway;
 
-/// <summary>The package's own JSON, since the libraries for it clash inside hosts such as Revit and Unity.</summary>
+/// <summary>
+/// Reads and writes JSON. The package has its own code for this, since versions of the usual JSON libraries clash
+/// inside hosts such as Revit and Unity.
+/// </summary>
 public static class Json
 {
     /// <summary>Writes a value as a tool's result would be written.</summary>
-    /// <exception cref="GangwayException">The value has no form in JSON, as NaN and a cycle have none.</exception>
+    /// <exception cref="GangwayException">
+    /// The value cannot be written as JSON, for example because it is NaN or has a cycle.
+    /// </exception>
     public static string Write(object? value) =>
         GangwayException.IfUnmappable("the value cannot be written as JSON", () => JsonWriter.Write(value));
 
@@ -18,7 +23,7 @@ public static class Json
     /// <exception cref="FormatException">The text is not JSON.</exception>
     public static object? Parse(string text) => Plain(ParseExactly(text));
 
-    /// <summary>The same, with each number as a <see cref="Number"/>.</summary>
+    /// <summary>Reads JSON like <c>Parse</c>, but keeps each number as a <see cref="Number"/>.</summary>
     internal static object? ParseExactly(string text) => new Parser(text).Whole();
 
     internal static object? Plain(object? value) => value switch
@@ -45,7 +50,10 @@ public static class Json
 
     private sealed class Parser(string text)
     {
-        /// <summary>Twice what the library lets through, and far less than overflows a stack.</summary>
+        /// <summary>
+        /// The deepest nesting that is parsed. It is twice what the native library lets through, and far too little to
+        /// overflow a stack.
+        /// </summary>
         private const int MaxDepth = 256;
 
         private int _at;

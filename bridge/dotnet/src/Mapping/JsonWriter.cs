@@ -8,16 +8,26 @@ namespace Gangway;
 /// <summary>Writes the app's values as JSON, in the same way in every culture.</summary>
 internal sealed class JsonWriter
 {
-    /// <summary>A value that is nested deeper has a cycle, or a property that makes a new object each time.</summary>
+    /// <summary>
+    /// The deepest nesting that is written. A deeper value is taken to have a cycle, or a property that makes a new
+    /// object each time.
+    /// </summary>
     private const int MaxDepth = 100;
 
-    /// <summary>A generic class can contain ever larger forms of itself.</summary>
+    /// <summary>
+    /// How deep <c>Check</c> looks into a type. It needs a limit, since a generic class can contain ever larger forms
+    /// of itself.
+    /// </summary>
     private const int MaxCheckedDepth = 12;
 
-    /// <summary>Bounds the memory that an endless sequence takes.</summary>
+    /// <summary>
+    /// The most characters of JSON for one value. This bounds the memory that an endless sequence takes.
+    /// </summary>
     private const int MaxLength = 64 * 1024 * 1024;
 
-    /// <summary>What an item counts as before it is written.</summary>
+    /// <summary>
+    /// The number of characters that <c>Listed</c> counts for each item, besides the length of a string.
+    /// </summary>
     private const int LeastItem = 8;
 
     private static readonly CultureInfo Invariant = CultureInfo.InvariantCulture;
@@ -25,13 +35,16 @@ internal sealed class JsonWriter
     private readonly StringBuilder _text = new();
     private readonly List<Content>? _attached;
 
-    /// <summary>The key of each object, and null for each list, that the value being written is in.</summary>
+    /// <summary>
+    /// The path to the value that is being written: a key for each enclosing object, and null for each enclosing list.
+    /// </summary>
     private readonly List<string?> _path = [];
 
     private JsonWriter(List<Content>? attached) => _attached = attached;
 
     /// <summary>
-    /// With <paramref name="attached"/>, each <see cref="Content"/> in the value goes there, and leaves a note.
+    /// Writes a value as JSON. If <paramref name="attached"/> is given, each <see cref="Content"/> in the value is
+    /// added to that list, and the JSON gets a note in its place.
     /// </summary>
     public static string Write(object? value, List<Content>? attached = null)
     {
@@ -45,7 +58,8 @@ internal sealed class JsonWriter
     /// </summary>
     public static void Check(Type type, string place, HashSet<Type> seen, int depth = 0)
     {
-        // A type such as IComparable can hold values that have a form.
+        // The test with DayOfWeek passes each type that an enum fits, such as IComparable, since such a type can hold
+        // values that can be written.
         if (type == typeof(Content) || type.IsAssignableFrom(typeof(DayOfWeek)) || depth > MaxCheckedDepth
             || !seen.Add(type))
         {
@@ -68,7 +82,7 @@ internal sealed class JsonWriter
         }
     }
 
-    /// <summary>Runs a sequence, under the same bounds as if it were written.</summary>
+    /// <summary>Collects a sequence into a list, with a bound on its length like the one for writing it.</summary>
     public static List<object?> Listed(IEnumerable<object?> items)
     {
         var (list, length) = (new List<object?>(), 0L);
@@ -169,7 +183,10 @@ internal sealed class JsonWriter
         }
     }
 
-    /// <summary>Keys that are not all strings may have the same text, so <paramref name="names"/> notes them.</summary>
+    /// <summary>
+    /// Turns a dictionary's keys into names. Keys that are not all strings may give the same name twice, so
+    /// <paramref name="names"/> collects the names to detect that.
+    /// </summary>
     private IEnumerable<(string?, object?)> Named(IEnumerable<(object, object?)> entries, HashSet<string>? names)
     {
         foreach (var (key, value) in entries)
@@ -199,7 +216,8 @@ internal sealed class JsonWriter
     }
 
     /// <summary>
-    /// Has the value's own library write it. Newtonsoft's plain <c>ToString</c> leaves a string without its quotes.
+    /// Converts a tree of Newtonsoft.Json or System.Text.Json, by having that library write it as JSON. Newtonsoft's
+    /// plain <c>ToString</c> leaves a string without its quotes, so an overload is used.
     /// </summary>
     private static object? ReadForeign(object value, Type type)
     {

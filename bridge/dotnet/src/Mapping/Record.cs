@@ -73,11 +73,15 @@ internal sealed class Record
         }
     }
 
-    /// <summary>A parameter in generated or obfuscated code may have no name.</summary>
+    /// <summary>
+    /// A parameter's name in JSON. The name may be empty, since a parameter in generated or obfuscated code may have
+    /// none.
+    /// </summary>
     private static string NameOf(ParameterInfo parameter) => Wire.CamelCase(parameter.Name ?? "");
 
     /// <summary>
-    /// How many members without a setter a constructor sets. One that takes anything but members counts as 0.
+    /// How many members without a setter a constructor sets. The count is 0 if any of the constructor's parameters
+    /// matches no member.
     /// </summary>
     private int NeededBy(ConstructorInfo constructor)
     {
@@ -87,7 +91,8 @@ internal sealed class Record
     }
 
     /// <summary>
-    /// A struct's property of its own type, such as a vector's <c>normalized</c>, is computed and has no end.
+    /// Whether a property belongs in JSON. A struct's property of its own type, such as a vector's <c>normalized</c>,
+    /// is left out, since writing it would never end.
     /// </summary>
     private static bool IsData(PropertyInfo property, Type owner) =>
         property.GetGetMethod() is not null && property.GetIndexParameters().Length == 0

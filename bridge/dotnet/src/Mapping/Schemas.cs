@@ -8,20 +8,26 @@ internal enum SchemaUse { Input, Output, Form }
 /// </summary>
 internal sealed class Schemas(SchemaUse use)
 {
-    /// <summary>A generic class can contain ever larger forms of itself.</summary>
+    /// <summary>
+    /// The deepest nesting of classes in a schema. It needs a limit, since a generic class can contain ever larger
+    /// forms of itself.
+    /// </summary>
     private const int MaxDepth = 32;
 
     private readonly HashSet<Type> _open = [];
     private readonly Dictionary<Type, string> _recursive = [];
     private readonly Members _definitions = [];
 
-    /// <summary>Whether a whole value of this type has to go into an object's member.</summary>
+    /// <summary>
+    /// Whether a value of this type is not a JSON object, and so has to be wrapped in one where MCP demands an object.
+    /// </summary>
     public static bool IsWrapped(Type type) => Shape.Of(type).Form is not (Form.Record or Form.Map);
 
     public Members OfParameters(List<Slot> parameters) => WithDefinitions(Object(parameters, "parameter"));
 
     /// <summary>
-    /// The schema of an object that is a value of this type, or has that value as its one <paramref name="member"/>.
+    /// The schema of a whole result or form, which has to be an object. A value of any other type is wrapped in an
+    /// object, under the name <paramref name="member"/>.
     /// </summary>
     public Members OfWhole(Type type, string member)
     {
@@ -61,7 +67,8 @@ internal sealed class Schemas(SchemaUse use)
             Form.Boolean => Typed("boolean"),
             Form.Integer => Typed("integer"),
             Form.Number => Typed("number"),
-            // A result must keep to its formats, which have no local time, no half second and no space in a URI.
+            // An output schema names no format, since a result would then have to fit it. The formats allow no local
+            // time, no fraction of a second in a duration, and no space in a URI.
             Form.Text => Typed("string", ("format", isMade ? shape.Format : null),
                 ("contentEncoding", type == typeof(byte[]) ? "base64" : null)),
             Form.Choice when shape.IsFlags =>
@@ -83,7 +90,8 @@ internal sealed class Schemas(SchemaUse use)
     }
 
     /// <summary>
-    /// A read-only member that is meant as input: a collection to be filled, or any member if none can be set.
+    /// Finds a read-only member that the app seems to mean as input. That is a collection which could be filled, or any
+    /// member of a class in which nothing can be set.
     /// </summary>
     private static Slot? Unsettable(Record record) => record.ReadOnly.Find(it =>
         record.Parameters.Count + record.Settable.Count == 0 || Shape.Of(it.Type).CanBeFilled);
@@ -154,7 +162,10 @@ internal sealed class Schemas(SchemaUse use)
         return schema;
     }
 
-    /// <summary>A check that the app has declared must not be dropped in silence.</summary>
+    /// <summary>
+    /// The schema keywords that an attribute adds. A validation attribute other than <c>[Required]</c> is refused,
+    /// since its check would otherwise be dropped in silence.
+    /// </summary>
     private static Members Keywords(Attribute attribute)
     {
         var type = attribute.GetType();

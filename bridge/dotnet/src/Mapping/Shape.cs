@@ -3,13 +3,16 @@ using System.Runtime.CompilerServices;
 
 namespace Gangway;
 
-/// <summary>The forms that a type can have in JSON. A foreign one is the tree of a JSON library.</summary>
+/// <summary>
+/// The forms that a type can have in JSON. <c>Foreign</c> is the tree type of a JSON library, and <c>Choice</c> is an
+/// enum.
+/// </summary>
 internal enum Form { None, Any, Foreign, Boolean, Integer, Number, Text, Choice, List, Map, Record }
 
 /// <summary>How one type maps to JSON. Schemas, arguments and results all ask this, so that they agree.</summary>
 internal sealed class Shape
 {
-    /// <summary>Its keys are weak, so that it keeps no plug-in's types loaded.</summary>
+    /// <summary>The cache of shapes. Its keys are weak, so that it keeps no plug-in's types loaded.</summary>
     private static readonly ConditionalWeakTable<Type, Shape> Known = new();
 
     /// <summary>
@@ -35,7 +38,7 @@ internal sealed class Shape
     private static readonly string?[] Trees =
         ["Newtonsoft.Json.Linq.JToken", "System.Text.Json.Nodes.JsonNode", "System.Text.Json.JsonElement"];
 
-    /// <summary>How the names of the framework's own plain types begin.</summary>
+    /// <summary>The prefixes of the names of those .NET types that count as plain data.</summary>
     private static readonly string[] FrameworkData =
     [
         "System.Drawing.",
@@ -45,7 +48,9 @@ internal sealed class Shape
         "System.Collections.Generic.KeyValuePair`",
     ];
 
-    /// <summary>The members of the interfaces of collections, which say nothing that the items do not.</summary>
+    /// <summary>
+    /// The members that collection interfaces define. Nothing is lost if a collection is written without them.
+    /// </summary>
     private static readonly string[] CollectionMembers =
         ["count", "current", "keys", "values", "isReadOnly", "isFixedSize", "isSynchronized", "syncRoot"];
 
@@ -57,13 +62,15 @@ internal sealed class Shape
     private Shape(Type type)
     {
         (Type, Key, Item) = (type, typeof(string), typeof(object));
-        // Trees have the interfaces of collections, by which a single value of theirs would pass for an empty list.
+        // JSON trees are tested first. They implement collection interfaces, so a tree that holds a single value would
+        // otherwise be written as an empty list.
         if (Record.Lineage(type).Any(it => Trees.Contains(it.FullName)))
         {
             Form = Form.Foreign;
             return;
         }
-        // The class that the compiler makes for an iterator has public fields.
+        // A collection with members of its own is refused. An iterator is exempt, since the class that the compiler
+        // makes for it has public fields.
         if (typeof(IEnumerable).IsAssignableFrom(type) && !IsFrameworkCollection(type)
             && !type.IsDefined(typeof(CompilerGeneratedAttribute), false))
         {
@@ -132,7 +139,8 @@ internal sealed class Shape
     public Record Record => _record ??= new Record(Type);
 
     /// <summary>
-    /// The class that holds the argument of a list or a map, or null if there is none that can be filled.
+    /// The class to create for an argument of this list or map type, or null if no class that the package can fill fits
+    /// the type.
     /// </summary>
     public Type? Collection => (Form == Form.Map
             ? [typeof(Dictionary<,>).MakeGenericType(Key, Item)]
@@ -140,12 +148,12 @@ internal sealed class Shape
                 typeof(HashSet<>).MakeGenericType(Item) })
         .FirstOrDefault(Type.IsAssignableFrom);
 
-    /// <summary>The shape of a nullable value type is that of the type in it.</summary>
+    /// <summary>Returns a type's shape. A nullable value type has the shape of its underlying type.</summary>
     public static Shape Of(Type type) => Known.GetValue(type, it => new Shape(Nullable.GetUnderlyingType(it) ?? it));
 
     /// <summary>
-    /// The framework's own classes, such as a stream, a task or a type, are machinery, and their properties are no
-    /// data.
+    /// Whether a type is plain data, which is written as its members. Most of .NET's own classes, such as a stream, a
+    /// task or a type, are not.
     /// </summary>
     private static bool IsPlain(Type type)
     {
@@ -164,7 +172,10 @@ internal sealed class Shape
     private static bool IsCoroutine(Type type) =>
         type.GetInterfaces().Prepend(type).Any(it => it.Name == "IAsyncEnumerable`1" || it == typeof(IEnumerator));
 
-    /// <summary>The specialized collections do not count, since some of them enumerate only their keys.</summary>
+    /// <summary>
+    /// Whether a type is one of .NET's own collections. The specialized collections do not count, since some of them
+    /// enumerate only their keys.
+    /// </summary>
     private static bool IsFrameworkCollection(Type type) =>
         type.IsArray || type.Namespace is "System" or "System.ComponentModel"
         || type.Namespace is { } space and not "System.Collections.Specialized"

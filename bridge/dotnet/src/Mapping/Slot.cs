@@ -10,7 +10,8 @@ internal sealed class Slot
     private readonly MethodInfo? _setter;
 
     /// <summary>
-    /// A constructor's parameter also has the attributes of the <paramref name="property"/> that it sets.
+    /// Makes the slot of a parameter. A constructor's parameter also gets the attributes of the
+    /// <paramref name="property"/> that it sets.
     /// </summary>
     public Slot(ParameterInfo parameter, string name, Slot? property = null)
     {
@@ -48,10 +49,10 @@ internal sealed class Slot
 
     public object? Default { get; }
 
-    /// <summary>Whether the app has said that it takes null.</summary>
+    /// <summary>Whether the app has declared that the slot accepts null.</summary>
     public bool IsNullable { get; }
 
-    /// <summary>Whether the app has not said that it is never null.</summary>
+    /// <summary>Whether the member may be null in a result. That is assumed unless its type says otherwise.</summary>
     public bool MayHoldNull { get; }
 
     public bool IsRequired { get; }
@@ -65,8 +66,8 @@ internal sealed class Slot
     public bool CanSet => _member is FieldInfo { IsInitOnly: false } || _setter is not null;
 
     /// <summary>
-    /// What the app hides from its own serializer may be a secret. The attributes are known by name, since their
-    /// libraries are not referenced.
+    /// Whether the member is left out of JSON. A member that the app hides from its own serializer may be a secret. The
+    /// attributes are matched by name, since the package does not reference their libraries.
     /// </summary>
     public bool IsIgnored => Has("IgnoreDataMemberAttribute") || Has("NonSerializedAttribute") || Attributes.Any(it =>
         it.GetType().Name == "JsonIgnoreAttribute"

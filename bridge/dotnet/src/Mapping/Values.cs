@@ -10,7 +10,10 @@ internal static class Values
 {
     private static readonly CultureInfo Invariant = CultureInfo.InvariantCulture;
 
-    /// <summary>The value of one member, or its default. Reflection takes null for a struct's default.</summary>
+    /// <summary>
+    /// Reads one member, or gives its default if it is absent. A struct's default is given as null, which reflection
+    /// accepts for it.
+    /// </summary>
     public static object? Read(Slot slot, Members members)
     {
         try
@@ -97,7 +100,10 @@ internal static class Values
         _ => Convert.FromBase64String(text),
     };
 
-    /// <summary>XML's parsers would guess what a text leaves open: the day, the offset, or a month's length.</summary>
+    /// <summary>
+    /// Returns the text if it matches the pattern, and throws otherwise. Without this check, XmlConvert would guess
+    /// what a text leaves open: the day, the offset, or a month's length.
+    /// </summary>
     private static string Matching(string text, string pattern) =>
         Regex.IsMatch(text, pattern) ? text : throw new FormatException();
 
@@ -108,7 +114,7 @@ internal static class Values
         {
             array.SetValue(Read(shape.Item, items[index]), index);
         }
-        // An array would pass for an IList, and then refuse to grow.
+        // A parameter of an interface type gets a List. An array would fit an IList too, but could not grow.
         var type = shape.Collection!;
         return shape.Type.IsArray ? array
             : Activator.CreateInstance(type.IsArray ? typeof(List<>).MakeGenericType(shape.Item) : type, [array])!;
@@ -138,7 +144,8 @@ internal static class Values
         }
         foreach (var slot in record.ReadOnly.Where(it => members.ContainsKey(it.Name)))
         {
-            // A value that differs from the object's own would be lost in silence.
+            // A read-only member may be passed back unchanged. Any other value is refused, since it would be lost in
+            // silence.
             var own = Json.Parse(JsonWriter.Write(slot.Get(made)));
             if (JsonWriter.Write(own) != JsonWriter.Write(Json.Plain(members[slot.Name])))
             {

@@ -4,7 +4,7 @@ using Gangway;
 /// <summary>The code that <see cref="ReloadHost"/> reloads. It reports all that it does as lines of JSON.</summary>
 sealed class Plugin : MarshalByRefObject
 {
-    // A field of a type from the package would make the host's domain load that too.
+    // This is an object, since a field of type Bridge would make the host's domain load the package too.
     object? _bridge;
     int _load;
     readonly MainThread _mainThread = new();
@@ -55,7 +55,7 @@ sealed class Plugin : MarshalByRefObject
         Say("stopped");
     }
 
-    /// <summary>Has <see cref="Run"/> prepare for the unloading, and return.</summary>
+    /// <summary>Makes <see cref="Run"/> prepare for the unloading and then return.</summary>
     public void Stop(string[] words) => _mainThread.Post(_ => BeforeUnload(words), null);
 
     void Start(string step)
@@ -109,7 +109,7 @@ sealed class Plugin : MarshalByRefObject
         Bridge.AddTool("observe", () => Bridge.GetExternalGrant()!.SetPermission(Permission.Observe));
     }
 
-    /// <summary>Suspends while another thread is in a callback of the token.</summary>
+    /// <summary>A tool that suspends the bridge while another thread is in a callback of the call's token.</summary>
     void Linger(CancellationToken cancelled)
     {
         var hasBegun = new ManualResetEventSlim();

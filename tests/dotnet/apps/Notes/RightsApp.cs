@@ -17,7 +17,7 @@ sealed class RightsApp(Bridge bridge, string change)
         bridge.AddTool("block", new RightsApp(bridge, change).Block, readOnly: true);
         bridge.Open();
         Say("ready");
-        // Mono's exit can wait a minute for a thread of its pool that has just finished, so this is none.
+        // Stdin gets a thread of its own, since Mono's exit can wait a minute for a pool thread that has just finished.
         var input = new Thread(() => Console.In.ReadToEnd());
         input.Start();
         while (!input.Join(1))

@@ -131,7 +131,7 @@ sealed class FeatureTools(Bridge bridge)
 
     public record Choice(Color Color, int? Copies, bool KeepOld = true);
 
-    /// <summary>Can be awaited and is no task, like Unity's <c>Awaitable</c>.</summary>
+    /// <summary>A type that can be awaited and is not a task, like Unity's <c>Awaitable</c>.</summary>
     public readonly struct Later<T>(Task<T> task)
     {
         public System.Runtime.CompilerServices.TaskAwaiter<T> GetAwaiter() => task.GetAwaiter();

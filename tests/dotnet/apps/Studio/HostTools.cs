@@ -4,7 +4,7 @@ using Gangway;
 [Flags]
 enum Sides { Left = 1, Right = 2 }
 
-/// <summary>As in Revit, only one of its constructors can set its members.</summary>
+/// <summary>A point like Revit's. Only one of its constructors can set its members.</summary>
 sealed class Xyz(double x, double y)
 {
     public Xyz() : this(0, 0) { }
@@ -14,7 +14,7 @@ sealed class Xyz(double x, double y)
     public double Y => y;
 }
 
-/// <summary>As Unity's vectors, it has a property that is computed.</summary>
+/// <summary>A vector like Unity's, with a computed property.</summary>
 struct Arrow(float x, float y)
 {
     public float x = x, y = y;
@@ -32,7 +32,7 @@ sealed class LoudPart : Part
     public override string Name => base.Name + "!";
 }
 
-/// <summary>As Unity's transforms, it has members and enumerates its children.</summary>
+/// <summary>A class like Unity's transform, which has members and also enumerates its children.</summary>
 sealed class Group : IEnumerable
 {
     public string Name => "Root";

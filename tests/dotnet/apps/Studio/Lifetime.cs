@@ -67,7 +67,10 @@ static class Lifetime
         threads.ForEach(it => it.Join());
     }
 
-    /// <summary>Mono scans stacks for whatever looks like a pointer, so garbage is made on a stack that goes away.</summary>
+    /// <summary>
+    /// Runs an action on a thread that then ends. Mono keeps alive whatever a stack seems to point to, so garbage has
+    /// to be made on a stack that goes away.
+    /// </summary>
     private static void OnAnotherThread(Action action)
     {
         var thread = new Thread(() => action());
@@ -75,7 +78,7 @@ static class Lifetime
         thread.Join();
     }
 
-    /// <summary>Disposes its bridge only after the bridge's own finalizer has run.</summary>
+    /// <summary>An object that disposes its bridge only after the bridge's own finalizer has run.</summary>
     private sealed class Owner(Bridge bridge)
     {
         private bool _hasWaited;

@@ -20,7 +20,7 @@ sealed class Node
     public string Secret = "hidden";
 }
 
-/// <summary>As in Unity, it has fields, and a property that never ends.</summary>
+/// <summary>A vector like Unity's. It has fields, and a property of its own type that would nest without end.</summary>
 struct Vector(float x, float y)
 {
     public float x = x, y = y;
@@ -53,7 +53,10 @@ static class MappingTools
     public static string Greet(this string greeting, string name, DateTime when = default) => $"{greeting}, {name} of {when.Year}";
 
 #if NET
-    /// <summary>The SDK has a copy of Newtonsoft's library for its own use.</summary>
+    /// <summary>
+    /// Returns JSON as the tree types of each JSON library. Newtonsoft's library is the copy that the .NET SDK has for
+    /// its own use.
+    /// </summary>
     [Tool(ReadOnly = true)]
     public static object Trees(string json)
     {
@@ -154,7 +157,7 @@ static class MappingTools
 #if NETFRAMEWORK
 namespace System.Runtime.CompilerServices
 {
-    /// <summary>The compiler needs this for records.</summary>
+    /// <summary>A marker class that the compiler needs for records, and that .NET Framework lacks.</summary>
     static class IsExternalInit;
 }
 #endif

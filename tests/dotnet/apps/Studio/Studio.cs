@@ -34,7 +34,10 @@ sealed class Studio
 
     public Bridge Bridge { get; }
 
-    /// <summary>Each line is a number, a command and its arguments. The result is printed under that number.</summary>
+    /// <summary>
+    /// Runs the commands on stdin. Each line is a number, a command and its arguments. The result is printed under that
+    /// number.
+    /// </summary>
     public void Obey()
     {
         while (Console.ReadLine() is { } line)
@@ -58,7 +61,7 @@ sealed class Studio
         }
         catch (InvalidOperationException)
         {
-            // The call has to fail, although this does not throw again.
+            // The hook swallows the tool's exception, and the call has to fail all the same.
             Say("undo", $"abort {call.Name}");
         }
     }

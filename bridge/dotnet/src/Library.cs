@@ -78,7 +78,7 @@ internal static class Library
                 }
                 faults.Add($"{path} has version {version}, not {wanted}");
             }
-            catch (Exception cause) when (cause is DllNotFoundException or BadImageFormatException)
+            catch (Exception cause) when (cause is DllNotFoundException or BadImageFormatException or GangwayException)
             {
                 faults.Add($"{path}: {cause.Message}");
             }

@@ -86,7 +86,8 @@ fn another_servers_program_is_shown_without_its_arguments() {
 fn the_full_path_is_given_only_where_a_remedy_needs_it() {
     let (scratch, program) = (Scratch::new(), binary("gangway"));
     let hint = |line: &str, path| {
-        let out = finish(gangway(&scratch, line).env("PATH", path)).out;
+        // Windows finds a program by the endings in PATHEXT, which a test's empty environment lacks.
+        let out = finish(gangway(&scratch, line).env("PATH", path).env("PATHEXT", ".EXE")).out;
         let last = out.lines().last().unwrap().split_once("in place of the word gangway: ");
         last.map(|(_, typed)| typed.to_owned())
     };

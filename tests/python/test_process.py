@@ -1,5 +1,6 @@
 """Exits, signals, forks, and two copies of the package in one process."""
 
+import ctypes
 import importlib
 import os
 import shutil
@@ -134,6 +135,11 @@ class Process(Case):
         os.kill(worker, 0)
 
     def test_two_add_ons_each_with_a_copy_that_has_lost_its_modes(self):
+        if sys.platform == "win32":
+            # An administrator's process loads the original library, and so locks its folder.
+            as_user = mock.patch.object(ctypes.windll.shell32, "IsUserAnAdmin", lambda: 0)
+            as_user.start()
+            self.addCleanup(as_user.stop)
         bridges = {}
         for name in ("first", "second"):
             copy = self.folder / name / "mcp_gangway"

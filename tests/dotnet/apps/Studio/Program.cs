@@ -41,10 +41,24 @@ while (true)
 sealed class Window : SynchronizationContext
 {
     private readonly BlockingCollection<Action> _messages = [];
+    private readonly Thread _thread = Thread.CurrentThread;
 
     public static Window? Main { get; set; }
 
     public override void Post(SendOrPostCallback callback, object? state) => _messages.Add(() => callback(state));
+
+    /// <summary>Runs a callback on the window's thread and waits for it. The base class would run it in place.</summary>
+    public override void Send(SendOrPostCallback callback, object? state)
+    {
+        if (Thread.CurrentThread == _thread)
+        {
+            callback(state);
+            return;
+        }
+        var work = new Task(() => callback(state));
+        _messages.Add(() => work.RunSynchronously(TaskScheduler.Default));
+        work.GetAwaiter().GetResult();
+    }
 
     public void RunOne() => _messages.Take()();
 }

@@ -58,7 +58,8 @@ test("an official client draws in the example's window, as far as its user allow
     const unasked = call.then((result) => assert.fail(`no prompt came before ${JSON.stringify(result)}`));
     await Promise.race([shows(button), unasked]);
     await screen.click(button);
-    await eventually("the prompt has gone", () => !screen.find(DENY));
+    // The button under the pointer changes its colour, so one missing colour does not show that the prompt has gone.
+    await eventually("the prompt has gone", () => ![ALLOW, ALWAYS, DENY].some((colour) => screen.find(colour)));
     return call;
   };
 

@@ -12,7 +12,11 @@ import { V2_AUTO, connect } from "../support/js/sessions.mjs";
 import { eventually, test, within } from "../support/js/wait.mjs";
 import { World } from "../support/js/world.mjs";
 
-test("the tutorial leads from an empty folder to an approved call, and the README's example runs", async (t) => {
+/** How long one build may take. The test has three, and needs time for its other steps too. */
+const BUILD_MS = 120_000;
+const options = { timeout: 5 * BUILD_MS };
+
+test("the tutorial leads from an empty folder to an approved call, and the README's example runs", options, async (t) => {
   const world = new World(t);
   const page = new Page("docs/dotnet.md");
   const [makeProject, start] = ["dotnet new", "dotnet run"].map((words) => page.snippet("sh", words));
@@ -39,7 +43,7 @@ test("the tutorial leads from an empty folder to an approved call, and the READM
       return within("the app ends", closed);
     };
     world.cleanups.push(app.stop);
-    await eventually("the app is built", () => existsSync(record) || child.exitCode !== null, 120_000);
+    await eventually("the app is built", () => existsSync(record) || child.exitCode !== null, BUILD_MS);
     assert(existsSync(record), app.output);
     return app;
   }

@@ -69,9 +69,9 @@ test("each call has one line, whatever became of it, with no token and no result
 
 test("only the user can read the history", NEEDS_MODES, async (t) => {
   const historyFile = join(scratch(), "history.jsonl");
-  const { bridge, peer } = await start(t, { historyFile });
+  const { peer } = await start(t, { historyFile });
   await peer.call("echo", { text: "private" });
-  await bridge.close();
+  await until(() => existsSync(historyFile) && statSync(historyFile).size > 0);
   assert.equal(statSync(historyFile).mode & 0o777, 0o600);
 });
 

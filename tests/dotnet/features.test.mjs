@@ -6,8 +6,8 @@ import path from "node:path";
 
 import { RawClient } from "../support/js/raw-client.mjs";
 import { V2_AUTO, V2_LEGACY, assertFailed, connect } from "../support/js/sessions.mjs";
-import { eventually, test, within } from "../support/js/wait.mjs";
-import { RUNTIMES } from "./runtimes.mjs";
+import { eventually, test } from "../support/js/wait.mjs";
+import { RUNTIMES, exitOf } from "./runtimes.mjs";
 import { Studio, failure } from "./studio.mjs";
 
 /** Starts a call, and returns a function that cancels it. */
@@ -130,7 +130,7 @@ for (const runtime of RUNTIMES) {
       assert.deepEqual(studio.all("ran"), []);
 
       await session.call("exit");
-      assert.deepEqual((await within("the app exits", studio.app.ended))[0], [0, null]);
+      assert.deepEqual(await exitOf(studio.app), [0, null]);
       assert(!existsSync(studio.ready.discoveryPath));
     });
   }

@@ -5,9 +5,9 @@ import { chmodSync, cpSync, existsSync, readFileSync, readdirSync, writeFileSync
 import path from "node:path";
 
 import { V2_AUTO, connect } from "../support/js/sessions.mjs";
-import { test, within } from "../support/js/wait.mjs";
+import { test } from "../support/js/wait.mjs";
 import { World } from "../support/js/world.mjs";
-import { RUNTIMES } from "./runtimes.mjs";
+import { RUNTIMES, exitOf } from "./runtimes.mjs";
 
 const { version } = JSON.parse(readFileSync(new URL("../../bridge/node/package.json", import.meta.url)));
 const OTHER = version.replace(/^\d/, "9");
@@ -34,10 +34,8 @@ for (const runtime of RUNTIMES) {
   test(`${runtime.name}: the finalizer and Dispose are safe in any order`, async (t) => {
     const world = new World(t);
     const app = await world.startApp(runtime.app("Studio", "lifetime"));
-    const { left, ...afterwards } = app.ready.data;
-    // Each of the 20 rounds makes four bridges, and a collector may keep the last few.
-    assert(left < 20, `${left} descriptors are left`);
-    assert.deepEqual(afterwards, {
+    assert.deepEqual(app.ready.data, {
+      leaked: 0,
       poll: 0,
       isOpen: false,
       isRevoked: true,
@@ -49,7 +47,7 @@ for (const runtime of RUNTIMES) {
     const record = find(world.env.GANGWAY_HOME, /kept\.json$/);
     assert(existsSync(record));
     app.child.stdin.end();
-    assert.deepEqual((await within("the app exits", app.ended))[0], [0, null]);
+    assert.deepEqual(await exitOf(app), [0, null]);
     assert(!existsSync(record));
     assert.equal(app.stderr, "");
   });

@@ -90,8 +90,8 @@ test("no link drops in 50 reloads, no call runs twice, and nothing is left", asy
   const caller = await host.client(V2_AUTO);
   await caller.text("write", { text: "first" });
   const links = () => [host.events("connected").length, host.events("disconnected").length];
-  // A client in auto mode first probes with a child of its own.
-  await eventually("only four links are up", () => links()[0] - links()[1] === 4);
+  // Each of the two clients in auto mode first probes with a child of its own.
+  await eventually("only four links are up", () => links()[0] === 6 && links()[1] === 2);
   const [linksBefore, done] = [links(), new AbortController()];
   let steady = 0;
   const calling = (async () => {
@@ -127,9 +127,11 @@ test("no link drops in 50 reloads, no call runs twice, and nothing is left", asy
     assert.deepEqual(session.changed, []);
   }
   // Mono's pool of threads varies by a few, and a leak would add 45.
-  const { threads, descriptors } = host.holdings();
-  t.diagnostic(`${steady} steady calls; ${JSON.stringify(early)} became ${JSON.stringify({ threads, descriptors })}`);
-  assert(threads <= early.threads + 15 && descriptors <= early.descriptors);
+  await eventually(`the app holds no more than its earlier ${JSON.stringify(early)}`, () => {
+    const { threads, descriptors } = host.holdings();
+    return threads <= early.threads + 15 && descriptors <= early.descriptors;
+  });
+  t.diagnostic(`${steady} steady calls; ${JSON.stringify(early)} became ${JSON.stringify(host.holdings())}`);
   assert.match(await host.threadNames(), /gangway-pump/);
   await host.unload();
   await eventually("Gangway's threads have ended", async () => !(await host.threadNames()).includes("gangway"));

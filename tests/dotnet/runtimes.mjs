@@ -3,6 +3,8 @@
 import assert from "node:assert/strict";
 import path from "node:path";
 
+import { within } from "../support/js/wait.mjs";
+
 const { GANGWAY_DOTNET_APPS } = process.env;
 assert(GANGWAY_DOTNET_APPS, "run this through tests/dotnet/run");
 
@@ -23,3 +25,11 @@ export const NET_8 = runtime(".NET 8", "dotnet", "net8.0", ".dll");
 export const MONO = runtime("Mono", "mono", "net472", ".exe");
 const NET_FRAMEWORK = runtime(".NET Framework", null, "net472", ".exe");
 export const RUNTIMES = [NET_8, process.platform === "win32" ? NET_FRAMEWORK : MONO];
+
+/**
+ * Waits for an app to end, and returns its exit code and signal. Mono's own shutdown can wait a minute for a pool
+ * thread that has just finished its work.
+ */
+export async function exitOf(app) {
+  return (await within("the app exits", app.ended, 90_000))[0];
+}

@@ -5,9 +5,9 @@ import fs from "node:fs";
 import path from "node:path";
 
 import { V1, V2_AUTO, assertFailed, connect } from "../support/js/sessions.mjs";
-import { eventually, test, within } from "../support/js/wait.mjs";
+import { eventually, test } from "../support/js/wait.mjs";
 import { World, binary } from "../support/js/world.mjs";
-import { MONO } from "./runtimes.mjs";
+import { MONO, exitOf } from "./runtimes.mjs";
 import { Screen } from "./screen.mjs";
 
 /** The colours by which the example's controls are found. */
@@ -41,7 +41,7 @@ test("tools run on the window's thread, and while that is blocked the bridge lis
   assert.equal(await blocked, "unblocked");
   assert.equal(await second.text("title", { append: "later" }), "later");
   await second.call("quit");
-  await within("the app quits", app.ended);
+  await exitOf(app);
   assert.equal(app.child.exitCode, 0, app.stderr);
 });
 

@@ -26,6 +26,7 @@ test("10,000 connects and disconnects leave memory and descriptors flat", skipAs
   const after = await churn(10_000);
   const [heap, native] = ["heapUsed", "native"].map((key) => (after[key] - before[key]) / MIB);
   t.diagnostic(`the heap grew by ${heap.toFixed(1)} MiB, and the rest by ${native.toFixed(1)} MiB`);
-  assert.equal(after.descriptors, before.descriptors);
+  // A socket closes a moment after the app has been told that its connection has ended.
+  await until(async () => (await app.ask("usage")).descriptors <= before.descriptors);
   assert.ok(heap < 1.5 && native < 6);
 });

@@ -35,7 +35,7 @@ export function until(holds) {
 }
 
 /** Waits for a promise, under the deadline. */
-export function within(what, promise) {
-  const late = pause(DEADLINE_MS, undefined, { ref: false });
+export function within(what, promise, limitMs = DEADLINE_MS) {
+  const late = pause(limitMs, undefined, { ref: false });
   return Promise.race([promise, late.then(() => assert.fail(`timed out waiting until ${what}`))]);
 }

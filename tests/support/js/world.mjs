@@ -70,7 +70,11 @@ class Process {
   constructor(child) {
     this.child = child;
     const stdout = createInterface({ input: child.stdout });
-    stdout.on("line", (line) => this.lines.push(parseLine(line)));
+    stdout.on("line", (line) => {
+      // A process that the test has killed may have written only a part of its last line.
+      const isCut = child.killed && child.stdout.readableEnded;
+      if (!isCut) this.lines.push(parseLine(line));
+    });
     child.stderr.on("data", (text) => (this.stderr += text));
     this.ended = Promise.all([once(child, "exit"), once(stdout, "close")]);
   }

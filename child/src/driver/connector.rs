@@ -13,7 +13,7 @@ use super::http::HttpLink;
 use super::link::AppLink;
 use super::socket::AppSocket;
 use super::watcher::Watcher;
-use crate::machine::{Event, Found};
+use crate::machine::{Event, Found, Location};
 use crate::reach::client_workspace::{ClientWorkspace, Whereabouts};
 use crate::reach::dial::dial;
 use crate::reach::http::transport::Transport;
@@ -95,8 +95,12 @@ impl Connector {
         if let Some(told) = told {
             source.client_workspace = ClientWorkspace::of(told);
         }
-        let instance = source.scan().choose(source, choice).ok().map(|it| it.0.instance.clone());
-        Some(Event::Located(source.client_workspace.clone(), instance))
+        let scan = source.scan();
+        Some(Event::Located(Location {
+            client_workspace: source.client_workspace.clone(),
+            chosen: scan.choose(source, choice).ok().map(|it| it.0.instance.clone()),
+            running: scan.live().map(|files| files.instance.clone()).collect(),
+        }))
     }
 
     /// Drops the attempt that is under way.

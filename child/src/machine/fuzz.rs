@@ -19,7 +19,7 @@ use gangway_protocol::wire::envelope::{self, Envelope, Kind};
 use gangway_protocol::wire::frame::{Frame, Framer};
 
 use super::fit::Settings;
-use super::{Action, Config, Detach, Event, External, Found, Machine};
+use super::{Action, Config, Detach, Event, External, Found, Location, Machine};
 use crate::catalog::{Catalog, Entry};
 use crate::reach::client_workspace::{ClientWorkspace, folder_of_root};
 use crate::reach::instance::Instance;
@@ -185,7 +185,13 @@ impl Script {
                 return Some(Event::Connected(Some(found)));
             }
             Action::Find(_) => return Some(Event::Found(Ok(()))),
-            Action::Locate(..) => return Some(Event::Located(client_workspace(), Some(instance))),
+            Action::Locate(..) => {
+                return Some(Event::Located(Location {
+                    client_workspace: client_workspace(),
+                    chosen: Some(instance.clone()),
+                    running: vec![instance],
+                }));
+            }
             Action::Fit(task) => return Some(Event::Fitted(task.run())),
             Action::Close => self.is_linked = false,
             Action::SaveCatalog(entry) => {

@@ -105,12 +105,21 @@ pub(crate) enum Event {
     LaunchFailed(LaunchError),
     /// Whether the instance of [`Action::Find`] has a live record.
     Found(Result<(), Unreachable>),
-    /// The client's workspace after [`Action::Locate`], and the instance that it points to.
-    Located(ClientWorkspace, Option<Instance>),
+    /// The outcome of [`Action::Locate`].
+    Located(Location),
     /// The outcome of [`Action::Fit`].
     Fitted(Fitted),
     /// The machine's deadline has come.
     Time,
+}
+
+/// Where the client works, and what the app has open.
+#[derive(Debug)]
+pub(crate) struct Location {
+    pub(crate) client_workspace: ClientWorkspace,
+    /// The instance that the choice means in that workspace.
+    pub(crate) chosen: Option<Instance>,
+    pub(crate) running: Vec<Instance>,
 }
 
 /// What the driver has to do.

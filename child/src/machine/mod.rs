@@ -54,7 +54,7 @@ pub(crate) use self::exchanges::{Exchanges, Order};
 use self::exit::Exit;
 use self::failure::{Ending, RequestFailure};
 use self::fit::lists::ToolLists;
-pub(crate) use self::interface::{Action, Config, Detach, Event, External, Found};
+pub(crate) use self::interface::{Action, Config, Detach, Event, External, Found, Location};
 use self::jobs::Jobs;
 use self::link::{Link, Queue, Status};
 pub(crate) use self::own_tools::OwnTool;
@@ -197,9 +197,9 @@ impl Machine {
                 }
             }
             Event::Found(found) => self.on_found(found, now),
-            Event::Located(client_workspace, instance) => {
+            Event::Located(location) => {
                 if let Some(standin) = &mut self.standin {
-                    standin.locator.on_located(client_workspace, instance, &mut self.link);
+                    standin.locator.on_located(location, &mut self.link);
                 }
             }
             Event::Fitted(fitted) => self.client.on_fitted(fitted),

@@ -95,6 +95,52 @@ fn a_client_outside_any_project_takes_the_only_window_whatever_it_has_open() {
 }
 
 #[test]
+fn a_client_outside_any_project_keeps_its_folder_when_windows_reopen_in_another_order() {
+    for has_seen_both in [false, true] {
+        let scratch = Scratch::new();
+        let open = |name: &'static str, project| {
+            window(&scratch, project, |app| app.instance(name).workspace(folder(&scratch, project)))
+        };
+        let first = open("default", "boat");
+        let mut child = child_in(&scratch, scratch.path());
+        child.open(Era::Legacy);
+        assert_eq!(text(&run(&mut child, "write")), "boat");
+        let second = open("2", "garden");
+        if has_seen_both {
+            assert_eq!(text(&run(&mut child, "write")), "boat");
+        }
+
+        drop((first, second));
+        let _first = open("default", "garden");
+        if has_seen_both {
+            assert_eq!(delivery(&run(&mut child, "write")), Some("not_sent"));
+        }
+        let _second = open("2", "boat");
+        eventually("the child offers the choice", || {
+            let reply = run(&mut child, "write");
+            assert_eq!(delivery(&reply), Some("not_sent"), "{reply}");
+            text(&reply).contains("Open instances")
+        });
+        child.ask(call(1, "gangway_connect", json!({"instance": "2"})));
+        assert_eq!(text(&run(&mut child, "write")), "boat");
+    }
+}
+
+#[test]
+fn a_client_outside_any_project_follows_the_only_window_through_a_restart() {
+    let scratch = Scratch::new();
+    let mut child = child_in(&scratch, scratch.path());
+    for project in ["boat", "garden"] {
+        let app = window(&scratch, project, |app| app.workspace(folder(&scratch, project)));
+        if project == "boat" {
+            child.open(Era::Legacy);
+        }
+        eventually("the child has connected", || !app.status().connections.is_empty());
+        assert_eq!(text(&run(&mut child, "write")), project);
+    }
+}
+
+#[test]
 fn a_project_that_resembles_an_install_folder_reaches_no_other_window() {
     let scratch = Scratch::new();
     let _bridge = window(&scratch, "ran", |builder| builder.workspace(folder(&scratch, "boat")));

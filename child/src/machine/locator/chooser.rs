@@ -18,6 +18,9 @@ pub(in crate::machine) struct Chooser {
     is_undecided: bool,
     /// Whether the present link or attempt belongs to a workspace that the client has left.
     is_leaving: bool,
+    /// While the choice is loose: the instance as it was at the last call for which it had
+    /// workspaces.
+    last_used: Option<Instance>,
 }
 
 impl Chooser {
@@ -30,6 +33,7 @@ impl Chooser {
             client_workspace,
             is_undecided: false,
             is_leaving: false,
+            last_used: None,
         }
     }
 
@@ -80,7 +84,7 @@ impl Chooser {
     pub(super) fn move_to(&mut self, client_workspace: ClientWorkspace, stay: Option<&Instance>) {
         (self.client_workspace, self.choice, self.before_pick) =
             (client_workspace, self.first_choice(), None);
-        self.is_leaving = stay.is_none();
+        (self.is_leaving, self.last_used) = (stay.is_none(), None);
         if let Some(instance) = stay {
             self.on_connected(instance);
         }
@@ -125,6 +129,7 @@ impl Chooser {
     pub(super) fn pick(&mut self, name: Name) {
         let before = std::mem::replace(&mut self.choice, Choice::Named(name));
         self.before_pick.get_or_insert(before);
+        self.last_used = None;
     }
 
     pub(super) fn undo_pick(&mut self) {
@@ -153,6 +158,28 @@ impl Chooser {
     /// Whether the child goes by a name alone, which a pick would tie to the instance's workspaces.
     pub(super) fn is_loose(&self) -> bool {
         self.fixed.is_none() && matches!(self.choice, Choice::Named(_))
+    }
+
+    /// Whether the next call has to be preceded by a look at the running instances, for
+    /// [`Self::pin_among`]. `has_workspaces` says whether the connected instance has any.
+    pub(super) fn watches_for_others(&self, has_workspaces: bool) -> bool {
+        self.is_loose() && !self.is_picking() && (has_workspaces || self.last_used.is_some())
+    }
+
+    /// Pins a loose choice if another instance is among the `running` ones, and returns whether the
+    /// choice has changed. From then on a restart could give the name to another window, so the
+    /// child stays with the workspaces in which the client's last call ran.
+    pub(super) fn pin_among(&mut self, running: Vec<Instance>) -> bool {
+        let (mut own, others): (Vec<_>, Vec<_>) =
+            running.into_iter().partition(|it| self.choice.name() == Some(&it.name));
+        let own = own.pop().filter(|it| !it.workspaces.is_empty());
+        if others.is_empty() {
+            self.last_used = own.or(self.last_used.take());
+            return false;
+        }
+        let Some(instance) = self.last_used.take().or(own) else { return false };
+        self.choice = Choice::pin(&instance, &self.client_workspace);
+        true
     }
 
     pub(super) fn on_link_up(&mut self) {

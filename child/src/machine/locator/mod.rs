@@ -20,14 +20,14 @@ pub(super) use self::chooser::Chooser;
 use self::roots::Roots;
 use super::client::Client;
 use super::failure::{Ending, Outage, PickError};
-use super::interface::{Action, External};
+use super::interface::{Action, External, Location};
 use super::link::Link;
 use super::peer::Peer;
 use super::request::{Kind, Message, Request};
 use super::server::Server;
 use super::session::Hello;
 use super::waiting::Waiting;
-use crate::reach::client_workspace::{ClientWorkspace, Whereabouts};
+use crate::reach::client_workspace::Whereabouts;
 use crate::reach::instance::{Choice, Instance};
 use crate::reach::unreachable::UnreachableKind;
 
@@ -257,8 +257,8 @@ impl Locator {
     }
 
     /// Starts a look-up of the instance if `request` needs one first: it brings the client's roots,
-    /// it names a client that has no project, or it is a call into a workspace that the app has
-    /// closed.
+    /// it names a client that has no project, it is a call into a workspace that the app has closed,
+    /// or it is a call of a client that goes by an instance's name alone.
     ///
     /// In that case this returns the call without any roots, and the machine handles that line
     /// after the look-up.
@@ -268,7 +268,8 @@ impl Locator {
             Some((roots, call)) => (Some(roots), call),
             None if starts_anywhere => (Some(Vec::new()), request.line.clone()),
             None if std::mem::take(&mut self.has_located) => return None,
-            None if self.has_lost_workspace(link) && is_call(request.envelope) => {
+            None if !is_call(request.envelope) => return None,
+            None if self.has_lost_workspace(link) || self.watches_for_others(link) => {
                 (None, request.line.clone())
             }
             None => return None,
@@ -287,13 +288,9 @@ impl Locator {
         self.starts_anywhere
     }
 
-    /// Takes the outcome of a look-up: the client's workspace, and the instance that it points to.
-    pub(super) fn on_located(
-        &mut self,
-        client_workspace: ClientWorkspace,
-        found: Option<Instance>,
-        link: &mut Link,
-    ) {
+    /// Takes the outcome of a look-up.
+    pub(super) fn on_located(&mut self, location: Location, link: &mut Link) {
+        let Location { client_workspace, chosen: found, running } = location;
         self.is_locating = false;
         let has_reopened =
             found.as_ref().is_some_and(|found| self.chooser.has_its_workspace(found));
@@ -306,7 +303,13 @@ impl Locator {
                 found.as_ref().filter(|found| present == Some(&found.name)),
             );
             self.send_claim(link);
+        } else if self.watches_for_others(link) && self.chooser.pin_among(running) {
+            self.send_claim(link);
         }
+    }
+
+    fn watches_for_others(&self, link: &Link) -> bool {
+        self.chooser.watches_for_others(link.peer().is_some_and(Peer::has_workspaces))
     }
 
     /// Whether the app has closed the workspace that the client works in. If so, the instance is

@@ -35,15 +35,18 @@ impl App {
         self.0.iter().map(|window| window.instance.name.to_string()).collect()
     }
 
+    pub(super) fn running(&self) -> impl Iterator<Item = &Instance> {
+        self.0.iter().filter(|window| window.is_open).map(|window| &window.instance)
+    }
+
     pub(super) fn find(
         &self,
         choice: &Choice,
         client_workspace: &ClientWorkspace,
     ) -> Result<Instance, UnreachableKind> {
-        let open = || self.0.iter().filter(|window| window.is_open).map(|window| &window.instance);
-        let is_absent = !open().any(|instance| choice.admits(instance, client_workspace));
+        let is_absent = !self.running().any(|instance| choice.admits(instance, client_workspace));
         let kind = if is_absent { UnreachableKind::Absent } else { UnreachableKind::Undecided };
-        choice.choose(client_workspace, open()).cloned().ok_or(kind)
+        choice.choose(client_workspace, self.running()).cloned().ok_or(kind)
     }
 
     pub(super) fn start(&mut self, name: &str) {

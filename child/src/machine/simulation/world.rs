@@ -17,7 +17,7 @@ use super::referee::{Referee, Seen};
 use super::server::Server;
 use crate::catalog::{Catalog, Entry};
 use crate::machine::fit::Settings;
-use crate::machine::{Action, Config, Detach, Event, External, Found, Machine};
+use crate::machine::{Action, Config, Detach, Event, External, Found, Location, Machine};
 use crate::reach::client_workspace::ClientWorkspace;
 use crate::reach::instance::Choice;
 use crate::reach::launch::LaunchError;
@@ -412,12 +412,12 @@ impl<'a> World<'a> {
             }
             Action::Locate(roots, choice) => {
                 self.referee.check(roots.is_none(), "a client without roots was given some");
-                let (client_workspace, found) = (
-                    &self.child.client_workspace,
-                    self.app.find(&choice, &self.child.client_workspace),
-                );
-                let event = Event::Located(client_workspace.clone(), found.ok());
-                self.child.machine.handle(event, self.now);
+                let location = Location {
+                    client_workspace: self.child.client_workspace.clone(),
+                    chosen: self.app.find(&choice, &self.child.client_workspace).ok(),
+                    running: self.app.running().cloned().collect(),
+                };
+                self.child.machine.handle(Event::Located(location), self.now);
                 self.drain();
             }
             Action::Fit(task) => self.child.machine.handle(Event::Fitted(task.run()), self.now),

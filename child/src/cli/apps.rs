@@ -53,6 +53,11 @@ impl App {
             folder,
         }
     }
+
+    /// The state of an app that has no instance. Files cannot tell whether an app on HTTP runs.
+    pub(super) fn state_without_instance(&self) -> &'static str {
+        if saved::is_on_http(&self.folder) { "http" } else { "closed" }
+    }
 }
 
 fn has_tools<S: Serializer>(folder: &AppDir, serializer: S) -> Result<S::Ok, S::Error> {

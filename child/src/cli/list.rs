@@ -39,14 +39,14 @@ impl Apps {
     }
 }
 
-/// One row for each instance, or a single row for an app that is closed.
+/// One row for each instance, or a single row for an app that has none.
 fn rows(app: &App) -> Vec<[String; 6]> {
     let row = |instance: &str, state: &str, pid: Option<u32>, workspaces: String| {
         let pid = pid.map(|pid| pid.to_string()).unwrap_or_default();
         [app.app.to_string(), app.title.clone(), instance.into(), state.into(), pid, workspaces]
     };
     if app.instances.is_empty() {
-        return vec![row("", "closed", None, String::new())];
+        return vec![row("", app.state_without_instance(), None, String::new())];
     }
     let all = app.instances.iter();
     all.map(|one| row(one.instance.as_str(), one.state, one.pid, one.workspaces.join(", ")))

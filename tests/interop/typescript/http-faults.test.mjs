@@ -231,6 +231,7 @@ test("an installed entry lists the tools of a closed app, and doctor finds its U
   assert.equal(installed.code, 0, installed.text);
   const checked = await mock.run("doctor", "notes");
   assert.match(checked.text, /tools from the app: 1[^]*Failures: 0/);
+  assert.match((await mock.run("list")).text, /^notes .* http\b/m);
   mock.cleanups.pop()();
   const { notes } = JSON.parse(fs.readFileSync(path.join(mock.folder, ".cursor/mcp.json"))).mcpServers;
   assert((await (await connect(mock, V1, { ...notes, env: mock.env })).toolNames()).includes("work"));

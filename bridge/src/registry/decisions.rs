@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use gangway_protocol::wire::text::without_bom;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -55,8 +56,7 @@ impl Decisions {
         struct Versioned {
             version: u64,
         }
-        // An editor on Windows may have added a byte order mark.
-        let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content);
+        let content = without_bom(content);
         match serde_json::from_slice(content)? {
             Versioned { version: VERSION } => Ok(serde_json::from_slice(content)?),
             Versioned { version } => Err(BadFile::Version(version)),

@@ -1,6 +1,7 @@
 //! One entry of the catalog: the opening and the lists that one instance gave one kind of client.
 
 use gangway_protocol::mcp;
+use gangway_protocol::wire::text::without_bom;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -10,8 +11,6 @@ use crate::reach::instance::Instance;
 
 /// The text at which the lists begin, in a file as the child writes it.
 const BEFORE_LISTS: &[u8] = br#","lists":"#;
-
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// One file of the catalog.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,9 +41,7 @@ impl Entry {
     /// Reads an entry's file, whatever its version. The lists are left to be parsed at their first
     /// use.
     pub(crate) fn read(mut file: Vec<u8>) -> Option<Self> {
-        if file.starts_with(BYTE_ORDER_MARK) {
-            file.drain(..BYTE_ORDER_MARK.len());
-        }
+        file.drain(..file.len() - without_bom(&file).len());
         let parse = |json: &[u8]| serde_json::from_slice::<Self>(json).ok();
         // Try the part before the lists first, and then the whole file. That part is no whole entry
         // if an editor has moved the members, or if the app's opening has a member "lists" too.

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use gangway_protocol::Name;
+use gangway_protocol::wire::text::BOM;
 use serde_json::Value;
 
 use super::client::{Client, Dialect};
@@ -19,8 +20,6 @@ use super::problem::{Cause, Position, Problem};
 use super::syntax::{Fault, Syntax, line_start};
 use super::toml::Toml;
 use crate::url_secrets::is_secret_variable;
-
-const BOM: &str = "\u{feff}";
 
 /// The first of the private-use characters that stand for stray bytes, which are bytes that are not
 /// UTF-8. While a JSON text is edited, such a byte is the character `STRAY + byte`.

@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::Path;
 
 use gangway_protocol::Name;
+use gangway_protocol::wire::text::without_bom;
 use serde_json::Value;
 
 use super::client::{Blocks, Client, Quirk, Switch};
@@ -126,7 +127,7 @@ fn blocked(switch: &Switch, config: &Config, path: &Path, name: &str) -> Option<
 /// read, and callers then assume that it blocks nothing.
 pub(super) fn read_settings(path: &Path, keys: &[&str]) -> Option<Value> {
     let content = file::read(path).ok()??;
-    Json.read(String::from_utf8_lossy(&content).trim_start_matches('\u{feff}'), &[keys]).ok()
+    Json.read(&String::from_utf8_lossy(without_bom(&content)), &[keys]).ok()
 }
 
 fn values_at<'a>(value: &'a Value, keys: &[&str]) -> Vec<&'a Value> {

@@ -117,7 +117,7 @@ pub(super) fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<T, Read
         io::ErrorKind::NotFound => ReadError::Missing,
         _ => ReadError::Unreadable(error),
     })?;
-    let content = content.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&content);
+    let content = text::without_bom(&content);
     let whole: &RawValue =
         serde_json::from_slice(content).map_err(|error| ReadError::Damaged(error.to_string()))?;
     let version = json::member(whole.get(), "version").unwrap_or("null");

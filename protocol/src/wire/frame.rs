@@ -5,7 +5,7 @@ use bytes::{Buf, Bytes, BytesMut};
 use super::input::Input;
 use super::skim::{Skim, Skimmer};
 
-const BOM: &[u8] = b"\xEF\xBB\xBF";
+use super::text::BOM;
 
 /// One line of input.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -149,7 +149,7 @@ impl Framer {
         }
         let mut line = self.input.take(end);
         line.truncate(end - usize::from(has_cr));
-        if line.starts_with(BOM) {
+        if line.starts_with(BOM.as_bytes()) {
             line.advance(BOM.len());
         }
         if line.len() - 1 > self.max_message {

@@ -25,6 +25,14 @@ const MAX_ITEMS: usize = 1 << 20;
 /// numbers or strings, or 5,000 objects.
 const MAX_TREE_BYTES: usize = 3_200_000;
 
+/// The byte order mark of UTF-8, which programs on Windows put before text.
+pub const BOM: &str = "\u{feff}";
+
+/// Text in UTF-8, without a byte order mark at its start.
+pub fn without_bom(text: &[u8]) -> &[u8] {
+    text.strip_prefix(BOM.as_bytes()).unwrap_or(text)
+}
+
 /// One member of an object.
 pub struct Member<'a> {
     /// The key, decoded.

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 
 use anyhow::{Context, bail};
+use gangway_protocol::wire::text::{BOM, without_bom};
 use serde_json::value::RawValue;
 
 use super::pairs::Pair;
@@ -78,13 +79,12 @@ impl Reader {
         if self.used > limit {
             bail!("The arguments are larger than {limit} bytes. Raise --max-message.");
         }
-        let text = str::from_utf8(&bytes).context("The input is not text in UTF-8")?;
-        Ok(text.strip_prefix('\u{feff}').unwrap_or(text).into())
+        Ok(str::from_utf8(without_bom(&bytes)).context("The input is not text in UTF-8")?.into())
     }
 }
 
 fn json(text: &str) -> anyhow::Result<Input> {
-    match serde_json::from_str::<&RawValue>(text.trim_start_matches('\u{feff}')) {
+    match serde_json::from_str::<&RawValue>(text.trim_start_matches(BOM)) {
         Ok(raw) if raw.get().starts_with('{') => {
             Ok(Input::Json(raw.get().replace(['\r', '\n'], " ")))
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use gangway_protocol::wire::text::without_bom;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::header::{self, HeaderName};
@@ -209,6 +210,6 @@ pub(super) fn as_line(mut json: Vec<u8>) -> Bytes {
     }
     json.truncate(json.trim_ascii_end().len());
     json.push(b'\n');
-    let start = if json.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+    let start = json.len() - without_bom(&json).len();
     Bytes::from(json).slice(start..)
 }

@@ -58,6 +58,7 @@ internal sealed class Shape
     private readonly Slot? _ownMember;
 
     private Record? _record;
+    private Type? _collection;
 
     private Shape(Type type)
     {
@@ -142,7 +143,7 @@ internal sealed class Shape
     /// The class to create for an argument of this list or map type, or null if no class that the package can fill fits
     /// the type.
     /// </summary>
-    public Type? Collection => (Form == Form.Map
+    public Type? Collection => _collection ??= (Form == Form.Map
             ? [typeof(Dictionary<,>).MakeGenericType(Key, Item)]
             : new[] { Item.MakeArrayType(), typeof(List<>).MakeGenericType(Item),
                 typeof(HashSet<>).MakeGenericType(Item) })

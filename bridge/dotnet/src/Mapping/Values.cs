@@ -26,21 +26,19 @@ internal static class Values
         }
     }
 
-    public static object? Read(Type type, object? json)
+    public static object? Read(Type type, object? json) => Read(Shape.Of(type), json);
+
+    private static object? Read(Shape shape, object? json) => json is null ? null : shape.Form switch
     {
-        var shape = Shape.Of(type);
-        return json is null ? null : shape.Form switch
-        {
-            Form.Any => Json.Plain(json),
-            Form.List => List(shape, (List<object?>)json),
-            Form.Map => Map(shape, (Members)json),
-            Form.Record => Object(shape, (Members)json),
-            Form.Boolean => json,
-            Form.Choice when json is List<object?> flags =>
-                Enum.Parse(shape.Type, string.Join(",", flags.DefaultIfEmpty("0"))),
-            _ => Scalar(shape, json as string ?? JsonWriter.Write(json)),
-        };
-    }
+        Form.Any => Json.Plain(json),
+        Form.List => List(shape, (List<object?>)json),
+        Form.Map => Map(shape, (Members)json),
+        Form.Record => Object(shape, (Members)json),
+        Form.Boolean => json,
+        Form.Choice when json is List<object?> flags =>
+            Enum.Parse(shape.Type, string.Join(",", flags.DefaultIfEmpty("0"))),
+        _ => Scalar(shape, json as string ?? (json as Json.Number)?.Text ?? JsonWriter.Write(json)),
+    };
 
     private static object Scalar(Shape shape, string text)
     {
@@ -109,10 +107,10 @@ internal static class Values
 
     private static object List(Shape shape, List<object?> items)
     {
-        var array = Array.CreateInstance(shape.Item, items.Count);
+        var (array, item) = (Array.CreateInstance(shape.Item, items.Count), Shape.Of(shape.Item));
         for (var index = 0; index < items.Count; index++)
         {
-            array.SetValue(Read(shape.Item, items[index]), index);
+            array.SetValue(Read(item, items[index]), index);
         }
         // A parameter of an interface type gets a List. An array would fit an IList too, but could not grow.
         var type = shape.Collection!;

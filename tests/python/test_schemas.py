@@ -8,6 +8,7 @@ import enum
 import functools
 import sys
 import typing
+import unittest
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Dict, List, Optional, Tuple, Union
@@ -95,7 +96,7 @@ if sys.version_info >= (3, 11):
         depth: NotRequired[int]
 
     LAYER = closed({"name": {**STRING, "description": "Its label"}, "depth": INTEGER}, "name")
-    HINTS += [
+    LATER_HINTS = [
         (Literal["a", "b"], {"type": "string", "enum": ["a", "b"]}, "a", "a", "c"),
         ("Literal[1, True]", {"enum": [1, True]}, True, True, 2),
         (
@@ -131,10 +132,17 @@ class Schemas(Case):
         return {it["name"]: it["inputSchema"] for it in tools}
 
     def test_each_hint(self):
+        self.check_hints(HINTS)
+
+    @unittest.skipIf(sys.version_info < (3, 11), "this Python lacks some of these hints")
+    def test_each_later_hint(self):
+        self.check_hints(LATER_HINTS)
+
+    def check_hints(self, hints):
         bridge = self.bridge()
         # The child would turn "2" into 2 before the library saw it.
         client = self.client(bridge, "--fit", "off")
-        for hint, schema, argument, converted, wrong in HINTS:
+        for hint, schema, argument, converted, wrong in hints:
             with self.subTest(hint=hint):
                 got = []
                 bridge.tool(taking(hint, got))

@@ -27,24 +27,27 @@ fn edit(scratch: &Scratch, change: impl FnOnce(&mut Value)) {
     std::fs::write(path, page.to_string()).unwrap();
 }
 
+/// Crashes a bridge that hosts `server`, and checks that the next bridge ends the process whose id
+/// `tool` returns.
+fn assert_reaped(server: &[&str], tool: &str) {
+    let scratch = Scratch::new();
+    let pid = crash(&scratch, server, tool);
+    let app = serve(&scratch, &[&unruly()]);
+    assert!(!runs(pid) && scratch.ledgers().is_empty(), "{server:?}");
+    app.await_stderr("left behind (processes: 1)");
+}
+
 #[test]
 fn leftovers_are_gone_before_the_next_serve_is_ready() {
-    let unruly = unruly();
-    let mut cases = vec![
-        (STUBBORN.to_vec(), "pid"),
-        (vec![&unruly, "--launch", "--stay"], "pid"),
-        (vec![&unruly], "helper"),
-    ];
-    if cfg!(target_os = "linux") {
-        cases.push((vec!["setsid", &unruly, "--stay"], "pid"));
-    }
-    for (server, tool) in cases {
-        let scratch = Scratch::new();
-        let pid = crash(&scratch, &server, tool);
-        let app = serve(&scratch, &[&unruly]);
-        assert!(!runs(pid) && scratch.ledgers().is_empty(), "{server:?}");
-        app.await_stderr("left behind (processes: 1)");
-    }
+    assert_reaped(&STUBBORN, "pid");
+    assert_reaped(&[&unruly(), "--launch", "--stay"], "pid");
+    assert_reaped(&[&unruly()], "helper");
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux has the program setsid")]
+fn a_leftover_in_a_session_of_its_own_is_gone_too() {
+    assert_reaped(&["setsid", &unruly(), "--stay"], "pid");
 }
 
 #[test]

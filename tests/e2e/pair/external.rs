@@ -137,17 +137,22 @@ fn a_managed_child_with_no_bridge_exits_1() {
 }
 
 #[test]
-fn a_deleted_record_or_home_is_published_again() {
+fn a_deleted_record_is_published_again() {
     let scratch = Scratch::new();
     let _app = scratch.lab(&[]);
     let record = fs::read(scratch.record()).unwrap();
     fs::remove_file(scratch.record()).unwrap();
     eventually("the record is back", || fs::read(scratch.record()).is_ok_and(|now| now == record));
-    // Windows cannot rename a folder that holds an open file.
-    if cfg!(unix) {
-        fs::rename(scratch.home(), scratch.path().join("moved")).unwrap();
-        eventually("the home is back", || scratch.record().exists());
-    }
+    echo(&mut scratch.connect(&[]));
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "Windows cannot rename a folder that holds an open file")]
+fn a_home_that_has_gone_is_made_again() {
+    let scratch = Scratch::new();
+    let _app = scratch.lab(&[]);
+    fs::rename(scratch.home(), scratch.path().join("moved")).unwrap();
+    eventually("the home is back", || scratch.record().exists());
     echo(&mut scratch.connect(&[]));
     let lock = gangway_protocol::discovery::lock::probe(&scratch.record().with_extension("lock"));
     assert_eq!(lock, gangway_protocol::discovery::lock::Liveness::Alive);

@@ -8,6 +8,7 @@ from pathlib import Path
 from archives import write_archives
 from gather import gather
 from load import load
+from notices import write_notices
 from targets import TARGETS, ReleaseError
 
 
@@ -23,6 +24,7 @@ def parse_arguments() -> argparse.Namespace:
             command.add_argument(folder, type=lambda text: Path(text).resolve(), help=meaning)
 
     add_command("wheel-platform", "Print the platform tag of a target's wheel.", True)
+    add_command("notices", "Write LICENSE-THIRD-PARTY, which each package then holds.", False)
     add_command(
         "archive",
         "Write the archives of the programs and of the C library.",
@@ -52,6 +54,8 @@ def main() -> None:
         case "wheel-platform":
             # Windows would end the line with a carriage return, which a shell keeps.
             print(TARGETS[arguments.target].wheel_platform, end="")
+        case "notices":
+            write_notices()
         case "archive":
             write_archives(TARGETS[arguments.target], arguments.built, arguments.dist)
         case "load":

@@ -6,9 +6,10 @@ import tarfile
 import zipfile
 from pathlib import Path
 
+from notices import NOTICES
 from targets import CHECKOUT, Target
 
-LICENCES = [CHECKOUT / "LICENSE-APACHE", CHECKOUT / "LICENSE-MIT"]
+LICENCES = [CHECKOUT / "LICENSE-APACHE", CHECKOUT / "LICENSE-MIT", NOTICES]
 
 
 def write_archives(target: Target, built: Path, dist: Path) -> None:

@@ -8,11 +8,14 @@ from pathlib import Path
 
 from archives import unpack
 from desk import APPS, Desk, find, run
+from notices import require_notices
 from targets import CHECKOUT, NPM_WRAPPER, Target, require_exactly
 
 
 def load(target: Target, dist: Path) -> None:
     require_exactly(target.files, dist)
+    for name in set(target.files) - {NPM_WRAPPER}:
+        require_notices(dist / name)
     for load_files in (_load_programs, _load_library, _load_npm_packages, _load_wheel):
         # Windows may hold a program's file for a moment after the program has ended.
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:

@@ -7,12 +7,14 @@ from pathlib import Path
 
 from archives import unpack
 from desk import APPS, Desk, find, run
+from notices import require_notices, write_notices
 from targets import CHECKOUT, NUGET_PACKAGE, TARGETS, ReleaseError, Target
 
 
 def make_package(release: Path) -> None:
     """Packs the files of the release's archives, and loads the package."""
     package = release / NUGET_PACKAGE
+    write_notices()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()
         folders = {
@@ -22,6 +24,7 @@ def make_package(release: Path) -> None:
         given = [f"{runtime}={folder}" for runtime, folder in folders.items()]
         run([CHECKOUT / "bridge/dotnet/pack", release, *given])
         _require_native_files(package, folders)
+        require_notices(package)
         _load(package, scratch / "app")
 
 

@@ -1,7 +1,7 @@
 // Compiles the wrapper and the native code, and lays out the two packages.
 
 import { execFileSync } from "node:child_process";
-import { chmodSync, cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -88,6 +88,9 @@ export function layOutPlatform(folder, platform, { addon, child }) {
   cpSync(addon, join(folder, "gangway.node"));
   cpSync(child, binary);
   chmodSync(binary, 0o755);
+  // The file is there only once `.ci/dist` has written it for a release.
+  const notices = "LICENSE-THIRD-PARTY";
+  if (existsSync(join(workspace, notices))) cpSync(join(workspace, notices), join(folder, notices));
 }
 
 /**

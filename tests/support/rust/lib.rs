@@ -22,8 +22,10 @@ pub use process::Process;
 pub use ran::{Ran, finish};
 pub use scratch::{App, Launched, Scratch};
 
-/// How long anything may take. It is generous, since it only matters when a test fails.
-pub const DEADLINE: Duration = Duration::from_secs(30);
+/// How long anything may take. It is generous, since it only matters when a test fails. Under
+/// Wine it is longer, since a pipe there can take half a second for each megabyte.
+pub const DEADLINE: Duration =
+    Duration::from_secs(if option_env!("GANGWAY_FOR_WINE").is_some() { 120 } else { 30 });
 
 /// Waits for a state that sends no event, such as a file's or another process's.
 #[track_caller]

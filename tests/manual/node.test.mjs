@@ -3,12 +3,12 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
-import { dirname, join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 
-import { assertPackageIsCurrent, checkout } from "../support/js/build.mjs";
+import { assertPackageIsCurrent, binary, built, checkout } from "../support/js/build.mjs";
 import { Page, replaceLine } from "../support/js/manual.mjs";
 import { V2_AUTO, assertFailed, connect } from "../support/js/sessions.mjs";
-import { test } from "../support/js/wait.mjs";
+import { test, until } from "../support/js/wait.mjs";
 import { Reader, followTutorial } from "./reader.mjs";
 
 assertPackageIsCurrent();
@@ -49,7 +49,7 @@ export const dialog = {
 };`;
 
 function newReader(t, ...more) {
-  const programs = { node: [process.execPath] };
+  const programs = { node: [process.execPath], "gangway-bridge": [binary("gangway-bridge")] };
   const reader = new Reader(t, programs);
   for (const name of ["mcp-gangway", "@modelcontextprotocol/server", "zod", ...more]) {
     const link = join(reader.project, "node_modules", name);
@@ -68,7 +68,45 @@ test("the tutorial leads from an empty folder to an approved call", async (t) =>
   const reader = newReader(t);
   const [approver] = page.under("5. Ask before each change", "js");
   const write = (asks) => reader.save("notes.mjs", asks ? replaceLine(notes, BRIDGE, approver) : notes);
-  await followTutorial(reader, page, { app: "notes", write, read: "list_notes", change: ["add_note", { text: "Oar" }] });
+  const app = await followTutorial(reader, page, { app: "notes", write, read: "list_notes", change: ["add_note", { text: "Oar" }] });
+
+  // Two calls wait at once, and each gets an answer of its own.
+  const first = reader.type("gangway call notes add_note text=One");
+  await app.shows("One");
+  const second = reader.type("gangway call notes add_note text=Two");
+  await second.shows("Waiting for the user's approval");
+  await app.answer("One", "y");
+  await app.answer("Two", "n");
+  assert.match(await first.finished(), /Added note/);
+  assert.match(await second.finished(), /denied/);
+});
+
+test("an answer of always lasts through a restart, and the history has each call", async (t) => {
+  const reader = newReader(t);
+  const approver = page.under("5. Ask before each change", "js")[0].replace('"once"', '"always"');
+  const lasting = replaceLine(approver, BRIDGE, new Page("docs/decisions.md").snippet("js", "rightsFile"));
+  reader.save("notes.mjs", replaceLine(notes, BRIDGE, lasting));
+  const app = await reader.startApp(start);
+  await reader.followWithApproval(page.under("5. Ask before each change", "console")[0], () => app.answer("[y/n]", "y"));
+  const history = join(reader.project, "settings/history.jsonl");
+  await until(() => fs.existsSync(history) && fs.readFileSync(history, "utf8").includes('"decision":"approved"'));
+  await app.end("SIGINT");
+  await reader.startApp(start);
+  await reader.follow("$ gangway call notes add_note text=Rope\nAdded note 1.\n");
+});
+
+test("a server on stdio is hosted from a shell, and from an app", async (t) => {
+  const hosting = new Page("docs/hosting.md");
+  const serve = hosting.snippet("sh", "--title").trim();
+  for (const line of [serve, "node app.mjs"]) {
+    const reader = newReader(t);
+    reader.env.PATH = [built, dirname(process.execPath)].join(delimiter);
+    reader.save("server.mjs", hosting.snippet("js", "serveStdio"));
+    reader.save("app.mjs", hosting.snippet("js", "--exit-with-stdin"));
+    const app = await reader.startSilentApp(line, "notes");
+    await reader.follow(hosting.snippet("console", "hello"));
+    if (line !== serve) await app.shows("hello: ok");
+  }
 });
 
 function readerWithElectron(t) {

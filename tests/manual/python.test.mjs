@@ -7,7 +7,7 @@ import { join } from "node:path";
 
 import { Page, insertAbove, replaceLine } from "../support/js/manual.mjs";
 import { V2_AUTO, connect } from "../support/js/sessions.mjs";
-import { test } from "../support/js/wait.mjs";
+import { eventually, test } from "../support/js/wait.mjs";
 import { Reader, followTutorial } from "./reader.mjs";
 
 const { GANGWAY_PYTHON: python, GANGWAY_SDK_PYTHON: sdkPython } = process.env;
@@ -113,4 +113,48 @@ test("a server that has moved from the SDK, and one that keeps it", async (t) =>
   await kept.startSilentApp("python studio.py", "studio");
   await kept.follow("$ python -m mcp_gangway call studio greet name=Ada\nHello, Ada!\n");
   assert.deepEqual(sdk.unused(), []);
+});
+
+/** A reader who has saved a guide's first program as `app.py`. */
+function readerOfGuide(t, guide) {
+  const reader = new Reader(t, { python: [python], gangway: [python, "-m", "mcp_gangway"] });
+  reader.save("app.py", guide.snippet("python", "bridge.open()"));
+  return reader;
+}
+
+test("the guide to permissions denies a write, and the guide to restarts lists the closed app's tools", async (t) => {
+  const security = new Page("docs/security.md");
+  const reader = readerOfGuide(t, security);
+  const app = await reader.startSilentApp("python app.py", "notes");
+  await Promise.all([reader.follow(security.snippet("console", "The user said no.")), app.answer("[y/n]", "n")]);
+
+  const [before, after] = new Page("docs/restarts.md").snippet("console", "# Quit the app.").split("$ # Quit the app.\n");
+  await reader.follow(before);
+  await app.end("SIGINT");
+  await reader.follow(after);
+});
+
+test("the guide to folders reaches another window from each folder", async (t) => {
+  const reader = readerOfGuide(t, new Page("docs/folders.md"));
+  for (const [folder, instance] of [["boat", "default"], ["garden", "2"]]) {
+    reader.save(`${folder}/notes.txt`, "");
+    await reader.startSilentApp(`python app.py ${folder}`, "editor", instance);
+  }
+  for (const folder of ["boat", "garden"]) {
+    await reader.follow(`$ gangway call editor project --workspace ${folder}\n${folder}\n`);
+  }
+});
+
+test("the guide to slow calls makes a job of its tool, whose result the client fetches", async (t) => {
+  const reader = new Reader(t, { python: [python] });
+  // The tool waits for a line in place of 70 s, and the call becomes a job after 1 s in place of 45 s.
+  const program = new Page("docs/slow-calls.md").snippet("python", "bridge.open()");
+  reader.save("app.py", replaceLine(program, "time.sleep(70)", '    input("Go on?")'));
+  const app = await reader.startSilentApp("python app.py", "notes");
+  const args = ["-m", "mcp_gangway", "connect", "notes", "--detach-after", "1"];
+  const session = await connect(reader, V2_AUTO, { command: python, args, env: reader.env });
+  const { content, _meta: meta } = await session.call("render");
+  assert.match(content[0].text, /^Notes is still running "render" as job/);
+  await app.answer("Go on?", "");
+  await eventually("the job ends", async () => (await session.text("gangway_job", { job: meta["gangway/job"] })) === "Rendered.");
 });

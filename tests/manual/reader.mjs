@@ -50,17 +50,19 @@ export class Reader extends World {
   }
 
   /** Starts an app that prints nothing, and waits until clients can find it. */
-  async startSilentApp(line, app) {
+  async startSilentApp(line, app, instance = "default") {
     const terminal = this.type(line);
-    const record = join(this.env.GANGWAY_HOME, "apps", app, "instances/default.json");
+    const record = join(this.env.GANGWAY_HOME, "apps", app, "instances", `${instance}.json`);
     await terminal.waitFor(`${app} is open`, () => fs.existsSync(record));
     return terminal;
   }
 
-  /** Runs the commands of a `console` snippet. Each has to print what the page shows. */
+  /** Runs the commands of a `console` snippet. Each has to print what the page shows, where `…` stands for any text. */
   async follow(snippet) {
     for (const { line, output } of commandsOf(snippet)) {
-      assert.equal(this.#asOnThePage(await this.type(line).finished()), output, line);
+      const printed = this.#asOnThePage(await this.type(line).finished());
+      const literal = (text) => text.replaceAll(/[^\w\s]/g, "\\$&");
+      assert.match(printed, new RegExp(`^${output.split("…").map(literal).join(".*")}$`));
     }
   }
 

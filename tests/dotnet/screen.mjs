@@ -11,7 +11,8 @@ export class Screen {
   /** Starts Xvfb in a world. Give `env` to each app that is to show there. */
   static async start(world, width = 640, height = 480) {
     const args = ["-displayfd", "1", "-nolisten", "tcp", "-screen", "0", `${width}x${height}x24`, "-dpi", "96", "-nocursor"];
-    const server = world.start({ command: "Xvfb", args: [...args, "-fbdir", world.folder] });
+    // Without -noreset, Xvfb restarts when its last client leaves, and refuses connections meanwhile.
+    const server = world.start({ command: "Xvfb", args: [...args, "-noreset", "-fbdir", world.folder] });
     // A server that is killed leaves its socket behind.
     world.cleanups.push(() => server.quit());
     await eventually("Xvfb has chosen a display", () => server.lines.length);

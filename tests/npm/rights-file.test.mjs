@@ -180,6 +180,20 @@ test("a revoked client that is let back has lost the mode that it had", async (t
   assert.deepEqual([app.runs, app.asked.length], [[], 2]);
 });
 
+test("a client that is let back while it reconnects does not stay revoked", async (t) => {
+  const app = await start(t, scratch(), { externalGrant: () => ({ permission: "auto" }) });
+  const peer = await attach(t, app);
+  for (let round = 0; round < 40; round++) {
+    await until(async () => {
+      assert.deepEqual(app.bridge.status().revokedClients, []);
+      return write(peer, "again").then((result) => !deliveryOf(result), () => false);
+    });
+    app.bridge.externalGrant("peer").revoke();
+    if (round % 2) app.bridge.forgetClient("peer");
+    else for (const on of [false, true]) app.bridge.setExternalAccess(on);
+  }
+});
+
 test("a file that breaks grants nothing, and what was decided meanwhile is saved later", async (t) => {
   const home = scratch();
   writeFileSync(join(home, "rights.json"), VERSION_1, { mode: 0o600 });

@@ -57,9 +57,11 @@ impl Clients {
 
     /// Takes the revoked clients from the rights file, which another instance may have changed.
     pub(super) fn reload_revoked(&self, grants: &Grants) {
-        let revoked =
-            grants.saved().unwrap_or_default().clients.into_iter().filter(|(_, it)| it.revoked);
-        locked(&self.revoked).extend(revoked.map(|(name, _)| name));
+        // The lock is held during the read, so that a client which the app lets back meanwhile is
+        // not marked again from the older content.
+        let mut revoked = locked(&self.revoked);
+        let saved = grants.saved().unwrap_or_default().clients;
+        revoked.extend(saved.into_iter().filter(|(_, it)| it.revoked).map(|(name, _)| name));
     }
 
     pub(super) fn revoked(&self) -> Vec<String> {

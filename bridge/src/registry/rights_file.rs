@@ -50,7 +50,9 @@ impl RightsFile {
     /// The decisions as they are now. If the file cannot be used, `Err` holds the unsaved decisions
     /// of this run.
     pub(super) fn read(&self) -> Result<Decisions, Decisions> {
-        self.decisions(self.load(), &locked(&self.unsaved))
+        // The lock comes first. A save between the two would be in neither the content nor `unsaved`.
+        let unsaved = locked(&self.unsaved);
+        self.decisions(self.load(), &unsaved)
     }
 
     /// The decisions as they are now, or `None` if the file still has the content `seen`. This

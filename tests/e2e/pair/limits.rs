@@ -127,7 +127,7 @@ fn the_child_gives_back_the_memory_of_large_messages_of_any_size() {
     let scratch = Scratch::new();
     let bridge = TestBridge::new(&scratch);
     let (_, mut child, mut app) = bridge.managed(&scratch, GrantOptions::new());
-    let mut resident_after = |size| {
+    let mut allocated_after = |size| {
         // The small call shows that the child has finished with the large one.
         for size in [size, 100] {
             child.send(sized(CALL, 1, size));
@@ -135,11 +135,11 @@ fn the_child_gives_back_the_memory_of_large_messages_of_any_size() {
             app.send(sized(RESULT, 1, size));
             assert_eq!(child.line().unwrap().len(), size);
         }
-        gangway_tests::usage::resident(child.pid())
+        gangway_tests::usage::allocated(child.pid())
     };
-    let before = resident_after(100);
+    let before = allocated_after(100);
     for mebibytes in [9, 6, 2, 8, 4] {
-        let after = resident_after(mebibytes << 20);
+        let after = allocated_after(mebibytes << 20);
         assert!(after < before + 1536, "{before} KiB, and {after} after {mebibytes} MiB");
     }
 }

@@ -16,6 +16,12 @@ pub fn resident(pid: u32) -> u64 {
     field(&format!("/proc/{pid}/status"), "VmRSS:")
 }
 
+/// The resident memory of a process without the pages of its program, in KiB. Those pages come in
+/// whenever code runs for the first time, which is no leak.
+pub fn allocated(pid: u32) -> u64 {
+    field(&format!("/proc/{pid}/status"), "RssAnon:")
+}
+
 /// How many descriptors a process has open.
 pub fn descriptors(pid: u32) -> u64 {
     fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count() as u64

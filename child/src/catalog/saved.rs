@@ -9,15 +9,9 @@ use gangway_protocol::mcp::List;
 use super::entry::Entry;
 use super::store;
 use crate::probe::tools::Definitions;
-use crate::reach::http::endpoint::Endpoint;
 
 pub(crate) fn title(app: &AppDir) -> Option<String> {
     entries(app).map(|entry| entry.title).find(|title| !title.is_empty())
-}
-
-/// Whether the newest entry came from a URL.
-pub(crate) fn is_on_http(app: &AppDir) -> bool {
-    entries(app).next().is_some_and(|entry| Endpoint::has_named(&entry.instance.name))
 }
 
 /// Whether clients can list the app's tools while it is closed.

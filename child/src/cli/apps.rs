@@ -56,7 +56,8 @@ impl App {
 
     /// The state of an app that has no instance. Files cannot tell whether an app on HTTP runs.
     pub(super) fn state_without_instance(&self) -> &'static str {
-        if saved::is_on_http(&self.folder) { "http" } else { "closed" }
+        let has_had_bridge = self.folder.instance_names().is_ok_and(|names| !names.is_empty());
+        if self.folder.urls().is_dir() && !has_had_bridge { "http" } else { "closed" }
     }
 }
 

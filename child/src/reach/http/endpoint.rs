@@ -14,8 +14,6 @@ use hyper::http::uri::PathAndQuery;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-const NAME_PREFIX: &str = "url-";
-
 /// The headers that frame a request, which the user cannot set.
 const OWN_HEADERS: [&str; 8] = [
     "accept",
@@ -114,14 +112,8 @@ impl Endpoint {
     /// others.
     pub(crate) fn name(&self) -> Name {
         let digest = Sha256::digest(self.url.to_string());
-        let name = format!("{NAME_PREFIX}{}", hex::encode(&digest[..4])).parse();
+        let name = format!("url-{}", hex::encode(&digest[..4])).parse();
         name.unwrap_or_else(|_| Name::default_instance())
-    }
-
-    /// Whether `instance` has the form of a name from [`Self::name`].
-    pub(crate) fn has_named(instance: &Name) -> bool {
-        let digest = instance.as_str().strip_prefix(NAME_PREFIX).map(hex::decode);
-        digest.is_some_and(|it| it.is_ok_and(|bytes| bytes.len() == 4))
     }
 
     pub(super) fn addresses(&self) -> &[SocketAddr] {

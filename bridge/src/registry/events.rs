@@ -31,9 +31,9 @@ impl EventBus {
 
     /// Sends an event, which is built only if someone listens.
     pub(crate) fn emit(&self, event: impl FnOnce() -> Event) {
-        if let Some(sender) = &locked(&self.state).sender
-            && sender.receiver_count() > 0
-        {
+        // The event is built without the lock, since building it takes locks whose holders emit too.
+        let sender = locked(&self.state).sender.clone();
+        if let Some(sender) = sender.filter(|it| it.receiver_count() > 0) {
             let _ = sender.send(event());
         }
     }
@@ -53,5 +53,21 @@ impl EventBus {
     /// Ends each reader after the events that it has not read yet.
     pub(crate) fn close(&self) {
         locked(&self.state).sender = None;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_bus_is_free_while_an_event_is_built() {
+        let bus = EventBus::new();
+        let mut is_free = false;
+        bus.emit(|| {
+            is_free = bus.state.try_lock().is_ok();
+            Event::ExternalAccess { on: true, lapsed: false }
+        });
+        assert!(is_free);
     }
 }

@@ -116,6 +116,7 @@ impl ExternalAccess {
     /// after access has been switched off and on again.
     pub(super) fn set_permission(&self, shared: &GrantState, permission: Permission) {
         let mut state = locked(&self.state);
+        let _admission = self.grants.hold_admissions();
         shared.set_permission(permission);
         if !shared.has_ended() {
             (state.settings.mode, state.settings.options.permission) =

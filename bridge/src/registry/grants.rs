@@ -1,7 +1,7 @@
 //! The table of live grants.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use gangway_protocol::link::goodbye::{Goodbye, Reason};
 use gangway_protocol::link::handshake::{Role, key_id};
@@ -18,6 +18,8 @@ pub(crate) struct Grants {
     has_approver: bool,
     file: Option<Arc<RightsFile>>,
     table: Mutex<Table>,
+    /// Held from the reading of a client's saved mode until its grant is in the table.
+    admission: Mutex<()>,
 }
 
 #[derive(Default)]
@@ -29,7 +31,12 @@ struct Table {
 
 impl Grants {
     pub(super) fn new(has_approver: bool, file: Option<RightsFile>) -> Self {
-        Self { has_approver, file: file.map(Arc::new), table: Mutex::default() }
+        Self {
+            has_approver,
+            file: file.map(Arc::new),
+            table: Mutex::default(),
+            admission: Mutex::default(),
+        }
     }
 
     /// The decisions in the rights file, or `None` if the file cannot be used. A bridge without
@@ -106,6 +113,7 @@ impl Grants {
         name: String,
         mut options: GrantOptions,
     ) -> Result<Arc<GrantState>, Error> {
+        let _admission = self.hold_admissions();
         let given = options.permission.unwrap_or(Permission::Observe);
         options.permission = self.restored_mode(Some(&name), given).or(options.permission);
         let has_mode = options.permission.is_some();
@@ -116,6 +124,12 @@ impl Grants {
             (!shared.has_ended()).then(|| grant.for_client(name, shared))
         };
         self.insert(Role::External, options, adapt)
+    }
+
+    /// Keeps clients from getting grants until the guard is dropped. A change to both the rights
+    /// file and the clients' grants needs this, or a new grant could miss both.
+    pub(super) fn hold_admissions(&self) -> MutexGuard<'_, ()> {
+        locked(&self.admission)
     }
 
     fn insert(

@@ -248,9 +248,10 @@ impl Registry {
 
     /// Makes the app decide anew on the external client with this name.
     pub(crate) fn forget_client(&self, name: &str) {
-        let forgotten = name.to_owned();
+        let (forgotten, shared) = (name.to_owned(), self.external.grant());
+        let _admission = self.grants.hold_admissions();
         self.grants.save(move |saved| _ = saved.clients.remove(&forgotten));
-        if let Some(shared) = self.external.grant() {
+        if let Some(shared) = shared {
             shared.approvals().forget(None, Some(name));
         }
         let Some(clients) = self.external.clients() else { return };

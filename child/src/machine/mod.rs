@@ -461,7 +461,7 @@ impl Machine {
             Some((standin, found)) => {
                 self.client.learn_title(Some(&found.title));
                 self.client.note(NoteKind::Connected, format!("instance {}", found.instance));
-                standin.on_connected(found, &self.client, &mut self.link, now);
+                standin.on_connected(found, &self.client, &mut self.link, &self.waiting, now);
             }
             None => {
                 self.link.open(now);

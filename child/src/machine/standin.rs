@@ -75,12 +75,13 @@ impl StandIn {
         found: Found,
         client: &Client,
         link: &mut Link,
+        waiting: &Waiting,
         now: Instant,
     ) {
         let mut server = Server::new(found.instance.clone(), found.takes_claim);
         self.patience.on_connected(&mut server, now);
         link.begin_restore(server);
-        self.locator.on_connected(&found.instance, link);
+        self.locator.on_connected(&found.instance, link, waiting);
         let local = self.lists.local(self.locator.chooser(), client);
         self.reconnect.begin_restore(&local, client, link);
     }

@@ -127,6 +127,42 @@ fn a_client_outside_any_project_keeps_its_folder_when_windows_reopen_in_another_
 }
 
 #[test]
+fn a_call_that_waited_for_the_app_counts_as_work_in_the_folder_that_came_up() {
+    let scratch = Scratch::new();
+    let open = |name: &'static str, project| {
+        window(&scratch, project, |app| app.instance(name).workspace(folder(&scratch, project)))
+    };
+    let first = open("default", "garden");
+    let mut connect = scratch.gangway(&["connect", "lab", "--wait", "30"]);
+    let mut child = Process::start(connect.current_dir(scratch.path()).env("GANGWAY_LOG", "info"));
+    child.open(Era::Legacy);
+    assert_eq!(text(&run(&mut child, "write")), "garden");
+    first.close();
+    child.await_stderr("lost the link");
+    child.send(call(1, "write", json!({})));
+    child.ask(request(2, "ping", json!({})));
+    let second = open("default", "boat");
+    assert_eq!(text(&child.reply_to(1)), "boat");
+
+    let _other = open("2", "boat");
+    second.set_workspaces([folder(&scratch, "garden")]).unwrap();
+    assert_eq!(delivery(&run(&mut child, "write")), Some("not_sent"));
+}
+
+#[test]
+fn a_pick_among_windows_replaces_the_folders_that_the_client_last_worked_in() {
+    let scratch = Scratch::new();
+    let first = window(&scratch, "first", |app| app.workspace(folder(&scratch, "boat")));
+    let mut child = child_in(&scratch, scratch.path());
+    child.open(Era::Legacy);
+    assert_eq!(text(&run(&mut child, "write")), "first");
+    first.set_workspaces([folder(&scratch, "garden")]).unwrap();
+    let _second = window(&scratch, "second", |app| app.instance("2"));
+    child.ask(call(1, "gangway_connect", json!({"instance": "default"})));
+    assert_eq!(text(&run(&mut child, "write")), "first");
+}
+
+#[test]
 fn a_client_outside_any_project_follows_the_only_window_through_a_restart() {
     let scratch = Scratch::new();
     let mut child = child_in(&scratch, scratch.path());

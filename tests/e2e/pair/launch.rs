@@ -2,7 +2,7 @@
 
 use gangway_protocol::discovery::Launch;
 use gangway_tests::wire::{Era, assert_fails, call, request, text};
-use gangway_tests::{Launched, Process, Scratch};
+use gangway_tests::{Launched, Process, Scratch, eventually};
 use serde_json::json;
 
 fn starts(scratch: &Scratch) -> usize {
@@ -56,6 +56,27 @@ fn ten_children_calling_at_once_start_the_app_once() {
             assert_eq!(text(&scratch.connect(&[]).ask(call(1, "whoami", json!({})))), answers[0]);
         }
     }
+}
+
+#[test]
+fn a_client_outside_any_project_launches_its_instance_whatever_that_last_had_open() {
+    let scratch = Scratch::new();
+    let open = |project: &str| {
+        let folder = scratch.path().join(project);
+        std::fs::create_dir(&folder).unwrap();
+        scratch.lab(&["--launchable", "--workspace", folder.to_str().unwrap()])
+    };
+    let mut first = open("boat");
+    let mut connect = scratch.gangway(&["connect", "lab", "--launch"]);
+    let mut child = Process::start(connect.current_dir(scratch.path()));
+    child.open(Era::Legacy);
+    child.ask(call(1, "gangway_connect", json!({"instance": "default"})));
+    first.quit();
+    open("garden").quit();
+
+    let _launched = Launched(&scratch);
+    child.send(call(2, "whoami", json!({})));
+    eventually("the app runs again", || scratch.record().exists());
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub(in crate::machine) struct Chooser {
     /// Whether the present link or attempt belongs to a workspace that the client has left.
     is_leaving: bool,
     /// While the choice is loose: the instance as it was at the last call for which it had
-    /// workspaces.
+    /// workspaces, or else at the first connect.
     last_used: Option<Instance>,
 }
 
@@ -155,29 +155,36 @@ impl Chooser {
         };
     }
 
-    /// Whether the child goes by a name alone, which a pick would tie to the instance's workspaces.
-    pub(super) fn is_loose(&self) -> bool {
-        self.fixed.is_none() && matches!(self.choice, Choice::Named(_))
+    /// Notes the workspaces of a new link for [`Self::pin_among`], if they are the first that the
+    /// child sees, or if a call `is_waiting` that will run in them.
+    pub(super) fn note_workspaces(&mut self, instance: &Instance, is_waiting: bool) {
+        if !instance.workspaces.is_empty() && (is_waiting || self.last_used.is_none()) {
+            self.last_used = Some(instance.clone());
+        }
     }
 
-    /// Whether the next call has to be preceded by a look at the running instances, for
-    /// [`Self::pin_among`]. `has_workspaces` says whether the connected instance has any.
-    pub(super) fn watches_for_others(&self, has_workspaces: bool) -> bool {
-        self.is_loose() && !self.is_picking() && (has_workspaces || self.last_used.is_some())
+    /// Whether the choice is *loose*: the child goes by a name alone, though there are workspaces
+    /// that a pick or [`Self::pin_among`] could tie it to. `has_workspaces` says whether the
+    /// connected instance has any.
+    pub(super) fn is_loose(&self, has_workspaces: bool) -> bool {
+        let is_by_name = self.fixed.is_none() && matches!(self.choice, Choice::Named(_));
+        is_by_name && !self.is_picking() && (has_workspaces || self.last_used.is_some())
     }
 
     /// Pins a loose choice if another instance is among the `running` ones, and returns whether the
     /// choice has changed. From then on a restart could give the name to another window, so the
     /// child stays with the workspaces in which the client's last call ran.
     pub(super) fn pin_among(&mut self, running: Vec<Instance>) -> bool {
-        let (mut own, others): (Vec<_>, Vec<_>) =
-            running.into_iter().partition(|it| self.choice.name() == Some(&it.name));
+        let is_own = |it: &Instance| self.choice.name() == Some(&it.name);
+        let (mut own, others): (Vec<_>, Vec<_>) = running.into_iter().partition(is_own);
+        // A pick that failed may have left another instance there.
+        let last_used = self.last_used.take().filter(is_own);
         let own = own.pop().filter(|it| !it.workspaces.is_empty());
         if others.is_empty() {
-            self.last_used = own.or(self.last_used.take());
+            self.last_used = own.or(last_used);
             return false;
         }
-        let Some(instance) = self.last_used.take().or(own) else { return false };
+        let Some(instance) = last_used.or(own) else { return false };
         self.choice = Choice::pin(&instance, &self.client_workspace);
         true
     }

@@ -22,6 +22,7 @@ use super::client::Client;
 use super::failure::{Ending, Outage, PickError};
 use super::interface::{Action, External, Location};
 use super::link::Link;
+use super::own_tools::OwnTool;
 use super::peer::Peer;
 use super::request::{Kind, Message, Request};
 use super::server::Server;
@@ -84,8 +85,9 @@ impl Locator {
     }
 
     /// Pins the choice to the instance that a new link leads to, and tells its bridge.
-    pub(super) fn on_connected(&mut self, instance: &Instance, link: &mut Link) {
+    pub(super) fn on_connected(&mut self, instance: &Instance, link: &mut Link, waiting: &Waiting) {
         self.chooser.on_connected(instance);
+        self.chooser.note_workspaces(instance, waiting.has(Kind::Call));
         self.send_claim(link);
     }
 
@@ -152,7 +154,7 @@ impl Locator {
     pub(super) fn check_pick(&self, name: &Name, link: &Link) -> Result<bool, PickError> {
         let takes_calls = link.is_up() && !link.peer().is_some_and(Peer::is_workspace_closed);
         // Only a new link tells which workspaces the instance has open now.
-        let needs_pin = self.chooser.is_loose() && link.peer().is_some_and(Peer::has_workspaces);
+        let needs_pin = self.is_loose(link);
         if takes_calls && !needs_pin && self.chooser.choice().name() == Some(name) {
             Ok(false)
         } else if !self.chooser.allows(name) {
@@ -269,7 +271,8 @@ impl Locator {
             None if starts_anywhere => (Some(Vec::new()), request.line.clone()),
             None if std::mem::take(&mut self.has_located) => return None,
             None if !is_call(request.envelope) => return None,
-            None if self.has_lost_workspace(link) || self.watches_for_others(link) => {
+            None if self.has_lost_workspace(link) => (None, request.line.clone()),
+            None if self.is_loose(link) && !is_pick(request.envelope) => {
                 (None, request.line.clone())
             }
             None => return None,
@@ -303,13 +306,13 @@ impl Locator {
                 found.as_ref().filter(|found| present == Some(&found.name)),
             );
             self.send_claim(link);
-        } else if self.watches_for_others(link) && self.chooser.pin_among(running) {
+        } else if self.is_loose(link) && self.chooser.pin_among(running) {
             self.send_claim(link);
         }
     }
 
-    fn watches_for_others(&self, link: &Link) -> bool {
-        self.chooser.watches_for_others(link.peer().is_some_and(Peer::has_workspaces))
+    fn is_loose(&self, link: &Link) -> bool {
+        self.chooser.is_loose(link.peer().is_some_and(Peer::has_workspaces))
     }
 
     /// Whether the app has closed the workspace that the client works in. If so, the instance is
@@ -328,6 +331,11 @@ impl Locator {
 
 fn is_call(message: &Envelope<'_>) -> bool {
     matches!(&message.kind, envelope::Kind::Request(_, name) if name == method::CALL_TOOL)
+}
+
+/// Whether a call is one of `gangway_connect`, which makes a choice of its own.
+fn is_pick(call: &Envelope<'_>) -> bool {
+    call.fields.name.and_then(envelope::string).is_some_and(|it| it == OwnTool::Connect.name())
 }
 
 /// The client's name in an `initialize`, which may be empty, or in a request from 2026-07-28 on.

@@ -79,6 +79,10 @@ fn registered(source: &Source, choice: &Choice) -> Result<Instance, LaunchError>
             Err(error) => failure = LaunchError::UnusableCommand { path, error: Arc::new(error) },
         }
     }
+    // A client with no project starts its instance whatever that last had open. If those are not
+    // the folders that the child is pinned to, the call is refused and the model can choose.
+    let name = choice.name().filter(|_| source.client_workspace.is_vague);
+    let choice = name.cloned().map_or_else(|| choice.clone(), Choice::Named);
     choice.choose(&source.client_workspace, instances.iter()).cloned().ok_or(failure)
 }
 

@@ -229,7 +229,7 @@ for (const runtime of RUNTIMES) {
 
     await studio.do("workspaces", studio.world.folder);
     const record = () => readFileSync(studio.ready.discoveryPath, "utf8");
-    await eventually("the record has the folder", () => record().includes(studio.world.folder));
+    await eventually("the record has the folder", () => record().includes(JSON.stringify(studio.world.folder)));
     await studio.do("access", "off");
     assert.deepEqual(await studio.next("access"), { on: false, lapsed: false });
     assert.equal((await studio.do("status")).external, null);

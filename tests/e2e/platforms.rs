@@ -116,10 +116,11 @@ fn a_reader_sees_a_whole_file_while_it_is_replaced() {
         let write = |round| files::write_atomic(&path, &[round; 4096]).unwrap();
         let writer = scope.spawn(move || (1..=50).for_each(write));
         while !writer.is_finished() {
+            let began = std::time::Instant::now();
             let content = files::read_trusted(&path, 4096).unwrap();
             assert!(content == [content[0]; 4096]);
             // Where a file cannot be replaced while it is open, the writer needs a gap.
-            std::thread::sleep(std::time::Duration::from_millis(5));
+            std::thread::sleep(began.elapsed() * 10);
         }
     });
 }

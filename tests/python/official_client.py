@@ -35,7 +35,7 @@ class OfficialClient(unittest.IsolatedAsyncioTestCase):
     async def test_both_eras_through_both_kinds_of_child(self):
         for mode, kind in itertools.product(("legacy", "auto"), ("external", "managed")):
             with self.subTest(mode=mode, kind=kind):
-                folder = self.enterContext(tempfile.TemporaryDirectory())
+                folder = self.enterContext(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
                 self.env = scratch_env(folder)
                 self.journal = Path(folder, "journal")
                 await asyncio.wait_for(self.use(mode, kind), 120)

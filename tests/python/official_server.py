@@ -30,7 +30,7 @@ class OfficialServer(unittest.IsolatedAsyncioTestCase):
         asyncio.get_running_loop().set_debug(False)
 
     async def serve(self, server, **options):
-        self.home = self.enterContext(tempfile.TemporaryDirectory())
+        self.home = self.enterContext(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
         self.bridge = Bridge("studio", home=self.home, **options)
         self.serving = asyncio.create_task(self.bridge.serve(server))
         self.addCleanup(self.bridge.close)

@@ -76,7 +76,7 @@ class Case:
         self, permission: str, check: Callable[[Client], Awaitable[None]]
     ) -> None:
         """Runs `check` on one client, before and after a restart of the app."""
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             env = scratch_env(folder, "off")
             async with AsyncExitStack() as first_app:
                 await first_app.enter_async_context(self.app(permission, env))

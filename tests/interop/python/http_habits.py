@@ -81,7 +81,7 @@ async def check(binaries: Path, habits: str, folder: str) -> None:
 async def report(binaries: Path, habits: str, slots: asyncio.Semaphore) -> bool:
     async with slots:
         try:
-            with tempfile.TemporaryDirectory() as folder:
+            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
                 await asyncio.wait_for(check(binaries, habits, folder), DEADLINE)
             outcome, passed = "works through Gangway", True
         except Exception:  # noqa: BLE001 - one failed case should not hide the others

@@ -58,7 +58,7 @@ async def check(child: StdioServerParameters, mode: str, journal: Path) -> None:
 
 
 async def run(binaries: Path, mode: str, kind: str) -> None:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         env = scratch_env(folder, "warn")
         journal = Path(folder, "runs")
         command = [binaries / "gangway-bridge", "serve", "notes", "--json", *DETACH, "--"]

@@ -203,7 +203,7 @@ async def main(binaries: Path) -> int:
     failures = 0
     runs = list(itertools.product(("legacy", "auto"), APPS, CASES))
     for mode, app, case in runs:
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             world = World(binaries, folder, mode, app)
             logging.getLogger().addHandler(world)
             try:

@@ -11,13 +11,18 @@ var method = typeof(GC).GetMethod("GetAllocatedBytesForCurrentThread")!;
 var allocated = (Func<long>)Delegate.CreateDelegate(typeof(Func<long>), method);
 
 const int Polls = 10_000;
-bridge.Poll();
-var before = allocated();
-for (var poll = 0; poll < Polls; poll++)
+double Round(int _)
 {
-    bridge.Poll();
+    var before = allocated();
+    for (var poll = 0; poll < Polls; poll++)
+    {
+        bridge.Poll();
+    }
+    return (allocated() - before) / (double)Polls;
 }
-var idlePollBytes = (allocated() - before) / (double)Polls;
+
+// The runtime allocates once when it compiles the loop, so the best round counts.
+var idlePollBytes = Enumerable.Range(0, 3).Min(Round);
 
 Console.WriteLine(Json.Write(new { Event = "ready", IdlePollBytes = idlePollBytes }));
 while (true)

@@ -99,7 +99,7 @@ impl Connector {
         Some(Event::Located(Location {
             client_workspace: source.client_workspace.clone(),
             chosen: scan.choose(source, choice).ok().map(|it| it.0.instance.clone()),
-            running: scan.live().map(|files| files.instance.clone()).collect(),
+            running: scan.running(),
         }))
     }
 

@@ -104,6 +104,11 @@ impl Scan {
         self.instances().filter(|files| files.may_be_live())
     }
 
+    /// The names and workspaces of the instances that may be running.
+    pub(crate) fn running(&self) -> Vec<Instance> {
+        self.live().map(|files| files.instance.clone()).collect()
+    }
+
     /// A hash of the files' state, which changes whenever another attempt could end differently.
     pub(crate) fn fingerprint(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
@@ -179,8 +184,7 @@ impl Scan {
 
     fn ask_for_choice(&self, cause: Cause) -> Unreachable {
         let title = self.live().find_map(InstanceFiles::usable).map(|record| &*record.title);
-        let live = self.live().map(|files| files.instance.clone()).collect();
-        Unreachable::from(cause).with_alternatives(live).with_title(title)
+        Unreachable::from(cause).with_alternatives(self.running()).with_title(title)
     }
 
     /// Returns the `failure` of one instance. If that instance is closed while others run, it

@@ -11,6 +11,11 @@ use serde_json::json;
 
 use crate::{child_in, folder, open_as, request_as, run, window};
 
+/// An instance that has the folder `project` open, and answers each call with that name.
+fn window_on(scratch: &Scratch, instance: &str, project: &'static str) -> TestBridge {
+    window(scratch, project, |app| app.instance(instance).workspace(folder(scratch, project)))
+}
+
 #[test]
 fn a_change_disturbs_no_running_call_and_no_managed_child() {
     let scratch = Scratch::new();
@@ -98,24 +103,21 @@ fn a_client_outside_any_project_takes_the_only_window_whatever_it_has_open() {
 fn a_client_outside_any_project_keeps_its_folder_when_windows_reopen_in_another_order() {
     for has_seen_both in [false, true] {
         let scratch = Scratch::new();
-        let open = |name: &'static str, project| {
-            window(&scratch, project, |app| app.instance(name).workspace(folder(&scratch, project)))
-        };
-        let first = open("default", "boat");
+        let first = window_on(&scratch, "default", "boat");
         let mut child = child_in(&scratch, scratch.path());
         child.open(Era::Legacy);
         assert_eq!(text(&run(&mut child, "write")), "boat");
-        let second = open("2", "garden");
+        let second = window_on(&scratch, "2", "garden");
         if has_seen_both {
             assert_eq!(text(&run(&mut child, "write")), "boat");
         }
 
         drop((first, second));
-        let _first = open("default", "garden");
+        let _first = window_on(&scratch, "default", "garden");
         if has_seen_both {
             assert_eq!(delivery(&run(&mut child, "write")), Some("not_sent"));
         }
-        let _second = open("2", "boat");
+        let _second = window_on(&scratch, "2", "boat");
         eventually("the child offers the choice", || {
             let reply = run(&mut child, "write");
             assert_eq!(delivery(&reply), Some("not_sent"), "{reply}");
@@ -129,10 +131,7 @@ fn a_client_outside_any_project_keeps_its_folder_when_windows_reopen_in_another_
 #[test]
 fn a_call_that_waited_for_the_app_counts_as_work_in_the_folder_that_came_up() {
     let scratch = Scratch::new();
-    let open = |name: &'static str, project| {
-        window(&scratch, project, |app| app.instance(name).workspace(folder(&scratch, project)))
-    };
-    let first = open("default", "garden");
+    let first = window_on(&scratch, "default", "garden");
     let mut connect = scratch.gangway(&["connect", "lab", "--wait", "30"]);
     let mut child = Process::start(connect.current_dir(scratch.path()).env("GANGWAY_LOG", "info"));
     child.open(Era::Legacy);
@@ -141,10 +140,10 @@ fn a_call_that_waited_for_the_app_counts_as_work_in_the_folder_that_came_up() {
     child.await_stderr("lost the link");
     child.send(call(1, "write", json!({})));
     child.ask(request(2, "ping", json!({})));
-    let second = open("default", "boat");
+    let second = window_on(&scratch, "default", "boat");
     assert_eq!(text(&child.reply_to(1)), "boat");
 
-    let _other = open("2", "boat");
+    let _other = window_on(&scratch, "2", "boat");
     second.set_workspaces([folder(&scratch, "garden")]).unwrap();
     assert_eq!(delivery(&run(&mut child, "write")), Some("not_sent"));
 }
@@ -167,7 +166,7 @@ fn a_client_outside_any_project_follows_the_only_window_through_a_restart() {
     let scratch = Scratch::new();
     let mut child = child_in(&scratch, scratch.path());
     for project in ["boat", "garden"] {
-        let app = window(&scratch, project, |app| app.workspace(folder(&scratch, project)));
+        let app = window_on(&scratch, "default", project);
         if project == "boat" {
             child.open(Era::Legacy);
         }
